@@ -18,7 +18,7 @@ from gqlmcp.catalog.model import (
     Slot,
     Status,
 )
-from gqlmcp.catalog.overrides import Customize
+from gqlmcp.catalog.policy.overrides import Customize
 
 __all__ = [
     "BODY",

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.bodies import read_body
-from gqlmcp.catalog.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
-from gqlmcp.catalog.endpoints import PATH_VARIABLE, Endpoint, bare_path, find_endpoints, group_of_tag
-from gqlmcp.catalog.exposure import Exposure, Finding
 from gqlmcp.catalog.facts import Facts
-from gqlmcp.catalog.headers import HeaderPolicy
 from gqlmcp.catalog.links import find_links
 from gqlmcp.catalog.model import Catalog, Operation, Result, Status
 from gqlmcp.catalog.names import pascal
-from gqlmcp.catalog.overrides import (
+from gqlmcp.catalog.openapi.bodies import read_body
+from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, Endpoint, bare_path, find_endpoints, group_of_tag
+from gqlmcp.catalog.openapi.parameters import ParameterReader
+from gqlmcp.catalog.openapi.results import read_result
+from gqlmcp.catalog.openapi.schemas import ShapeReader
+from gqlmcp.catalog.paths import router_of, twins
+from gqlmcp.catalog.policy.exposure import Exposure, Finding
+from gqlmcp.catalog.policy.headers import HeaderPolicy
+from gqlmcp.catalog.policy.overrides import (
     Changes,
     Customize,
     aliased,
@@ -21,10 +25,6 @@ from gqlmcp.catalog.overrides import (
     changes_by_operation,
     settle_clashes,
 )
-from gqlmcp.catalog.parameters import ParameterReader
-from gqlmcp.catalog.reader import ShapeReader
-from gqlmcp.catalog.results import read_result
-from gqlmcp.catalog.router import router_of, twins
 from gqlmcp.catalog.status import Judge
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from gqlmcp.catalog.exposure import Finding
 from gqlmcp.catalog.model import FieldFinding, Operation, Status
 from gqlmcp.catalog.names import key_names
+from gqlmcp.catalog.openapi.unions import Classifier
+from gqlmcp.catalog.policy.exposure import Finding
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
-from gqlmcp.catalog.unions import Classifier
 
 
 class Judge:

@@ -15,7 +15,7 @@ from graphql import (
     is_composite_type,
 )
 
-from gqlmcp.catalog.suggestions import likely_reads
+from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.discovery.outline import Input, Member, Outlines, is_list, is_required, sketch
 from gqlmcp.discovery.tree import Entry
 from gqlmcp.discovery.vocabulary import IDENTIFIERS, LABELS

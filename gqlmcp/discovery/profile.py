@@ -7,8 +7,8 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
-from gqlmcp.catalog.suggestions import likely_reads
 from gqlmcp.discovery.vocabulary import FREE_TEXT, IDENTIFIERS, INTENTS, METHODS, OPAQUE, READS, SEARCHES
 from gqlmcp.discovery.words import name_terms, terms, words
 

@@ -24,12 +24,12 @@ from gqlmcp.catalog.status import Judge
 from gqlmcp.schema.bindings import BINDING, Group, Route
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.schema.inputs import Inputs
+from gqlmcp.schema.media_variants import pointer_to, twins_of
 from gqlmcp.schema.notes import DEPRECATED, Sketch, joined
 from gqlmcp.schema.outputs import Outputs
 from gqlmcp.schema.printing import print_schema
 from gqlmcp.schema.readiness import Readiness, assess
 from gqlmcp.schema.registry import Registry
-from gqlmcp.schema.twins import pointer_to, twins_of
 
 _STANDARD = (
     GraphQLSkipDirective,

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, Status
+from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.catalog.status import Judge
-from gqlmcp.catalog.suggestions import likely_reads
 
 
 @dataclass(frozen=True, slots=True)

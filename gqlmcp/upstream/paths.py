@@ -3,8 +3,8 @@
 import re
 from urllib.parse import quote, unquote
 
-from gqlmcp.catalog.endpoints import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.model import Arguments, Operation, Parameter
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream import styles
 from gqlmcp.upstream.blanks import is_blank

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterable
 from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
 
-from gqlmcp.catalog.endpoints import bare_path
 from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.openapi.endpoints import bare_path
 from gqlmcp.upstream.messages import HttpRequest
 from gqlmcp.upstream.paths import has_dot_segment
 from gqlmcp.upstream.router import Router

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from gqlmcp.catalog.document import Document
+from gqlmcp.catalog.openapi.document import Document
 
 FILE = {"filename": "note.txt", "content_type": "text/plain", "text": "a file"}
 COMPACT = {"separators": (",", ":"), "ensure_ascii": False}

@@ -1,6 +1,6 @@
 import json
 
-from gqlmcp.catalog.document import Document
+from gqlmcp.catalog.openapi.document import Document
 from gqlmcp.settings import Settings
 from gqlmcp.source import load_source
 

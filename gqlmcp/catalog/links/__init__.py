@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.document import Document
 from gqlmcp.catalog.links.configured import Links, Rules, as_rule
 from gqlmcp.catalog.links.declared import Declared
 from gqlmcp.catalog.links.forward import Forward
 from gqlmcp.catalog.links.nouns import words
+from gqlmcp.catalog.links.resources import Survey
 from gqlmcp.catalog.links.reverse import reverse_links
-from gqlmcp.catalog.links.survey import Survey
 from gqlmcp.catalog.model import Catalog, Link
+from gqlmcp.catalog.openapi.document import Document
 from gqlmcp.settings import Settings
 
 __all__ = ["find_links"]

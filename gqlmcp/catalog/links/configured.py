@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from gqlmcp.catalog.links.nouns import words
-from gqlmcp.catalog.links.survey import Survey
+from gqlmcp.catalog.links.resources import Survey
 from gqlmcp.catalog.links.values import field_names
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, LinkInput, Operation

@@ -11,12 +11,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.document import BrokenReference, Document, as_dict, pointer_steps
-from gqlmcp.catalog.links.survey import Survey, can_link_to, own_key, segments, steps
+from gqlmcp.catalog.links.resources import Survey, can_link_to, own_key, segments, steps
 from gqlmcp.catalog.links.values import child, field_names, named
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, Operation
 from gqlmcp.catalog.names import mend
+from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, pointer_steps
 from gqlmcp.catalog.shapes import ListOf, Ref, Shape
 
 Keys = tuple[str, ...]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, model_nouns, noun, words
-from gqlmcp.catalog.links.survey import Segments, Step, Survey, can_link_to, segments, steps
+from gqlmcp.catalog.links.resources import Segments, Step, Survey, can_link_to, segments, steps
 from gqlmcp.catalog.links.values import ID_TYPES, fits, id_types, objects_in, own_ids, page_items, unwrapped
 from gqlmcp.catalog.model import Operation, Parameter
 from gqlmcp.catalog.shapes import Anything, ListOf, Ref, Scalar

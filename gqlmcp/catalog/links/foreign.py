@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from gqlmcp.catalog.links.nouns import stem, words
-from gqlmcp.catalog.links.survey import Segments, Survey
+from gqlmcp.catalog.links.resources import Segments, Survey
 from gqlmcp.catalog.links.values import named, objects_in
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object, Property

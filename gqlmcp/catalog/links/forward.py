@@ -16,7 +16,7 @@ from gqlmcp.catalog.links.nouns import (
     without_last_word,
     words,
 )
-from gqlmcp.catalog.links.survey import Segments, Survey, segments, shared
+from gqlmcp.catalog.links.resources import Segments, Survey, segments, shared
 from gqlmcp.catalog.links.values import fits, from_property, id_types, named, own_ids, qualified
 from gqlmcp.catalog.model import Link
 from gqlmcp.catalog.names import mend

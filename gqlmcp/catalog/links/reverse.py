@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gqlmcp.catalog.links.nouns import is_plural, words
-from gqlmcp.catalog.links.survey import Survey, can_link_to, own_key, segments, steps
+from gqlmcp.catalog.links.resources import Survey, can_link_to, own_key, segments, steps
 from gqlmcp.catalog.links.values import fits, from_property, objects_in, page_items
 from gqlmcp.catalog.model import Link, Operation
 from gqlmcp.catalog.names import mend

@@ -4,7 +4,7 @@ import argparse
 
 from gqlmcp import Bridge
 from gqlmcp.catalog.links.nouns import noun, words
-from gqlmcp.catalog.links.survey import Survey
+from gqlmcp.catalog.links.resources import Survey
 
 
 def row(catalog):

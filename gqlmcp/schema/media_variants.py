@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gqlmcp.catalog.endpoints import subgroups_of
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import free_name
+from gqlmcp.catalog.openapi.endpoints import subgroups_of
 
 _NOUNS = {"binary": "file", "text": "text"}
 

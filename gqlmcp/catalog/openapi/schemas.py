@@ -4,8 +4,9 @@ from collections import deque
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog import keywords
-from gqlmcp.catalog.document import (
+from gqlmcp.catalog.names import key_names
+from gqlmcp.catalog.openapi import keywords
+from gqlmcp.catalog.openapi.document import (
     BrokenReference,
     Document,
     Node,
@@ -15,7 +16,7 @@ from gqlmcp.catalog.document import (
     is_true,
     reference_of,
 )
-from gqlmcp.catalog.merging import (
+from gqlmcp.catalog.openapi.merging import (
     Declaration,
     Merged,
     Merger,
@@ -24,10 +25,9 @@ from gqlmcp.catalog.merging import (
     shapes_a_value,
     wrapped,
 )
-from gqlmcp.catalog.names import key_names
+from gqlmcp.catalog.openapi.typenames import TypeNames, inside, is_inline
+from gqlmcp.catalog.openapi.unions import or_null, unite
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Property, Ref, Shape
-from gqlmcp.catalog.typenames import TypeNames, inside, is_inline
-from gqlmcp.catalog.unions import or_null, unite
 
 MAX_NESTING = 32
 """Of lists, maps and unions with no object between them. What lies deeper is `JSON`."""

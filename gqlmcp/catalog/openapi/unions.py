@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
 
-from gqlmcp.catalog.keywords import distinct
 from gqlmcp.catalog.names import mend
+from gqlmcp.catalog.openapi.keywords import distinct
+from gqlmcp.catalog.openapi.typenames import is_inline
 from gqlmcp.catalog.shapes import Anything, Choice, ListOf, MapOf, Object, OneOf, Ref, Scalar, Shape
-from gqlmcp.catalog.typenames import is_inline
 
 MAX_JOINED_NAME = 48
 

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.endpoints import READ_METHODS, name_choices, subgroups_of
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import free_name, is_legal, mend
-from gqlmcp.catalog.selectors import select
+from gqlmcp.catalog.openapi.endpoints import READ_METHODS, name_choices, subgroups_of
+from gqlmcp.catalog.policy.selectors import select
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings.exposure import Override
 

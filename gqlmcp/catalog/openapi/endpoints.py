@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from gqlmcp.catalog.document import BrokenReference, Document, Node, as_dict, as_list, as_text
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
 from gqlmcp.catalog.names import assign, fingerprint, mend, pascal, snake
+from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "QUERY"})

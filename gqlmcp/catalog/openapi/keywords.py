@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.document import Node, as_list, as_text, is_true
+from gqlmcp.catalog.openapi.document import Node, as_list, as_text, is_true
+from gqlmcp.catalog.openapi.typenames import is_inline
 from gqlmcp.catalog.shapes import ABSENT, Choice, Scalar
-from gqlmcp.catalog.typenames import is_inline
 
 ScalarKind = Literal["string", "integer", "number", "boolean"]
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from gqlmcp.catalog.document import Document, Node, as_dict, as_list, reference_of
-from gqlmcp.catalog.keywords import types_of
-from gqlmcp.catalog.typenames import TypeNames
+from gqlmcp.catalog.openapi.document import Document, Node, as_dict, as_list, reference_of
+from gqlmcp.catalog.openapi.keywords import types_of
+from gqlmcp.catalog.openapi.typenames import TypeNames
 
 _SHAPING = frozenset(
     {"$ref", "allOf", "oneOf", "anyOf", "properties", "required", "items", "prefixItems", "enum", "const"}

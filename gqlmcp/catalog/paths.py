@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from gqlmcp.catalog.endpoints import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.facts import OperationKey, RoutePattern
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
 
 _END = 4
 """Sorts after every segment, so that `/{rest}/meta` comes before a `/{rest}` that takes slashes."""

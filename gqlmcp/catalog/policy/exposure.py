@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from gqlmcp.catalog.endpoints import READ_METHODS
 from gqlmcp.catalog.model import Operation
-from gqlmcp.catalog.selectors import select_any, select_tagged
+from gqlmcp.catalog.openapi.endpoints import READ_METHODS
+from gqlmcp.catalog.policy.selectors import select_any, select_tagged
 from gqlmcp.settings.exposure import ExposureSettings
 
 WRITES_OFF = "Writes are off."

@@ -4,7 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gqlmcp.catalog.document import (
+from gqlmcp.catalog.model import Location, Parameter, Slot
+from gqlmcp.catalog.openapi.document import (
     BrokenReference,
     Document,
     Node,
@@ -15,14 +16,13 @@ from gqlmcp.catalog.document import (
     is_true,
     reference_of,
 )
-from gqlmcp.catalog.endpoints import PATH_VARIABLE, Endpoint, bare_path
-from gqlmcp.catalog.exposure import Finding
-from gqlmcp.catalog.headers import HeaderPolicy, header_of
-from gqlmcp.catalog.keywords import default_of
-from gqlmcp.catalog.model import Location, Parameter, Slot
-from gqlmcp.catalog.reader import ShapeReader
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, Endpoint, bare_path
+from gqlmcp.catalog.openapi.keywords import default_of
+from gqlmcp.catalog.openapi.schemas import ShapeReader
+from gqlmcp.catalog.openapi.typenames import inside
+from gqlmcp.catalog.policy.exposure import Finding
+from gqlmcp.catalog.policy.headers import HeaderPolicy, header_of
 from gqlmcp.catalog.shapes import Scalar
-from gqlmcp.catalog.typenames import inside
 
 _STYLES: dict[Location, tuple[str, ...]] = {
     "path": ("simple", "label", "matrix"),

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.document import BrokenReference, Document, Node, as_dict, reference_of
-from gqlmcp.catalog.endpoints import Endpoint
-from gqlmcp.catalog.keywords import is_null
 from gqlmcp.catalog.media import essence, media_kind
 from gqlmcp.catalog.model import Result
-from gqlmcp.catalog.reader import ShapeReader
+from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, reference_of
+from gqlmcp.catalog.openapi.endpoints import Endpoint
+from gqlmcp.catalog.openapi.keywords import is_null
+from gqlmcp.catalog.openapi.schemas import ShapeReader
+from gqlmcp.catalog.openapi.typenames import inside
 from gqlmcp.catalog.shapes import Anything, ListOf, Scalar
-from gqlmcp.catalog.typenames import inside
 
 _SUCCESS = re.compile(r"2(\d\d|XX)", re.IGNORECASE)
 _EMPTY_STATUSES = frozenset({"204", "205"})

@@ -6,8 +6,8 @@ name has none, so the two kinds stay apart.
 
 from functools import cache
 
-from gqlmcp.catalog.document import Document, as_dict, as_text, pointer_steps
 from gqlmcp.catalog.names import RESERVED_TYPES, assign, fingerprint, free_name, mend, pascal
+from gqlmcp.catalog.openapi.document import Document, as_dict, as_text, pointer_steps
 
 _LONGEST = 80
 _STRUCTURE = frozenset({"properties", "items", "schema", "content", "paths", "$defs", "definitions"})

@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Any
 
-from gqlmcp.catalog.document import BrokenReference, Document, Node, as_dict, as_list, as_text
+from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
 from gqlmcp.settings import Settings
 
 TRANSPORT = frozenset({"host", "content-length", "content-type", "transfer-encoding", "connection"})

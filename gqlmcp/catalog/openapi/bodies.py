@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.document import (
+from gqlmcp.catalog.media import essence, media_kind
+from gqlmcp.catalog.model import Body, Encoding
+from gqlmcp.catalog.openapi.document import (
     BrokenReference,
     Document,
     Node,
@@ -14,13 +16,11 @@ from gqlmcp.catalog.document import (
     is_true,
     reference_of,
 )
-from gqlmcp.catalog.endpoints import Endpoint
-from gqlmcp.catalog.media import essence, media_kind
-from gqlmcp.catalog.merging import wrapped
-from gqlmcp.catalog.model import Body, Encoding
-from gqlmcp.catalog.reader import ANYTHING, ShapeReader
+from gqlmcp.catalog.openapi.endpoints import Endpoint
+from gqlmcp.catalog.openapi.merging import wrapped
+from gqlmcp.catalog.openapi.schemas import ANYTHING, ShapeReader
+from gqlmcp.catalog.openapi.typenames import inside
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Property, Ref, Scalar, Shape, Upload, parts
-from gqlmcp.catalog.typenames import inside
 
 JSON = "application/json"
 _PREFERENCE = ("json", "unknown", "multipart", "form", "text", "lines", "binary", "events")

@@ -4,10 +4,10 @@ import glob
 import re
 from collections.abc import Iterable
 
-from gqlmcp.catalog.endpoints import PATH_VARIABLE
-from gqlmcp.catalog.exposure import WRITE_NOT_SELECTED, WRITES_OFF
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import snake
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
+from gqlmcp.catalog.policy.exposure import WRITE_NOT_SELECTED, WRITES_OFF
 
 _READING = re.compile(
     "read|get|list|search|query|filter|find|lookup|count|paginate|history|describe|retrieve"

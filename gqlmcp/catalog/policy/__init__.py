@@ -1,0 +1,1 @@
+"""What the operator's settings expose, withhold, rename and forward."""
