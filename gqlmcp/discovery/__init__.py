@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Literal
 
 from gqlmcp.catalog.model import Operation
-from gqlmcp.discovery import guide
-from gqlmcp.discovery.answers import LISTINGS, Answers, call
-from gqlmcp.discovery.outline import is_list, is_required, worth_showing
-from gqlmcp.discovery.ranking import Ranker
-from gqlmcp.discovery.text import clip, size
+from gqlmcp.discovery.render import guide
+from gqlmcp.discovery.render.answers import LISTINGS, Answers, call
+from gqlmcp.discovery.render.outline import is_list, is_required, worth_showing
+from gqlmcp.discovery.render.text import clip, size
+from gqlmcp.discovery.search.ranking import Ranker
 from gqlmcp.discovery.tree import Domain, Entry, Named, Tree
 from gqlmcp.errors import did_you_mean
 from gqlmcp.schema import Api

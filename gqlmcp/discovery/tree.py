@@ -9,9 +9,9 @@ from functools import cached_property
 from graphql import GraphQLDirective, GraphQLField, GraphQLNamedType, GraphQLObjectType, get_named_type
 
 from gqlmcp.catalog.model import Operation
-from gqlmcp.discovery.text import clip, first_sentence
-from gqlmcp.discovery.vocabulary import READS
-from gqlmcp.discovery.words import name_terms, terms, words
+from gqlmcp.discovery.render.text import clip, first_sentence
+from gqlmcp.discovery.search.vocabulary import READS
+from gqlmcp.discovery.search.words import name_terms, terms, words
 from gqlmcp.schema import Api
 from gqlmcp.schema.bindings import Group, Route, binding_of
 

@@ -4,8 +4,8 @@ import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from gqlmcp.discovery.profile import Need, Profile, Thing
-from gqlmcp.discovery.vocabulary import COUNT
+from gqlmcp.discovery.search.profile import Need, Profile, Thing
+from gqlmcp.discovery.search.vocabulary import COUNT
 
 _CONSIDERED = 40
 """Of the reads that return one kind of thing."""

@@ -14,8 +14,8 @@ from graphql import (
     GraphQLUnionType,
 )
 
-from gqlmcp.discovery.outline import Input, declaration, default_of, deprecation
-from gqlmcp.discovery.text import comments, size
+from gqlmcp.discovery.render.outline import Input, declaration, default_of, deprecation
+from gqlmcp.discovery.render.text import comments, size
 from gqlmcp.discovery.tree import Entry
 from gqlmcp.schema.printing import print_directive
 

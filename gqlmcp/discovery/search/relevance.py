@@ -4,11 +4,11 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 
-from gqlmcp.discovery.index import Index
-from gqlmcp.discovery.profile import Profile
-from gqlmcp.discovery.task import Step, Task
-from gqlmcp.discovery.vocabulary import COUNT, OPAQUE
-from gqlmcp.discovery.words import MINE
+from gqlmcp.discovery.search.index import Index
+from gqlmcp.discovery.search.profile import Profile
+from gqlmcp.discovery.search.task import Step, Task
+from gqlmcp.discovery.search.vocabulary import COUNT, OPAQUE
+from gqlmcp.discovery.search.words import MINE
 
 _CANDIDATES = 100
 _HITS = 12

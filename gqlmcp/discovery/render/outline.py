@@ -22,10 +22,10 @@ from graphql import (
     print_ast,
 )
 
-from gqlmcp.discovery.profile import FILTER_DEPTH
-from gqlmcp.discovery.text import clip, first_sentence, size
-from gqlmcp.discovery.vocabulary import IDENTIFIERS, LABELS
-from gqlmcp.discovery.words import name_terms
+from gqlmcp.discovery.render.text import clip, first_sentence, size
+from gqlmcp.discovery.search.profile import FILTER_DEPTH
+from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
+from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.schema import scalars
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.notes import ONE_OF, mentions, sketch_of

@@ -8,8 +8,8 @@ from collections.abc import Container
 from dataclasses import dataclass
 from itertools import pairwise
 
-from gqlmcp.discovery.vocabulary import COUNT, INTENTS
-from gqlmcp.discovery.words import stem, terms, words
+from gqlmcp.discovery.search.vocabulary import COUNT, INTENTS
+from gqlmcp.discovery.search.words import stem, terms, words
 
 _LONGEST = 2_000
 _MOST_STEPS = 6

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gqlmcp.discovery.outline import Member, Outline, Outlines
-from gqlmcp.discovery.words import name_terms
+from gqlmcp.discovery.render.outline import Member, Outline, Outlines
+from gqlmcp.discovery.search.words import name_terms
 
 ASKED_FOR = 0.97
 """Just under the worth of an id, or of an input that the task is likely to use."""

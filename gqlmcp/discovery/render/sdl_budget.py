@@ -8,11 +8,11 @@ from itertools import count
 
 from graphql import GraphQLField, GraphQLNamedType, get_named_type
 
-from gqlmcp.discovery.interest import ASKED_FOR, Interest
-from gqlmcp.discovery.outline import Member, Outline, deprecation, sketch, worth_showing
-from gqlmcp.discovery.text import size
+from gqlmcp.discovery.render.member_scores import ASKED_FOR, Interest
+from gqlmcp.discovery.render.outline import Member, Outline, deprecation, sketch, worth_showing
+from gqlmcp.discovery.render.text import size
+from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.discovery.tree import Entry
-from gqlmcp.discovery.words import name_terms
 from gqlmcp.schema.notes import mentions
 
 _CORE = 1.0

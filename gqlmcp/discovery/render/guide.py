@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gqlmcp.discovery.text import clip, size
+from gqlmcp.discovery.render.text import clip, size
 from gqlmcp.discovery.tree import Domain
 
 _LIMIT = 450

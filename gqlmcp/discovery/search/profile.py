@@ -9,8 +9,16 @@ from itertools import chain, islice
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
-from gqlmcp.discovery.vocabulary import FREE_TEXT, IDENTIFIERS, INTENTS, METHODS, OPAQUE, READS, SEARCHES
-from gqlmcp.discovery.words import name_terms, terms, words
+from gqlmcp.discovery.search.vocabulary import (
+    FREE_TEXT,
+    IDENTIFIERS,
+    INTENTS,
+    METHODS,
+    OPAQUE,
+    READS,
+    SEARCHES,
+)
+from gqlmcp.discovery.search.words import name_terms, terms, words
 
 Thing = tuple[str, ...]
 """The terms that name a kind of thing, such as `("flow", "run")`."""

@@ -16,10 +16,10 @@ from graphql import (
 )
 
 from gqlmcp.catalog.policy.suggestions import likely_reads
-from gqlmcp.discovery.outline import Input, Member, Outlines, is_list, is_required, sketch
+from gqlmcp.discovery.render.outline import Input, Member, Outlines, is_list, is_required, sketch
+from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
+from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.discovery.tree import Entry
-from gqlmcp.discovery.vocabulary import IDENTIFIERS, LABELS
-from gqlmcp.discovery.words import name_terms
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.inputs import FILE_INPUT
 from gqlmcp.schema.notes import mentions

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import islice, takewhile
 
-from gqlmcp.discovery.profile import Profile
+from gqlmcp.discovery.search.profile import Profile
 
 _PARTS = {
     # weight, and how far a long text is held against its words

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from graphql import GraphQLDirective, GraphQLNamedType
 
-from gqlmcp.discovery import pages
-from gqlmcp.discovery.example import Example
-from gqlmcp.discovery.interest import Interest
-from gqlmcp.discovery.outline import Outlines
-from gqlmcp.discovery.sheet import Sheet
-from gqlmcp.discovery.text import clip, first_sentence, size
+from gqlmcp.discovery.render import pages
+from gqlmcp.discovery.render.example import Example
+from gqlmcp.discovery.render.member_scores import Interest
+from gqlmcp.discovery.render.outline import Outlines
+from gqlmcp.discovery.render.sdl_budget import Sheet
+from gqlmcp.discovery.render.text import clip, first_sentence, size
+from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.discovery.tree import Domain, Entry, Tree
-from gqlmcp.discovery.words import name_terms
 from gqlmcp.schema.notes import SHAPING_USAGE
 from gqlmcp.settings import Settings
 

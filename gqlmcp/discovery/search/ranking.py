@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object
-from gqlmcp.discovery.index import Index
-from gqlmcp.discovery.profile import Profiler
-from gqlmcp.discovery.relevance import Relevance
-from gqlmcp.discovery.suppliers import Suppliers
-from gqlmcp.discovery.task import Task, read_task
-from gqlmcp.discovery.vocabulary import BY_TIME, COUNT, SEARCHES, VERBS, WHEN
-from gqlmcp.discovery.words import MINE
+from gqlmcp.discovery.search.index import Index
+from gqlmcp.discovery.search.profile import Profiler
+from gqlmcp.discovery.search.relevance import Relevance
+from gqlmcp.discovery.search.suppliers import Suppliers
+from gqlmcp.discovery.search.task import Task, read_task
+from gqlmcp.discovery.search.vocabulary import BY_TIME, COUNT, SEARCHES, VERBS, WHEN
+from gqlmcp.discovery.search.words import MINE
 
 _SUPPLIER_SHARES = (0.7, 0.35, 0.18)
 """Of a hit's weight, for the best reads that give one of its ids."""

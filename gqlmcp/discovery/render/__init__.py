@@ -1,0 +1,1 @@
+"""The text of discovery answers, within their budgets."""

@@ -1,0 +1,1 @@
+"""From a task in plain words to the operations that it needs."""
