@@ -10,13 +10,13 @@ from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError
 from gqlmcp.telemetry import RouteTrace
 from gqlmcp.upstream import failures
-from gqlmcp.upstream.headers import encoded, overlaid, redacted
 from gqlmcp.upstream.messages import HttpRequest, Reply
-from gqlmcp.upstream.redirects import MAX_REDIRECTS, REDIRECTS
-from gqlmcp.upstream.replies import reply_of
-from gqlmcp.upstream.response import Response
+from gqlmcp.upstream.request.headers import encoded, overlaid, redacted
+from gqlmcp.upstream.response.reader import Response
+from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS
+from gqlmcp.upstream.response.replies import reply_of
 from gqlmcp.upstream.runtime import Runtime, logger
-from gqlmcp.upstream.transport import Exchange
+from gqlmcp.upstream.transports.base import Exchange
 
 if TYPE_CHECKING:
     from gqlmcp.upstream.client import Session

@@ -15,17 +15,17 @@ from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Arguments, Catalog, Operation
 from gqlmcp.errors import CallError, TargetError
 from gqlmcp.settings import Settings
-from gqlmcp.upstream import headers
-from gqlmcp.upstream.asgi import ASGIApp, AsgiTransport
 from gqlmcp.upstream.call import Call
-from gqlmcp.upstream.lifespan import lifespan_of
 from gqlmcp.upstream.messages import Caller, Headers, Reply
-from gqlmcp.upstream.redirects import Redirects
-from gqlmcp.upstream.request import RequestBuilder
+from gqlmcp.upstream.request import headers
+from gqlmcp.upstream.request.builder import RequestBuilder
+from gqlmcp.upstream.response.redirects import Redirects
 from gqlmcp.upstream.router import Router
 from gqlmcp.upstream.runtime import Runtime
 from gqlmcp.upstream.slots import Share
-from gqlmcp.upstream.transport import Transport
+from gqlmcp.upstream.transports.asgi import ASGIApp, AsgiTransport
+from gqlmcp.upstream.transports.base import Transport
+from gqlmcp.upstream.transports.lifespan import lifespan_of
 
 
 class Upstream:
@@ -113,7 +113,7 @@ class Upstream:
                 )
             return AsgiTransport(self._app, lambda: self.state)
         # aiohttp takes a quarter of a second to import.
-        from gqlmcp.upstream.remote import RemoteTransport
+        from gqlmcp.upstream.transports.remote import RemoteTransport
 
         return RemoteTransport(self._base_url, self.settings)
 

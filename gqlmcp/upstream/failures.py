@@ -9,7 +9,7 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.messages import Caller, Headers
-from gqlmcp.upstream.response import Response
+from gqlmcp.upstream.response.reader import Response
 
 DETAIL_BYTES = 8000
 _KEPT_MEMBERS = 10

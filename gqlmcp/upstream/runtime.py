@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.slots import slots_on
-from gqlmcp.upstream.transport import Transport
+from gqlmcp.upstream.transports.base import Transport
 
 logger = logging.getLogger("gqlmcp.upstream")
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gqlmcp.catalog.shapes import Anything, Scalar
-from gqlmcp.upstream.streams import Events, JsonLines
+from gqlmcp.upstream.response.streams import Events, JsonLines
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.media import media_of
-from gqlmcp.upstream.streams import Events, JsonLines, Stream
+from gqlmcp.upstream.response.streams import Events, JsonLines, Stream
 
 REPORTED_HEADERS = (
     *("location", "etag", "retry-after", "link", "content-range", "x-total-count", "x-total"),

@@ -9,10 +9,16 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Body, Encoding
 from gqlmcp.catalog.shapes import ListOf, OneOf, Shape, Upload
-from gqlmcp.upstream import styles
-from gqlmcp.upstream.blanks import Objects, check_omission, is_blank, property_of, without_blanks
-from gqlmcp.upstream.headers import header_value
 from gqlmcp.upstream.media import concrete, media_of
+from gqlmcp.upstream.request import styles
+from gqlmcp.upstream.request.empty_values import (
+    Objects,
+    check_omission,
+    is_blank,
+    property_of,
+    without_blanks,
+)
+from gqlmcp.upstream.request.headers import header_value
 
 _OCTETS = "application/octet-stream"
 _PLAIN = Encoding()

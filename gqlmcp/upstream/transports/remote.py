@@ -8,8 +8,8 @@ from yarl import URL
 
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.messages import Caller, HttpRequest
-from gqlmcp.upstream.redirects import within
-from gqlmcp.upstream.transport import Listener, pace_discarding
+from gqlmcp.upstream.response.redirects import within
+from gqlmcp.upstream.transports.base import Listener, pace_discarding
 
 IDLE_SECONDS = 4
 """Below the 5 s after which uvicorn and Node close a connection, so that a write seldom meets that close."""

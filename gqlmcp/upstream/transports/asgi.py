@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from gqlmcp.upstream.messages import Caller, Headers, HttpRequest
-from gqlmcp.upstream.redirects import within
-from gqlmcp.upstream.transport import Listener, pace_discarding
+from gqlmcp.upstream.response.redirects import within
+from gqlmcp.upstream.transports.base import Listener, pace_discarding
 
 Message = MutableMapping[str, Any]
 ASGIApp = Callable[[Message, Callable[[], Awaitable[Message]], Callable[[Message], Awaitable[None]]], Any]

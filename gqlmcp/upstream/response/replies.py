@@ -7,10 +7,10 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Ref, Scalar, Shape
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream.blanks import Objects
 from gqlmcp.upstream.failures import bounded, shown_body
 from gqlmcp.upstream.messages import Reply
-from gqlmcp.upstream.response import Response
+from gqlmcp.upstream.request.empty_values import Objects
+from gqlmcp.upstream.response.reader import Response
 
 
 def reply_of(response: Response, objects: Objects, redirected: bool) -> Reply:

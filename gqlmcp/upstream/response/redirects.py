@@ -7,7 +7,7 @@ from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.openapi.endpoints import bare_path
 from gqlmcp.upstream.messages import HttpRequest
-from gqlmcp.upstream.paths import has_dot_segment
+from gqlmcp.upstream.request.paths import has_dot_segment
 from gqlmcp.upstream.router import Router
 
 MAX_REDIRECTS = 10

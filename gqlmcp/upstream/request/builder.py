@@ -4,13 +4,13 @@ from typing import Any
 
 from gqlmcp.catalog.model import BODY, Arguments, Operation, Parameter
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream import styles
-from gqlmcp.upstream.blanks import Objects, check_omission, is_blank, without_blanks
-from gqlmcp.upstream.bodies import encode_body, encode_form
-from gqlmcp.upstream.headers import TRANSPORT_HEADERS, header_value, overlaid
 from gqlmcp.upstream.media import concrete, media_of
 from gqlmcp.upstream.messages import Headers, HttpRequest
-from gqlmcp.upstream.paths import PathTemplate
+from gqlmcp.upstream.request import styles
+from gqlmcp.upstream.request.bodies import encode_body, encode_form
+from gqlmcp.upstream.request.empty_values import Objects, check_omission, is_blank, without_blanks
+from gqlmcp.upstream.request.headers import TRANSPORT_HEADERS, header_value, overlaid
+from gqlmcp.upstream.request.paths import PathTemplate
 from gqlmcp.upstream.router import Router
 
 

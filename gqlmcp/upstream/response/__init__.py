@@ -1,0 +1,1 @@
+"""From an HTTP response to a call's reply."""

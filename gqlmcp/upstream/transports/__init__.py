@@ -1,0 +1,1 @@
+"""How a request reaches the app: in this process, or over a socket."""
