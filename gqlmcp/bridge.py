@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from gqlmcp.discovery import Discovery
     from gqlmcp.engine import Engine
     from gqlmcp.server import AuthProvider
+    from gqlmcp.server.app import Site
     from gqlmcp.server.mcp.server import Server
-    from gqlmcp.server.site import Site
     from gqlmcp.upstream import Upstream
 
 
@@ -129,7 +129,7 @@ class Bridge:
     @cached_property
     def mcp(self) -> "Server":
         from gqlmcp.server.mcp.server import build_mcp
-        from gqlmcp.server.providers import build_provider
+        from gqlmcp.server.middleware.providers import build_provider
 
         auth = None if self.settings.stdio else build_provider(self.settings, self._auth)
         return build_mcp(self.engine, self.discovery, self.settings, auth)
@@ -193,8 +193,8 @@ class Bridge:
         return None if self.settings.no_app or self.source.base_url else self.source.app
 
     def _site(self, prefix: str, owns: Callable[[str], bool]) -> "Site":
-        from gqlmcp.server.faces import Faces
-        from gqlmcp.server.site import Site
+        from gqlmcp.server.app import Site
+        from gqlmcp.server.endpoints import Faces
 
         faces = [
             Faces(each.engine, each.upstream, each.discovery, each.mcp, prefix)

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp import jsonio
 from gqlmcp.errors import SettingsError
-from gqlmcp.server.wire import Refused, respond
+from gqlmcp.server.asgi import Refused, respond
 from gqlmcp.settings import Settings
 
 CDN = "https://cdn.jsdelivr.net/npm"

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from starlette.types import Receive, Scope, Send
 
 from gqlmcp import jsonio
-from gqlmcp.server.wire import respond
+from gqlmcp.server.asgi import respond
 
 LIVE_PATH = "/_gqlmcp/live"
 READY_PATH = "/_gqlmcp/ready"

@@ -11,7 +11,7 @@ from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import TargetError
-from gqlmcp.server.site import Site
+from gqlmcp.server.app import Site
 from gqlmcp.source.apps.wrappers import apps_inside
 
 

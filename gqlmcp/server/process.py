@@ -22,8 +22,8 @@ from gqlmcp.stdout import claim_stdout
 from gqlmcp.telemetry import exporting
 
 if TYPE_CHECKING:
+    from gqlmcp.server.app import Site
     from gqlmcp.server.mcp.server import Server
-    from gqlmcp.server.site import Site
     from gqlmcp.upstream import Upstream
 
 _FIRST_BYTES_SECONDS = 0.25

@@ -9,8 +9,8 @@ from pydantic import Field, InstanceOf
 from pydantic_core import from_json
 
 from gqlmcp.server.caller import BODY_KEY, caller_from_scope
-from gqlmcp.server.mcp.definitions import Answer, Definition
-from gqlmcp.server.mcp.digits import SOURCE_KEY, exact_arguments
+from gqlmcp.server.mcp.exact_numbers import SOURCE_KEY, exact_arguments
+from gqlmcp.server.mcp.tools.definitions import Answer, Definition
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import caller_with
 from gqlmcp.upstream.messages import Caller

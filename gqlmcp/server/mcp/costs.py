@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gqlmcp import jsonio
-from gqlmcp.server.mcp.toolbox import Toolbox
+from gqlmcp.server.mcp.tools.toolbox import Toolbox
 from gqlmcp.settings import Settings
 
 if TYPE_CHECKING:

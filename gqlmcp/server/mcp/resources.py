@@ -17,10 +17,10 @@ from gqlmcp.catalog.names import key_names
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Ref, Scalar, Shape
 from gqlmcp.engine.messages import Outcome
 from gqlmcp.errors import CallError
-from gqlmcp.server.mcp.arguments import FlatArguments
 from gqlmcp.server.mcp.components import current_caller
-from gqlmcp.server.mcp.definitions import check_names, object_schema
-from gqlmcp.server.mcp.route_tools import describe, operations_by_tool
+from gqlmcp.server.mcp.tools.arguments import FlatArguments
+from gqlmcp.server.mcp.tools.definitions import check_names, object_schema
+from gqlmcp.server.mcp.tools.routes import describe, operations_by_tool
 from gqlmcp.server.mcp.truncation import Advice, truncate
 
 if TYPE_CHECKING:

@@ -15,9 +15,9 @@ from fastmcp.tools import Tool, ToolResult
 from fastmcp.utilities.versions import VersionSpec
 
 from gqlmcp.server.mcp.components import DefinedTool
-from gqlmcp.server.mcp.definitions import log_call
 from gqlmcp.server.mcp.resources import resources_of
-from gqlmcp.server.mcp.toolbox import Toolbox
+from gqlmcp.server.mcp.tools.definitions import log_call
+from gqlmcp.server.mcp.tools.toolbox import Toolbox
 from gqlmcp.settings import Settings
 
 if TYPE_CHECKING:

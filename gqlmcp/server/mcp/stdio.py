@@ -12,7 +12,7 @@ import anyio.to_thread
 import msgspec
 from mcp.server.stdio import stdio_server
 
-from gqlmcp.server.mcp.digits import with_source
+from gqlmcp.server.mcp.exact_numbers import with_source
 from gqlmcp.server.mcp.server import Server
 
 _LAST_ANSWERS_SECONDS = 5

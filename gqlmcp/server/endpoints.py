@@ -6,12 +6,12 @@ from starlette.types import ASGIApp
 
 from gqlmcp.discovery import Discovery
 from gqlmcp.engine import Engine
-from gqlmcp.server.door import Door
-from gqlmcp.server.gate import Gate
 from gqlmcp.server.graphiql import graphiql_endpoints
-from gqlmcp.server.graphql_face import GraphQLFace
+from gqlmcp.server.graphql_endpoint import GraphQLFace
+from gqlmcp.server.mcp.http import McpFace
 from gqlmcp.server.mcp.server import Server
-from gqlmcp.server.mcp_face import McpFace
+from gqlmcp.server.middleware.auth import Gate
+from gqlmcp.server.middleware.stack import Door
 from gqlmcp.server.urls import public_url
 from gqlmcp.upstream import Upstream
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Hashable
 from starlette.types import Scope
 
 from gqlmcp.errors import Code
+from gqlmcp.server.asgi import Refused
 from gqlmcp.server.caller import verified_token
-from gqlmcp.server.origins import parse_address
-from gqlmcp.server.wire import Refused
+from gqlmcp.server.middleware.origins import parse_address
 
 MAX_CALLERS = 50_000
 

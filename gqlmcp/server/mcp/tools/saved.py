@@ -15,8 +15,8 @@ from graphql import (
 
 from gqlmcp.catalog.shapes import Anything, Choice, ListOf, Object, Property, Ref, Scalar, Shape
 from gqlmcp.engine.messages import Request
-from gqlmcp.server.mcp.answers import answer_with
-from gqlmcp.server.mcp.definitions import (
+from gqlmcp.server.mcp.tools.answers import answer_with
+from gqlmcp.server.mcp.tools.definitions import (
     READS,
     WRITES,
     Answer,
@@ -25,8 +25,8 @@ from gqlmcp.server.mcp.definitions import (
     check_names,
     object_schema,
 )
-from gqlmcp.server.mcp.json_schemas import SchemaWriter
-from gqlmcp.server.mcp.names import shortened, title_of
+from gqlmcp.server.mcp.tools.json_schemas import SchemaWriter
+from gqlmcp.server.mcp.tools.names import shortened, title_of
 from gqlmcp.server.mcp.truncation import Advice
 from gqlmcp.upstream.messages import Caller
 

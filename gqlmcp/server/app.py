@@ -9,10 +9,10 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import SettingsError, UsageError
-from gqlmcp.server.faces import Endpoint, Faces
+from gqlmcp.server.asgi import Refused, route_path
+from gqlmcp.server.endpoints import Endpoint, Faces
 from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready, live
 from gqlmcp.server.logs import logged
-from gqlmcp.server.wire import Refused, route_path
 from gqlmcp.telemetry import exporting
 
 

@@ -22,7 +22,7 @@ from gqlmcp.catalog.shapes import (
     Shape,
     Upload,
 )
-from gqlmcp.server.mcp.definitions import JsonSchema, object_schema
+from gqlmcp.server.mcp.tools.definitions import JsonSchema, object_schema
 
 Purpose = Literal["input", "output", "unchecked output"]
 """A client rejects a result that breaks its schema, so an output schema states only what always holds:

@@ -7,7 +7,7 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.engine.messages import Outcome
 from gqlmcp.errors import Code
-from gqlmcp.server.mcp.definitions import Answer
+from gqlmcp.server.mcp.tools.definitions import Answer
 from gqlmcp.server.mcp.truncation import Advice, truncate
 from gqlmcp.settings import Settings
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
 from gqlmcp.engine.messages import Request
-from gqlmcp.server.mcp.answers import answer_with
-from gqlmcp.server.mcp.definitions import (
+from gqlmcp.server.mcp.tools.answers import answer_with
+from gqlmcp.server.mcp.tools.definitions import (
     READS,
     WRITES,
     Answer,

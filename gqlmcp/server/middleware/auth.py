@@ -11,9 +11,9 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from gqlmcp.server.asgi import Refused
 from gqlmcp.server.caller import verified_token
 from gqlmcp.server.logs import logged
-from gqlmcp.server.wire import Refused
 
 logger = logging.getLogger("gqlmcp")
 

@@ -11,8 +11,8 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.model import BODY, Arguments, Operation, Parameter, Slot
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, Property, Ref, Scalar, Shape, Upload
 from gqlmcp.schema.scalars import BIG_INT, DECIMAL
-from gqlmcp.server.mcp.definitions import abridged, bad_argument, unknown_argument
-from gqlmcp.server.mcp.names import argument_names
+from gqlmcp.server.mcp.tools.definitions import abridged, bad_argument, unknown_argument
+from gqlmcp.server.mcp.tools.names import argument_names
 
 _TYPES: dict[str, tuple[type, ...]] = {"string": (str,), "boolean": (bool,), "number": (int, float, Decimal)}
 

@@ -14,7 +14,7 @@ from gqlmcp import jsonio
 from gqlmcp.engine.single import MAX_FIELDS_CHARACTERS
 from gqlmcp.schema.bindings import Key, Whole, binding_of
 from gqlmcp.schema.scalars import JSON
-from gqlmcp.server.mcp.definitions import bad_argument
+from gqlmcp.server.mcp.tools.definitions import bad_argument
 
 Tree = dict[str, "Tree"]
 """Keys, each with the keys asked for beneath it. With none, all of it is meant."""

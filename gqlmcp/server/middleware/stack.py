@@ -8,12 +8,12 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import SettingsError
+from gqlmcp.server.asgi import Refused, header, read_body
 from gqlmcp.server.caller import BODY_KEY
-from gqlmcp.server.gate import Gate
-from gqlmcp.server.nesting import check_nesting
-from gqlmcp.server.origins import OriginCheck, is_loopback, parse_address, with_cors
-from gqlmcp.server.rate import RateLimit
-from gqlmcp.server.wire import Refused, header, read_body
+from gqlmcp.server.middleware.auth import Gate
+from gqlmcp.server.middleware.json_depth import check_nesting
+from gqlmcp.server.middleware.origins import OriginCheck, is_loopback, parse_address, with_cors
+from gqlmcp.server.middleware.rate import RateLimit
 from gqlmcp.settings import Settings
 
 Check = Callable[[Scope], None]

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gqlmcp import SettingsError
-from gqlmcp.server import rate
-from gqlmcp.server.nesting import check_nesting
-from gqlmcp.server.wire import Refused
+from gqlmcp.server.asgi import Refused
+from gqlmcp.server.middleware import rate
+from gqlmcp.server.middleware.json_depth import check_nesting
 from gqlmcp.settings import load_settings
 from tests.server.calls import JSON, ask, bearer, both_endpoints, http, message, site
 

@@ -21,11 +21,11 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp import jsonio, telemetry
+from gqlmcp.server.asgi import respond, route_path
 from gqlmcp.server.caller import BODY_KEY, caller_from_scope
 from gqlmcp.server.mcp.components import DefinedTool, content_of
-from gqlmcp.server.mcp.definitions import Answer
 from gqlmcp.server.mcp.server import Server
-from gqlmcp.server.wire import respond, route_path
+from gqlmcp.server.mcp.tools.definitions import Answer
 from gqlmcp.settings import Settings
 
 logger = logging.getLogger("gqlmcp")

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from gqlmcp.server.caller import BODY_KEY
 from gqlmcp.server.logs import logged
-from gqlmcp.server.mcp.endpoint import mcp_app
+from gqlmcp.server.mcp.direct_calls import mcp_app
 from gqlmcp.server.mcp.server import Server
 from gqlmcp.settings import Settings
 

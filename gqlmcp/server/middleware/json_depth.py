@@ -4,7 +4,7 @@ A RecursionError is no guard: the app may have raised the interpreter's limit pa
 """
 
 from gqlmcp.errors import Code
-from gqlmcp.server.wire import Refused
+from gqlmcp.server.asgi import Refused
 
 _ENVELOPE = 8
 _STRIDE = 128

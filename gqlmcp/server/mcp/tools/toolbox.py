@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import SettingsError
-from gqlmcp.server.mcp.definitions import Definition
-from gqlmcp.server.mcp.graphql_tools import graphql_tools
-from gqlmcp.server.mcp.route_tools import operations_by_tool, route_tool
-from gqlmcp.server.mcp.saved_tools import saved_tool
+from gqlmcp.server.mcp.tools.definitions import Definition
+from gqlmcp.server.mcp.tools.graphql import graphql_tools
+from gqlmcp.server.mcp.tools.routes import operations_by_tool, route_tool
+from gqlmcp.server.mcp.tools.saved import saved_tool
 
 if TYPE_CHECKING:
     from gqlmcp.discovery import Discovery

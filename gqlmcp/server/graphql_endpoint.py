@@ -9,9 +9,9 @@ from starlette.types import Receive, Scope, Send
 
 from gqlmcp import jsonio
 from gqlmcp.engine import Engine, Request
+from gqlmcp.server.asgi import JSON, Refused, header, respond
 from gqlmcp.server.caller import BODY_KEY, caller_from_scope
-from gqlmcp.server.nesting import check_nesting
-from gqlmcp.server.wire import JSON, Refused, header, respond
+from gqlmcp.server.middleware.json_depth import check_nesting
 
 GRAPHQL_RESPONSE = b"application/graphql-response+json; charset=utf-8"
 _QUALITY = re.compile(rb";q=([01](?:\.\d*)?)")

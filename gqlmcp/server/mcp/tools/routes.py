@@ -12,9 +12,9 @@ from gqlmcp.catalog.model import Operation, Result
 from gqlmcp.catalog.shapes import Object
 from gqlmcp.errors import Code
 from gqlmcp.schema.scalars import JSON
-from gqlmcp.server.mcp.answers import answer_with
-from gqlmcp.server.mcp.arguments import FlatArguments
-from gqlmcp.server.mcp.definitions import (
+from gqlmcp.server.mcp.tools.answers import answer_with
+from gqlmcp.server.mcp.tools.arguments import FlatArguments
+from gqlmcp.server.mcp.tools.definitions import (
     READS,
     WRITES,
     Answer,
@@ -24,9 +24,9 @@ from gqlmcp.server.mcp.definitions import (
     check_names,
     object_schema,
 )
-from gqlmcp.server.mcp.json_schemas import ANY, SchemaWriter
-from gqlmcp.server.mcp.names import shortened, title_of, tool_names
-from gqlmcp.server.mcp.selection import as_selection
+from gqlmcp.server.mcp.tools.json_schemas import ANY, SchemaWriter
+from gqlmcp.server.mcp.tools.names import shortened, title_of, tool_names
+from gqlmcp.server.mcp.tools.selection import as_selection
 from gqlmcp.server.mcp.truncation import Advice
 from gqlmcp.upstream.messages import Caller
 

@@ -1,0 +1,1 @@
+"""The tools of each mode, apart from the library that serves them."""

@@ -1,0 +1,1 @@
+"""The checks that every request to MCP or /graphql passes."""
