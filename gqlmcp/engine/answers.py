@@ -19,16 +19,16 @@ from msgspec import Raw
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments
-from gqlmcp.engine.arguments import Values
-from gqlmcp.engine.calls import Calls, decoded, drop, link_arguments, link_values, one_by_one
 from gqlmcp.engine.layout import Site
 from gqlmcp.engine.leaves import mismatch
+from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.projection import AnomalyError, Hole, NoRoomError, Work
 from gqlmcp.engine.rejections import name_arguments
 from gqlmcp.engine.report import Report
+from gqlmcp.engine.run.calls import Calls, decoded, drop, link_arguments, link_values, one_by_one
+from gqlmcp.engine.run.transcode import Transcoder, compacted
 from gqlmcp.engine.selections import Selections
-from gqlmcp.engine.shaping import Effort, Shaper
-from gqlmcp.engine.transcoding import Transcoder, compacted
+from gqlmcp.engine.shaping.directives import Effort, Shaper
 from gqlmcp.errors import CallError
 from gqlmcp.schema.bindings import Key, Route, Whole, binding_of
 from gqlmcp.schema.scalars import JSON

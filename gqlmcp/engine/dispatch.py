@@ -10,12 +10,12 @@ from graphql.execution import VariableValues
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.answers import Answers
-from gqlmcp.engine.calls import drop
 from gqlmcp.engine.executor import BridgeExecutor
 from gqlmcp.engine.introspection import Introspection
 from gqlmcp.engine.layout import Site, copied, lay_out
 from gqlmcp.engine.projection import AnomalyError
 from gqlmcp.engine.refusal import RefusedError
+from gqlmcp.engine.run.calls import drop
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.messages import Reply
 

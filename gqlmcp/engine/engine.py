@@ -12,23 +12,23 @@ from msgspec import Raw
 
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.engine.answers import Answers
-from gqlmcp.engine.arguments import Values
-from gqlmcp.engine.calls import decoded
 from gqlmcp.engine.dispatch import Dispatch
-from gqlmcp.engine.documents import Document, Documents, PreparedOperation
+from gqlmcp.engine.document.cache import Document, Documents, PreparedOperation
+from gqlmcp.engine.document.locations import locate
+from gqlmcp.engine.document.validation import Rules
+from gqlmcp.engine.document.variables import count_values
 from gqlmcp.engine.introspection import Introspection, off_loop
-from gqlmcp.engine.locations import locate
 from gqlmcp.engine.messages import Outcome, Request
+from gqlmcp.engine.observed import Run
+from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.refusal import refuse
 from gqlmcp.engine.rejections import name_arguments
-from gqlmcp.engine.run import Run
+from gqlmcp.engine.run.calls import decoded
+from gqlmcp.engine.run.transcode import compacted
 from gqlmcp.engine.saved import SavedOperation, canonical_forms, load_saved
 from gqlmcp.engine.selections import NO_VARIABLES
-from gqlmcp.engine.shaping import Effort, shapers_for
+from gqlmcp.engine.shaping.directives import Effort, shapers_for
 from gqlmcp.engine.single import single_route_document
-from gqlmcp.engine.transcoding import compacted
-from gqlmcp.engine.validation import Rules
-from gqlmcp.engine.variables import count_values
 from gqlmcp.errors import CallError, SettingsError
 from gqlmcp.schema import Api
 from gqlmcp.settings import Settings

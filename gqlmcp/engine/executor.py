@@ -23,10 +23,10 @@ from msgspec import Raw
 
 from gqlmcp import jsonio
 from gqlmcp.engine.answers import ROWS_PER_TURN, Answers, answer_type
-from gqlmcp.engine.calls import link_values, one_by_one
 from gqlmcp.engine.layout import Site
 from gqlmcp.engine.leaves import complete_leaf, mismatch
 from gqlmcp.engine.projection import AnomalyError, NoRoomError, Work, read
+from gqlmcp.engine.run.calls import link_values, one_by_one
 from gqlmcp.errors import CallError
 from gqlmcp.schema.bindings import Key, Route, Whole, binding_of, members_of
 from gqlmcp.upstream.messages import Reply

@@ -24,7 +24,7 @@ from graphql.execution.collect_fields import FieldDetailsList
 
 from gqlmcp.engine.leaves import exact_types
 from gqlmcp.engine.selections import Selections
-from gqlmcp.engine.shaping import Shaper
+from gqlmcp.engine.shaping.directives import Shaper
 from gqlmcp.schema.bindings import Key, Route, Whole, binding_of, members_of
 
 _ANY = frozenset((str, int, float, Decimal, bool, list, dict))

@@ -27,11 +27,11 @@ from graphql import (
 )
 
 from gqlmcp.catalog.shapes import ABSENT
-from gqlmcp.engine.arguments import Values
-from gqlmcp.engine.documents import Documents
+from gqlmcp.engine.document.cache import Documents
 from gqlmcp.engine.layout import lay_out
+from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.refusal import RefusedError
-from gqlmcp.engine.shaping import Effort, shapers_for
+from gqlmcp.engine.shaping.directives import Effort, shapers_for
 from gqlmcp.errors import SettingsError
 from gqlmcp.schema.scalars import literal_value
 from gqlmcp.settings.files import read_text

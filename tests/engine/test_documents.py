@@ -8,8 +8,8 @@ import graphql
 import pytest
 
 from gqlmcp import Bridge
-from gqlmcp.engine.documents import Documents
-from gqlmcp.engine.locations import QuickSource
+from gqlmcp.engine.document.cache import Documents
+from gqlmcp.engine.document.locations import QuickSource
 from gqlmcp.engine.refusal import RefusedError
 from tests.engine.library import codes, make_app, message
 

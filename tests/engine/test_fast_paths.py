@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gqlmcp import Bridge
-from gqlmcp.engine import answers, transcoding
+from gqlmcp.engine import answers
 from gqlmcp.engine.projection import AnomalyError, Work
+from gqlmcp.engine.run import transcode as transcoding
 from tests.engine.library import BOOKS, Book, make_app
 
 CLEAN = [Book(**book).model_dump(mode="json") for book in BOOKS]

@@ -22,9 +22,9 @@ from graphql import (
     get_named_type,
 )
 
-from gqlmcp.engine.inputs import Inputs, too_many_values
+from gqlmcp.engine.document.inputs import Inputs, too_many_values
+from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
-from gqlmcp.engine.variables import plainly_valid
 from gqlmcp.schema.bindings import Route, binding_of
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.settings import Settings

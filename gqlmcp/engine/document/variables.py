@@ -30,8 +30,8 @@ from graphql import (
 from graphql.execution import VariableValues
 
 from gqlmcp import jsonio
-from gqlmcp.engine.hints import with_type_hints
-from gqlmcp.engine.inputs import CHARACTERS_PER_VALUE, Inputs, nested_too_deeply, too_many_values
+from gqlmcp.engine.document.hints import with_type_hints
+from gqlmcp.engine.document.inputs import CHARACTERS_PER_VALUE, Inputs, nested_too_deeply, too_many_values
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError, refuse
 from gqlmcp.engine.selections import NO_VARIABLES
 from gqlmcp.schema.scalars import JSON, STAND_INS, literal_value

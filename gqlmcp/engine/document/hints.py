@@ -37,7 +37,7 @@ from graphql import (
     visit,
 )
 
-from gqlmcp.engine.paths import listed
+from gqlmcp.engine.shaping.field_path import listed
 from gqlmcp.schema.bindings import Group, Route, binding_of
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
 from gqlmcp.schema.scalars import JSON

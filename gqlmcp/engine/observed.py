@@ -7,10 +7,10 @@ from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 from gqlmcp import telemetry
-from gqlmcp.engine.calls import Calls
 from gqlmcp.engine.messages import Outcome
 from gqlmcp.engine.refusal import RefusedError
 from gqlmcp.engine.report import Report
+from gqlmcp.engine.run.calls import Calls
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import Upstream
 from gqlmcp.upstream.messages import Caller

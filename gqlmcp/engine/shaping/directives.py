@@ -14,11 +14,11 @@ from graphql import (
     get_nullable_type,
 )
 
-from gqlmcp.engine.arguments import Values
-from gqlmcp.engine.comparison import rank, reading_for_order
-from gqlmcp.engine.conditions import Test, condition
-from gqlmcp.engine.paths import DataPath, invalid, listed, require_leaf
+from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.refusal import RefusedError
+from gqlmcp.engine.shaping.comparison import rank, reading_for_order
+from gqlmcp.engine.shaping.conditions import Test, condition
+from gqlmcp.engine.shaping.field_path import DataPath, invalid, listed, require_leaf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.schema.bindings import binding_of
 from gqlmcp.schema.directives import PICK, SHAPING, SLICE, SORT, WHERE

@@ -22,15 +22,15 @@ from graphql import (
 )
 from graphql.execution.collect_fields import FragmentDetails
 
-from gqlmcp.engine.inputs import literal_fits
-from gqlmcp.engine.locations import QuickSource, locate
-from gqlmcp.engine.paths import listed
+from gqlmcp.engine.document.inputs import literal_fits
+from gqlmcp.engine.document.limits import Outline, Survey
+from gqlmcp.engine.document.locations import QuickSource, locate
+from gqlmcp.engine.document.syntax import with_advice
+from gqlmcp.engine.document.validation import Rules, check_document
+from gqlmcp.engine.document.variables import Variables
 from gqlmcp.engine.refusal import RefusedError, over_limit, refuse
 from gqlmcp.engine.selections import Selections
-from gqlmcp.engine.survey import Outline, Survey
-from gqlmcp.engine.syntax import with_advice
-from gqlmcp.engine.validation import Rules, check_document
-from gqlmcp.engine.variables import Variables
+from gqlmcp.engine.shaping.field_path import listed
 from gqlmcp.settings import Settings
 
 _LITERAL = re.compile(

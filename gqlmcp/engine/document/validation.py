@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import graphql
 from graphql import ASTValidationRule, DocumentNode, GraphQLError, GraphQLSchema, specified_rules, validate
 
-from gqlmcp.engine.hints import with_hints
+from gqlmcp.engine.document.hints import with_hints
+from gqlmcp.engine.document.limits import Survey
+from gqlmcp.engine.document.variables import StandInsAllowedRule
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError
-from gqlmcp.engine.survey import Survey
-from gqlmcp.engine.variables import StandInsAllowedRule
 
 Rules = Sequence[type[ASTValidationRule]]
 

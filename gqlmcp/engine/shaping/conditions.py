@@ -7,8 +7,8 @@ from typing import Any
 from graphql import GraphQLEnumType, GraphQLNamedType
 
 from gqlmcp import jsonio
-from gqlmcp.engine.comparison import Family, family_of, rank, reading_for_order
-from gqlmcp.engine.paths import DataPath, invalid, listed, require_leaf
+from gqlmcp.engine.shaping.comparison import Family, family_of, rank, reading_for_order
+from gqlmcp.engine.shaping.field_path import DataPath, invalid, listed, require_leaf
 from gqlmcp.errors import CallError
 from gqlmcp.schema.scalars import JSON, UUID
 

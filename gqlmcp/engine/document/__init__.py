@@ -1,0 +1,1 @@
+"""Prepare: parse a document, hold it to the limits and validate it."""

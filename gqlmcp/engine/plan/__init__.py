@@ -1,0 +1,1 @@
+"""Plan: from a valid operation to steps, with no I/O."""

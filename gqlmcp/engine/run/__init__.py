@@ -1,0 +1,1 @@
+"""Run and write: call the routes, and build the response."""

@@ -1,0 +1,1 @@
+"""What the directives do to rows."""
