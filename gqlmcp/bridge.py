@@ -194,10 +194,10 @@ class Bridge:
 
     def _site(self, prefix: str, owns: Callable[[str], bool]) -> "Site":
         from gqlmcp.server.app import Site
-        from gqlmcp.server.endpoints import Faces
+        from gqlmcp.server.endpoints import Endpoints
 
         faces = [
-            Faces(each.engine, each.upstream, each.discovery, each.mcp, prefix)
+            Endpoints(each.engine, each.upstream, each.discovery, each.mcp, prefix)
             for each in self.slices.values()
         ]
         remote = self.source.base_url and (self.settings.upstream_proxy or self.source.base_url)

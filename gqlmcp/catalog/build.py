@@ -15,7 +15,7 @@ from gqlmcp.catalog.openapi.parameters import ParameterReader
 from gqlmcp.catalog.openapi.results import read_result
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paths import router_of, twins
-from gqlmcp.catalog.policy.exposure import Exposure, Finding
+from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure
 from gqlmcp.catalog.policy.headers import HeaderPolicy
 from gqlmcp.catalog.policy.overrides import (
     Changes,
@@ -90,23 +90,23 @@ class _OperationReader:
         )
         if parameters.obstacle:
             return _marked(operation, "skipped", parameters.obstacle)
-        flaw = Finding(*endpoint.facts.degraded) if endpoint.facts.degraded else parameters.flaw
+        flaw = Diagnosis(*endpoint.facts.degraded) if endpoint.facts.degraded else parameters.flaw
         return _marked(operation, "degraded", flaw) if flaw else operation
 
-    def _obstacle(self, endpoint: Endpoint) -> Finding | None:
+    def _obstacle(self, endpoint: Endpoint) -> Diagnosis | None:
         if endpoint.facts.problem:
-            return Finding(*endpoint.facts.problem)
+            return Diagnosis(*endpoint.facts.problem)
         if not endpoint.path.startswith("/"):
-            return Finding("Its path does not start with a slash.", "Mend the path in the document.")
+            return Diagnosis("Its path does not start with a slash.", "Mend the path in the document.")
         if (endpoint.method, bare_path(endpoint.path)) in self._twins:
-            return Finding(
+            return Diagnosis(
                 "An earlier path differs only in the names of its variables, so a call could reach either.",
                 "Give the two paths a literal segment that differs.",
             )
         try:
             endpoint.node = self._document.resolve(endpoint.node)
         except BrokenReference as error:
-            return Finding(str(error), "Mend the $ref.")
+            return Diagnosis(str(error), "Mend the $ref.")
         return None
 
 
@@ -137,7 +137,7 @@ def _outline(endpoint: Endpoint) -> Operation:
     )
 
 
-def _marked(operation: Operation, status: Status, finding: Finding) -> Operation:
+def _marked(operation: Operation, status: Status, finding: Diagnosis) -> Operation:
     return replace(operation, status=status, reason=finding.reason, fix=finding.fix)
 
 

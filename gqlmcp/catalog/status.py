@@ -6,7 +6,7 @@ from dataclasses import replace
 from gqlmcp.catalog.model import FieldFinding, Operation, Status
 from gqlmcp.catalog.names import key_names
 from gqlmcp.catalog.openapi.unions import Classifier
-from gqlmcp.catalog.policy.exposure import Finding
+from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
 
 
@@ -65,13 +65,13 @@ class Judge:
                         found.setdefault(field, FieldFinding(field, finding.reason, finding.fix, *place))
         return [found[field] for field in sorted(found)]
 
-    def _of_object(self, holder: Object, outputs: bool) -> Iterable[tuple[str, Finding]]:
+    def _of_object(self, holder: Object, outputs: bool) -> Iterable[tuple[str, Diagnosis]]:
         for item in holder.readable if outputs else holder.writable:
             if finding := self._of_shape(item.shape)[1] if outputs else _unreadable(item.shape):
                 name = key_names([other.key for other in holder.properties])[item.key]
                 yield f"{holder.name if outputs else holder.input_name}.{name}", finding
 
-    def _of_result(self, operation: Operation, from_fastapi: bool) -> tuple[Status, Finding | None]:
+    def _of_result(self, operation: Operation, from_fastapi: bool) -> tuple[Status, Diagnosis | None]:
         result = operation.result
         if result.shape is not None:
             return self._of_shape(result.shape)
@@ -82,9 +82,9 @@ class Judge:
             if from_fastapi
             else "Give its 2xx response a schema in the document."
         )
-        return "degraded", Finding("It does not declare what it returns.", fix)
+        return "degraded", Diagnosis("It does not declare what it returns.", fix)
 
-    def _of_shape(self, shape: Shape) -> tuple[Status, Finding | None]:
+    def _of_shape(self, shape: Shape) -> tuple[Status, Diagnosis | None]:
         while isinstance(shape, ListOf):
             shape = shape.item
         if isinstance(shape, OneOf):
@@ -93,18 +93,18 @@ class Judge:
             return "json", _unreadable(shape)
         return "json" if isinstance(shape, Ref) and not self._objects[shape.key].readable else "typed", None
 
-    def _of_union(self, union: OneOf) -> Finding | None:
+    def _of_union(self, union: OneOf) -> Diagnosis | None:
         """Nothing is lost where no member has fields to select, or one is declared free-form."""
         keys = sorted({part.key for part in parts(union) if isinstance(part, Ref)})
         if not keys or any(isinstance(member, MapOf) for member in union.members):
             return None
         names = ", ".join(keys[:4]) + (f" and {len(keys) - 4} more" if len(keys) > 4 else "")
         if all(isinstance(member, Ref) for member in union.members):
-            return Finding(
+            return Diagnosis(
                 f"The members of its union cannot be told apart: {names}.",
                 "Give each a required key with a fixed value (a Literal field, or a discriminator).",
             )
-        return Finding(
+        return Diagnosis(
             f"Its union mixes objects ({names}) with values of another kind.",
             "Give it one shape, or wrap each alternative in an object.",
         )
@@ -115,8 +115,8 @@ def _inputs(operation: Operation) -> list[Shape]:
     return [*(parameter.shape for parameter in operation.parameters), *body]
 
 
-def _unreadable(shape: Shape) -> Finding | None:
+def _unreadable(shape: Shape) -> Diagnosis | None:
     for part in parts(shape):
         if isinstance(part, Anything) and part.problem:
-            return Finding(part.problem, "Mend the $ref.")
+            return Diagnosis(part.problem, "Mend the $ref.")
     return None

@@ -11,7 +11,7 @@ from gqlmcp.discovery.render.answers import LISTINGS, Answers, call
 from gqlmcp.discovery.render.outline import is_list, is_required, worth_showing
 from gqlmcp.discovery.render.text import clip, size
 from gqlmcp.discovery.search.ranking import Ranker
-from gqlmcp.discovery.tree import Domain, Entry, Named, Tree
+from gqlmcp.discovery.tree import Domain, Named, Tree, TreeEntry
 from gqlmcp.errors import did_you_mean
 from gqlmcp.schema import Api
 from gqlmcp.settings import Settings
@@ -124,7 +124,7 @@ class Discovery:
         return Tree(self._api)
 
     @cached_property
-    def _entries(self) -> dict[Operation, Entry]:
+    def _entries(self) -> dict[Operation, TreeEntry]:
         return {entry.operation: entry for entry in self._tree.entries}
 
     @cached_property
@@ -147,7 +147,7 @@ def _echo(text: str) -> str:
     return f'"{clip(text, _LONGEST_ECHO)}"'
 
 
-def _obstacles(entry: Entry) -> tuple[bool, ...]:
+def _obstacles(entry: TreeEntry) -> tuple[bool, ...]:
     """What keeps a read from being a good first query, worst first."""
     operation, field = entry.operation, entry.field
     return (

@@ -23,7 +23,7 @@ _MOST_COMPARED = 300
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class TreeEntry:
     operation: Operation
     field: GraphQLField
     holder: str
@@ -47,7 +47,7 @@ class Entry:
 @dataclass(frozen=True, slots=True)
 class Domain:
     path: tuple[str, ...]
-    entries: list[Entry]
+    entries: list[TreeEntry]
     """Its operations and those of the domains inside it, reads first."""
 
     @property
@@ -58,7 +58,7 @@ class Domain:
         return sum(entry.operation.writes == writes for entry in self.entries)
 
 
-Named = Domain | Entry | GraphQLNamedType | GraphQLDirective
+Named = Domain | TreeEntry | GraphQLNamedType | GraphQLDirective
 
 
 class Tree:
@@ -66,7 +66,7 @@ class Tree:
         self._api = api
         roots = filter(None, (api.schema.query_type, api.schema.mutation_type))
         self.entries = [entry for root in roots for entry in _walk(root, ())]
-        within: defaultdict[tuple[str, ...], list[Entry]] = defaultdict(list)
+        within: defaultdict[tuple[str, ...], list[TreeEntry]] = defaultdict(list)
         for entry in self.entries:
             for depth in range(len(entry.operation.group)):
                 within[entry.operation.group[: depth + 1]].append(entry)
@@ -85,7 +85,7 @@ class Tree:
         """A name for which `find` gives this alone."""
         if isinstance(found, GraphQLDirective):
             return f"@{found.name}"
-        if isinstance(found, Entry):
+        if isinstance(found, TreeEntry):
             plain = found.operation.field
             return plain if self._exact[plain] == [found] else _rooted(found)
         if isinstance(found, Domain):
@@ -133,16 +133,16 @@ class Tree:
         yield from ((directive.name, directive) for directive in self._api.schema.directives)
 
 
-def _walk(group: GraphQLObjectType, steps: tuple[Step, ...]) -> Iterator[Entry]:
+def _walk(group: GraphQLObjectType, steps: tuple[Step, ...]) -> Iterator[TreeEntry]:
     for name, field in group.fields.items():
         binding, inner = binding_of(field), get_named_type(field.type)
         if isinstance(binding, Route):
-            yield Entry(binding.operation, field, group.name, steps)
+            yield TreeEntry(binding.operation, field, group.name, steps)
         elif isinstance(binding, Group) and isinstance(inner, GraphQLObjectType):
             yield from _walk(inner, (*steps, (group.name, name, str(field.type))))
 
 
-def _rooted(entry: Entry) -> str:
+def _rooted(entry: TreeEntry) -> str:
     return f"{'Mutation' if entry.operation.writes else 'Query'}.{entry.operation.field}"
 
 

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import SettingsError, UsageError
 from gqlmcp.server.asgi import Refused, route_path
-from gqlmcp.server.endpoints import Endpoint, Faces
+from gqlmcp.server.endpoints import Endpoints, ServedPath
 from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready, live
 from gqlmcp.server.logs import logged
 from gqlmcp.telemetry import exporting
@@ -18,7 +18,7 @@ from gqlmcp.telemetry import exporting
 
 class Site:
     def __init__(
-        self, faces: Sequence[Faces], app: ASGIApp | None, owns: Callable[[str], bool], remote: str | None
+        self, faces: Sequence[Endpoints], app: ASGIApp | None, owns: Callable[[str], bool], remote: str | None
     ) -> None:
         self._faces = faces
         self.ready = Ready(remote)
@@ -77,7 +77,7 @@ class Site:
         await send({"type": "lifespan.shutdown.complete"})
 
 
-def _by_path(endpoints: list[Endpoint], owns: Callable[[str], bool]) -> dict[str, ASGIApp]:
+def _by_path(endpoints: list[ServedPath], owns: Callable[[str], bool]) -> dict[str, ASGIApp]:
     apps: dict[str, ASGIApp] = {}
     for endpoint in endpoints:
         if endpoint.path in apps:

@@ -7,38 +7,38 @@ from starlette.types import ASGIApp
 from gqlmcp.discovery import Discovery
 from gqlmcp.engine import Engine
 from gqlmcp.server.graphiql import graphiql_endpoints
-from gqlmcp.server.graphql_endpoint import GraphQLFace
-from gqlmcp.server.mcp.http import McpFace
+from gqlmcp.server.graphql_endpoint import GraphQLEndpoint
+from gqlmcp.server.mcp.http import McpEndpoint
 from gqlmcp.server.mcp.server import Server
 from gqlmcp.server.middleware.auth import Gate
-from gqlmcp.server.middleware.stack import Door
+from gqlmcp.server.middleware.stack import Middleware
 from gqlmcp.server.urls import public_url
 from gqlmcp.upstream import Upstream
 
 
 @dataclass(frozen=True)
-class Endpoint:
+class ServedPath:
     path: str
     app: ASGIApp
     fix: str
     """What to do when the path is taken."""
 
 
-class Faces:
+class Endpoints:
     def __init__(
         self, engine: Engine, upstream: Upstream, discovery: Discovery, mcp: Server, prefix: str = ""
     ) -> None:
         settings = engine.settings
         mcp_path = prefix + settings.mcp_path
         gate = Gate(mcp.auth, mcp_path, public_url(settings)) if mcp.auth else None
-        door = Door(settings, gate, lends_credential=bool(upstream.fixed_headers))
+        door = Middleware(settings, gate, lends_credential=bool(upstream.fixed_headers))
         self.upstream = upstream
-        self.mcp = McpFace(mcp, settings, mcp_path)
+        self.mcp = McpEndpoint(mcp, settings, mcp_path)
         self.endpoints = [
-            Endpoint(mcp_path, door.guard(self.mcp, json_rpc=True), "Move MCP with --mcp-path."),
-            Endpoint(
+            ServedPath(mcp_path, door.guard(self.mcp, json_rpc=True), "Move MCP with --mcp-path."),
+            ServedPath(
                 prefix + settings.graphql_path,
-                door.guard(GraphQLFace(engine)),
+                door.guard(GraphQLEndpoint(engine)),
                 "Move GraphQL with --graphql-path.",
             ),
         ]
@@ -52,4 +52,4 @@ class Faces:
         self._add(self.mcp.custom_endpoints, "Give the custom MCP route another path.")
 
     def _add(self, apps: dict[str, ASGIApp], fix: str) -> None:
-        self.endpoints += [Endpoint(path, app, fix) for path, app in apps.items()]
+        self.endpoints += [ServedPath(path, app, fix) for path, app in apps.items()]

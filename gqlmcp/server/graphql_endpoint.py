@@ -24,7 +24,7 @@ _PARAMETERS = (
 )
 
 
-class GraphQLFace:
+class GraphQLEndpoint:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._settings = engine.settings

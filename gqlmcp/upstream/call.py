@@ -12,7 +12,7 @@ from gqlmcp.telemetry import RouteTrace
 from gqlmcp.upstream import failures
 from gqlmcp.upstream.messages import HttpRequest, Reply
 from gqlmcp.upstream.request.headers import encoded, overlaid, redacted
-from gqlmcp.upstream.response.reader import Response
+from gqlmcp.upstream.response.reader import ResponseReader
 from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS
 from gqlmcp.upstream.response.replies import reply_of
 from gqlmcp.upstream.runtime import Runtime, logger
@@ -52,7 +52,7 @@ class Call(asyncio.Future[Reply]):
         self._operation = operation
         self._request = request
         self._trace = trace
-        self._response: Response | None = None
+        self._response: ResponseReader | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._queued = self._holds_slot = self._in_flight = False
         self._redirects = 0
@@ -92,7 +92,7 @@ class Call(asyncio.Future[Reply]):
         if self.done():
             self._abandon_answer()
             return
-        self._response = Response(self._operation, self._settings, status, headers)
+        self._response = ResponseReader(self._operation, self._settings, status, headers)
         if self._response.stream is not None:
             seconds = self._settings.max_stream_seconds
             self._after(seconds, self._cut_stream, f"{seconds:g} s (--max-stream-seconds)")
@@ -152,7 +152,7 @@ class Call(asyncio.Future[Reply]):
         self._close("CANCELLED")
         return True
 
-    def _follow(self, response: Response) -> bool:
+    def _follow(self, response: ResponseReader) -> bool:
         location = response.headers.get("location")
         if (
             self.writes
@@ -177,7 +177,7 @@ class Call(asyncio.Future[Reply]):
         self._response.cut = bound
         self._reply(self._response)
 
-    def _reply(self, response: Response) -> None:
+    def _reply(self, response: ResponseReader) -> None:
         try:
             if not response.cut:
                 response.finish()
@@ -188,7 +188,7 @@ class Call(asyncio.Future[Reply]):
             self.set_result(reply)
             self._close(None)
 
-    def _http_error(self, response: Response, with_body: bool) -> CallError:
+    def _http_error(self, response: ResponseReader, with_body: bool) -> CallError:
         if response.status in (401, 403):
             passthrough = self._session.upstream.catalog.passthrough
             advice = failures.credential_advice(

@@ -9,7 +9,7 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.messages import Caller, Headers
-from gqlmcp.upstream.response.reader import Response
+from gqlmcp.upstream.response.reader import ResponseReader
 
 DETAIL_BYTES = 8000
 _KEPT_MEMBERS = 10
@@ -45,7 +45,7 @@ def bounded(value: Any, budget: int = DETAIL_BYTES) -> Any:
     return kept | ({"…": f"[{more} more]"} if more > 0 else {})
 
 
-def is_private(response: Response) -> bool:
+def is_private(response: ResponseReader) -> bool:
     """The body may be a debug page or a stack trace, which is for the operator alone."""
     if response.media.essence == "text/html":
         return True
@@ -54,14 +54,14 @@ def is_private(response: Response) -> bool:
     return response.status >= 500 and _STACK_TRACE.search(response.body) is not None
 
 
-def shown_body(response: Response) -> str | None:
+def shown_body(response: ResponseReader) -> str | None:
     if response.media.kind == "binary" or is_private(response):
         return None
     text: str = bounded(response.body[: 4 * DETAIL_BYTES].decode(errors="replace"))
     return text
 
 
-def http_error(response: Response, advice: str, with_body: bool) -> CallError:
+def http_error(response: ResponseReader, advice: str, with_body: bool) -> CallError:
     details: dict[str, Any] = _details(response) if with_body and response.size else {"detail": None}
     detail = details["detail"]
     said = f": {detail.rstrip('.')}" if isinstance(detail, str) and 0 < len(detail) <= 200 else ""
@@ -79,7 +79,7 @@ def http_error(response: Response, advice: str, with_body: bool) -> CallError:
     )
 
 
-def _details(response: Response) -> dict[str, Any]:
+def _details(response: ResponseReader) -> dict[str, Any]:
     try:
         value = jsonio.loads_deep(response.body)
     except ValueError:
@@ -90,7 +90,7 @@ def _details(response: Response) -> dict[str, Any]:
     return {"detail": detail, "body": bounded(value)} if value else {"detail": detail}
 
 
-def advice_for(response: Response) -> str:
+def advice_for(response: ResponseReader) -> str:
     status, writes = response.status, response.operation.writes
     if status in _ADVICE:
         return _ADVICE[status]

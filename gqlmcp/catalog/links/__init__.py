@@ -8,7 +8,7 @@ from gqlmcp.catalog.links.configured import Links, Rules, as_rule
 from gqlmcp.catalog.links.declared import Declared
 from gqlmcp.catalog.links.forward import Forward
 from gqlmcp.catalog.links.nouns import words
-from gqlmcp.catalog.links.resources import Survey
+from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.reverse import reverse_links
 from gqlmcp.catalog.model import Catalog, Link
 from gqlmcp.catalog.openapi.document import Document
@@ -19,9 +19,9 @@ __all__ = ["find_links"]
 
 def find_links(catalog: Catalog, document: Mapping[str, Any], settings: Settings) -> Catalog:
     """The catalog with its links and suggestions. Raises SettingsError for a rule that cannot work."""
-    source, survey = Document(document), Survey(catalog)
-    links, suggested = _automatic(catalog, source, settings, survey)
-    Rules(catalog, settings, survey, source.components("schemas")).apply(links, suggested)
+    source, resources = Document(document), Resources(catalog)
+    links, suggested = _automatic(catalog, source, settings, resources)
+    Rules(catalog, settings, resources, source.components("schemas")).apply(links, suggested)
     calls = {_call(link) for link in links.values()}
     return replace(
         catalog,
@@ -35,13 +35,13 @@ def find_links(catalog: Catalog, document: Mapping[str, Any], settings: Settings
 
 
 def _automatic(
-    catalog: Catalog, document: Document, settings: Settings, survey: Survey
+    catalog: Catalog, document: Document, settings: Settings, resources: Resources
 ) -> tuple[Links, Links]:
     """The certain links and the plausible ones. Of two kinds with one name, the later kind has it."""
     kinds: list[Iterable[tuple[Link, bool]]] = []
     if settings.infer_links:
-        kinds += [reverse_links(survey), Forward(survey, catalog.title).links()]
-    kinds.append(Declared(catalog, document, survey).links())
+        kinds += [reverse_links(resources), Forward(resources, catalog.title).links()]
+    kinds.append(Declared(catalog, document, resources).links())
     links: Links = {}
     suggested: Links = {}
     for kind in kinds:

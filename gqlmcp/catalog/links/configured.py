@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from gqlmcp.catalog.links.nouns import words
-from gqlmcp.catalog.links.resources import Survey
+from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.values import field_names
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, LinkInput, Operation
@@ -36,9 +36,11 @@ def as_rule(link: Link, catalog: Catalog) -> Mapping[str, Any]:
 class Rules:
     """Applies the rules in order. A rule about something that a filter withholds has nothing to do."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, survey: Survey, models: Collection[str]) -> None:
+    def __init__(
+        self, catalog: Catalog, settings: Settings, resources: Resources, models: Collection[str]
+    ) -> None:
         """`models` are the names in the document, which has the types of withheld routes too."""
-        self._catalog, self._settings, self._survey, self._models = catalog, settings, survey, models
+        self._catalog, self._settings, self._resources, self._models = catalog, settings, resources, models
         self._filtered = settings.exclude_deprecated or any(
             (settings.include, settings.exclude, settings.include_tag, settings.exclude_tag)
         )
@@ -119,7 +121,7 @@ class Rules:
 
     @cached_property
     def _objects(self) -> dict[str, Object]:
-        return {self._catalog.objects[key].name: self._catalog.objects[key] for key in self._survey.homes}
+        return {self._catalog.objects[key].name: self._catalog.objects[key] for key in self._resources.homes}
 
     @cached_property
     def _operations(self) -> dict[str, dict[Operation, None]]:

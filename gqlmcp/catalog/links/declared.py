@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.links.resources import Survey, can_link_to, own_key, segments, steps
+from gqlmcp.catalog.links.resources import Resources, can_link_to, own_key, segments, steps
 from gqlmcp.catalog.links.values import child, field_names, named
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, Operation
@@ -26,8 +26,8 @@ _EXPRESSION = re.compile(r"(^|\{)\$(url|method|statusCode|request\.|response\.)"
 
 
 class Declared:
-    def __init__(self, catalog: Catalog, document: Document, survey: Survey) -> None:
-        self._catalog, self._document, self._survey = catalog, document, survey
+    def __init__(self, catalog: Catalog, document: Document, resources: Resources) -> None:
+        self._catalog, self._document, self._resources = catalog, document, resources
         self._by_route = {(op.path, op.method.lower()): op for op in catalog.operations}
         self._by_id: dict[str | None, list[Operation]] = defaultdict(list)
         for operation in catalog.operations:
@@ -39,7 +39,7 @@ class Declared:
             for name, declaration in self._declarations(operation):
                 with suppress(WiringError):
                     link = self._link(operation, mend(name), declaration)
-                    if link.owner in self._survey.homes:
+                    if link.owner in self._resources.homes:
                         yield link, self._holds_everywhere(link)
 
     def _declarations(self, operation: Operation) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -112,7 +112,7 @@ class Declared:
                 return ((), owner.key), (prop.key,)
             for step in outer:
                 if expression == f"$request.path.{step.parameter.name}":
-                    for filled in self._survey.scope(owner, [step]) or ():
+                    for filled in self._resources.scope(owner, [step]) or ():
                         return ((), owner.key), filled.source or ()
         return None
 
@@ -139,7 +139,7 @@ class Declared:
         """A link that sends the object's own id is wrong for the same model in another collection."""
         own = named(self._catalog.objects[link.owner], "id")
         uses_own_id = own is not None and any(filled.source == (own.key,) for filled in link.inputs)
-        return not (uses_own_id and self._survey.has_several_collections(link.owner))
+        return not (uses_own_id and self._resources.has_several_collections(link.owner))
 
 
 def _has_expression(value: Any) -> bool:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, model_nouns, noun, words
-from gqlmcp.catalog.links.resources import Segments, Step, Survey, can_link_to, segments, steps
+from gqlmcp.catalog.links.resources import Resources, Segment, Segments, can_link_to, segments, steps
 from gqlmcp.catalog.links.values import ID_TYPES, fits, id_types, objects_in, own_ids, page_items, unwrapped
 from gqlmcp.catalog.model import Operation, Parameter
 from gqlmcp.catalog.shapes import Anything, ListOf, Ref, Scalar
@@ -17,7 +17,7 @@ _VERBS = _LEADING_VERBS | {"info", "read", "detail", "details"}
 class Fetcher:
     operation: Operation
     parameter: Parameter
-    outer: list[Step]
+    outer: list[Segment]
     """The parameters that enclose it."""
     prefix: Segments
     """The path before the entity's own segment."""
@@ -28,49 +28,51 @@ class Fetcher:
     """It is an exposed read, and answers with the entity rather than with something about it."""
 
 
-def find_fetchers(survey: Survey) -> dict[tuple[str, str], list[Fetcher]]:
+def find_fetchers(resources: Resources) -> dict[tuple[str, str], list[Fetcher]]:
     """By entity and type of id."""
     found = defaultdict(list)
-    for operation in survey.gets:
+    for operation in resources.gets:
         path, outer = segments(operation.path), steps(operation)
         if outer is None or not path:
             continue
         fetcher = (
-            _by_path(operation, outer, survey) if path[-1] == "{}" else _by_query(operation, outer, survey)
+            _by_path(operation, outer, resources)
+            if path[-1] == "{}"
+            else _by_query(operation, outer, resources)
         )
         if fetcher:
-            for kind in _id_types(fetcher, survey):
+            for kind in _id_types(fetcher, resources):
                 found[noun(fetcher.entity), kind].append(fetcher)
     return dict(found)
 
 
-def _id_types(fetcher: Fetcher, survey: Survey) -> set[str]:
+def _id_types(fetcher: Fetcher, resources: Resources) -> set[str]:
     """The model's id says what a loosely typed parameter takes. A withheld route may take any."""
     if not fetcher.operation.callable and isinstance(fetcher.parameter.shape, Anything):
         return set(ID_TYPES)
     place = fetcher.parameter.shape
-    ids = (prop for key in fetcher.models for prop in own_ids(survey.objects[key], noun(fetcher.entity)))
+    ids = (prop for key in fetcher.models for prop in own_ids(resources.objects[key], noun(fetcher.entity)))
     fitting = (prop.shape for prop in ids if isinstance(place, Anything) or fits(prop.shape, place))
     return id_types(place).union(*map(id_types, fitting))
 
 
-def _by_path(operation: Operation, found: list[Step], survey: Survey) -> Fetcher | None:
+def _by_path(operation: Operation, found: list[Segment], resources: Resources) -> Fetcher | None:
     """`/customers/{id}`, `/customers/{customer_id}`, or `/shop/{customer_id}` with a customer's model."""
     *outer, last = found
-    last = Step(last.parameter, _without_verb(last.collection))
+    last = Segment(last.parameter, _without_verb(last.collection))
     if last.entity and last.attribute == "id":
-        return _in_collection(operation, last, outer, survey)
-    parts, models = words(last.parameter.name), _models(operation, survey)
+        return _in_collection(operation, last, outer, resources)
+    parts, models = words(last.parameter.name), _models(operation, resources)
     if len(parts) < 2 or parts[-1] != "id":
         return None
-    is_named = any(noun(parts[:-1]) in model_nouns(survey.objects[key].name) for key in models)
+    is_named = any(noun(parts[:-1]) in model_nouns(resources.objects[key].name) for key in models)
     usable = is_named and _gives_one_value(operation)
     if operation.callable and not usable:
         return None
     return Fetcher(operation, last.parameter, outer, last.collection, parts[:-1], models, usable)
 
 
-def _by_query(operation: Operation, outer: list[Step], survey: Survey) -> Fetcher | None:
+def _by_query(operation: Operation, outer: list[Segment], resources: Resources) -> Fetcher | None:
     """`/customer?id=` or `/customers/info?customer_id=`. An optional `?id=` is a filter."""
     path = segments(operation.path)
     collection = _without_verb(path)
@@ -79,10 +81,10 @@ def _by_query(operation: Operation, outer: list[Step], survey: Survey) -> Fetche
         return None
     unknown = [] if operation.callable or collection == path else [Parameter("id", "query", Anything())]
     for parameter in (*operation.parameters, *unknown):
-        step = Step(parameter, collection)
+        step = Segment(parameter, collection)
         is_key = parameter.required or collection != path
         if parameter.location == "query" and step.attribute == "id" and is_key:
-            return _in_collection(operation, step, outer, survey)
+            return _in_collection(operation, step, outer, resources)
     return None
 
 
@@ -94,22 +96,24 @@ def _without_verb(path: Segments) -> Segments:
     return (*path[:-1], "_".join(rest)) if rest else path[:-1]
 
 
-def _in_collection(operation: Operation, step: Step, outer: list[Step], survey: Survey) -> Fetcher:
-    models = _models(operation, survey)
-    usable = _gives_one_value(operation) and all(_is_one(key, step.entity, survey) for key in models)
+def _in_collection(
+    operation: Operation, step: Segment, outer: list[Segment], resources: Resources
+) -> Fetcher:
+    models = _models(operation, resources)
+    usable = _gives_one_value(operation) and all(_is_one(key, step.entity, resources) for key in models)
     entity = words(step.collection[-1])
     return Fetcher(operation, step.parameter, outer, step.collection[:-1], entity, models, usable)
 
 
-def _is_one(key: str, entity: str, survey: Survey) -> bool:
+def _is_one(key: str, entity: str, resources: Resources) -> bool:
     """A `CustomersResponse` that has no id and lists customers is a page, whatever its name."""
-    listed = objects_in(page_items(Ref(key=key), survey.objects))
-    is_page = any(is_kind_of(survey.objects[item].name, entity) for item in listed)
-    return survey.is_entity(key, entity) and (not is_page or bool(own_ids(survey.objects[key], entity)))
+    listed = objects_in(page_items(Ref(key=key), resources.objects))
+    is_page = any(is_kind_of(resources.objects[item].name, entity) for item in listed)
+    return resources.is_entity(key, entity) and (not is_page or bool(own_ids(resources.objects[key], entity)))
 
 
-def _models(operation: Operation, survey: Survey) -> tuple[str, ...]:
-    return tuple(objects_in(unwrapped(operation.result.shape, survey.objects)))
+def _models(operation: Operation, resources: Resources) -> tuple[str, ...]:
+    return tuple(objects_in(unwrapped(operation.result.shape, resources.objects)))
 
 
 def _gives_one_value(operation: Operation) -> bool:

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from gqlmcp.catalog.links.nouns import stem, words
-from gqlmcp.catalog.links.resources import Segments, Survey
+from gqlmcp.catalog.links.resources import Resources, Segments
 from gqlmcp.catalog.links.values import named, objects_in
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object, Property
@@ -21,13 +21,13 @@ _PROPER_NOUN = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 
 class Foreign:
-    def __init__(self, survey: Survey, title: str) -> None:
+    def __init__(self, resources: Resources, title: str) -> None:
         own = _all_words(title)
         self._systems = (_SYSTEMS | _SUITES) - own
-        in_paths = (word for operation in survey.gets for word in words(operation.path))
+        in_paths = (word for operation in resources.gets for word in words(operation.path))
         self._known = set(map(stem, (*own, *in_paths, *_ORDINARY)))
         self._objects: set[str] = set()
-        for owner in map(survey.objects.__getitem__, survey.homes):
+        for owner in map(resources.objects.__getitem__, resources.homes):
             if self.is_named_in(owner.name):
                 self._objects.add(owner.key)
             for prop in owner.readable:

@@ -16,7 +16,7 @@ from gqlmcp.catalog.links.nouns import (
     without_last_word,
     words,
 )
-from gqlmcp.catalog.links.resources import Segments, Survey, segments, shared
+from gqlmcp.catalog.links.resources import Resources, Segments, segments, shared
 from gqlmcp.catalog.links.values import fits, from_property, id_types, named, own_ids, qualified
 from gqlmcp.catalog.model import Link
 from gqlmcp.catalog.names import mend
@@ -50,19 +50,19 @@ class Reference:
 
 
 class Forward:
-    def __init__(self, survey: Survey, title: str) -> None:
-        self._survey = survey
-        self._foreign = Foreign(survey, title)
-        self._fetchers = find_fetchers(survey)
+    def __init__(self, resources: Resources, title: str) -> None:
+        self._resources = resources
+        self._foreign = Foreign(resources, title)
+        self._fetchers = find_fetchers(resources)
         self._entities = {entity for entity, _ in self._fetchers}
         self._collections: dict[str, list[Segments]] = defaultdict(list)
-        for collection in survey.members:
+        for collection in resources.members:
             self._collections[noun(words(collection[-1]))].append(collection)
 
     def links(self) -> Iterator[tuple[Link, bool]]:
         """Each link, and whether it is certain."""
-        for key, home in self._survey.homes.items():
-            for reference in _references(self._survey.objects[key], home):
+        for key, home in self._resources.homes.items():
+            for reference in _references(self._resources.objects[key], home):
                 if not _is_own_id(reference) and (
                     found := self._exact(reference) or self._plausible(reference)
                 ):
@@ -115,7 +115,7 @@ class Forward:
         for fetcher in sorted(
             (r for r in rivals if r.usable), key=lambda rival: reference.distance(rival.prefix)
         ):
-            scope = self._survey.scope(reference.owner, fetcher.outer)
+            scope = self._resources.scope(reference.owner, fetcher.outer)
             own = from_property(fetcher.parameter.slot, reference.prop)
             if scope is not None and all(filled.source != own.source for filled in scope):
                 name = mend(without_last_word(reference.prop.key))
@@ -131,7 +131,7 @@ class Forward:
         if fetcher.outer or all(_NEUTRAL.fullmatch(segment) for segment in apart):
             return False
         return not any(
-            is_kind_of(self._survey.objects[key].name, noun(reference.entity)) for key in fetcher.models
+            is_kind_of(self._resources.objects[key].name, noun(reference.entity)) for key in fetcher.models
         )
 
     def _has_namesake(self, reference: Reference, fetcher: Fetcher) -> bool:
@@ -139,14 +139,15 @@ class Forward:
 
         The owner's own list is no namesake: the `item_id` of a line in `/orders/{id}/items` is not that line.
         """
-        objects, collections = self._survey.objects, self._collections[noun(reference.entity)]
+        objects, collections = self._resources.objects, self._collections[noun(reference.entity)]
         target = {name for key in fetcher.models for name in model_nouns(objects[key].name)}
         return len(collections) > _MOST_RIVALS or any(
             collection[:-1] != fetcher.prefix
-            and reference.owner.key not in self._survey.members[collection]
+            and reference.owner.key not in self._resources.members[collection]
             and reference.distance(collection[:-1]) <= reference.distance(fetcher.prefix)
             and all(
-                target.isdisjoint(model_nouns(objects[key].name)) for key in self._survey.members[collection]
+                target.isdisjoint(model_nouns(objects[key].name))
+                for key in self._resources.members[collection]
             )
             for collection in collections
         )
@@ -156,7 +157,7 @@ class Forward:
         entity, owner = noun(reference.entity), reference.owner
         own = model_nouns(owner.name)
         if not named(owner, "id") and is_kind_of(owner.name, entity):
-            return self._survey.has_item_route(owner.key)
+            return self._resources.has_item_route(owner.key)
         contexts = (words(owner.name), *map(words, reference.home))
         qualifiers = (
             q for parts in contexts for end in range(len(parts)) for q in nouns_within(parts[: end + 1])
@@ -165,7 +166,7 @@ class Forward:
 
     def _has_other_ids(self, reference: Reference, fetcher: Fetcher) -> bool:
         """The entity has two ids, or one of another type, so the route may not take this one."""
-        for target in map(self._survey.objects.__getitem__, fetcher.models):
+        for target in map(self._resources.objects.__getitem__, fetcher.models):
             ids = own_ids(target, noun(reference.entity))
             if len(ids) > 1 or not all(fits(reference.shape, prop.shape) for prop in ids):
                 return True

@@ -48,7 +48,7 @@ def can_link_to(operation: Operation) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class Segment:
     """A path parameter, and the collection that it picks from."""
 
     parameter: Parameter
@@ -68,20 +68,20 @@ class Step:
         return "".join(parts[next(starts, 0) :])
 
 
-def steps(operation: Operation) -> list[Step] | None:
+def steps(operation: Operation) -> list[Segment] | None:
     """None when a parameter is only part of a segment. Those of a withheld route have no known shape."""
     known = {p.name: p for p in operation.parameters if p.location == "path"}
     path, found = segments(operation.path), []
     for place, part in enumerate(filter(None, operation.path.split("/"))):
         if path[place] == "{}":
             name = part[1:-1]
-            found.append(Step(known.get(name) or Parameter(name, "path", Anything()), path[:place]))
+            found.append(Segment(known.get(name) or Parameter(name, "path", Anything()), path[:place]))
         elif "{" in part:
             return None
     return found
 
 
-def own_key(owner: Object, step: Step) -> Property | None:
+def own_key(owner: Object, step: Segment) -> Property | None:
     """The property that names an object in its own collection, unless two could."""
     exact = named(owner, "".join(words(step.parameter.name)))
     options = (exact, named(owner, step.attribute), qualified(owner, step.entity, step.attribute))
@@ -89,7 +89,7 @@ def own_key(owner: Object, step: Step) -> Property | None:
     return found.popitem()[1] if len(found) == 1 else None
 
 
-class Survey:
+class Resources:
     def __init__(self, catalog: Catalog) -> None:
         self.objects = catalog.objects
         self.gets = _without_twins([op for op in catalog.operations if op.method == "GET"])
@@ -126,7 +126,7 @@ class Survey:
         names = {words(path[-2]) for path in items}
         return len({noun(name) for name in names if name and is_plural(name[-1])}) > 1
 
-    def scope(self, owner: Object, outer: list[Step]) -> list[LinkInput] | None:
+    def scope(self, owner: Object, outer: list[Segment]) -> list[LinkInput] | None:
         """Fill each enclosing parameter from the object, or give None."""
         inputs = []
         for step in outer:
@@ -136,7 +136,7 @@ class Survey:
             inputs.append(from_property(step.parameter.slot, prop))
         return inputs
 
-    def _scope_property(self, owner: Object, step: Step) -> Property | None:
+    def _scope_property(self, owner: Object, step: Segment) -> Property | None:
         if owner.key in self.members.get(step.collection, ()) and self.only_from(owner.key, step.collection):
             return own_key(owner, step)
         name = "".join(words(step.parameter.name))

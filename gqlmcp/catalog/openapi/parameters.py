@@ -20,7 +20,7 @@ from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, Endpoint, bare_path
 from gqlmcp.catalog.openapi.keywords import default_of
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
-from gqlmcp.catalog.policy.exposure import Finding
+from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.policy.headers import HeaderPolicy, header_of
 from gqlmcp.catalog.shapes import Scalar
 
@@ -42,9 +42,9 @@ Declared = dict[tuple[str, str], tuple[Node, str]]
 class Parameters:
     arguments: dict[Slot, Parameter] = field(default_factory=dict)
     credentials: dict[str, None] = field(default_factory=dict)
-    obstacle: Finding | None = None
+    obstacle: Diagnosis | None = None
     """Why no call can succeed."""
-    flaw: Finding | None = None
+    flaw: Diagnosis | None = None
     """Why a parameter is left out."""
 
 
@@ -98,12 +98,12 @@ class ParameterReader:
         try:
             node = self._document.resolve(entry)
         except BrokenReference as error:
-            found.flaw = Finding(f"A parameter is left out. {error}", "Mend the $ref.")
+            found.flaw = Diagnosis(f"A parameter is left out. {error}", "Mend the $ref.")
             return None
         name, location = node.get("name"), node.get("in")
         if isinstance(name, str) and name and isinstance(location, str) and location in _STYLES:
             return node
-        found.flaw = Finding(
+        found.flaw = Diagnosis(
             f"A parameter is left out: its name is {name!r} and its place is {location!r}.",
             f"Give it a name, and set `in` to one of: {', '.join(_STYLES)}.",
         )
@@ -161,7 +161,7 @@ class ParameterReader:
             parameter = self._parameter(node, stem)
             found.arguments[parameter.slot] = replace(parameter, required=parameter.required and not supplied)
         elif is_true(node.get("required")) and not supplied:
-            found.obstacle = found.obstacle or Finding(
+            found.obstacle = found.obstacle or Diagnosis(
                 f"It requires the {node['in']} {node['name']!r}, which is neither forwarded nor an argument.",
                 f"Forward the caller's with --passthrough-header {header}, "
                 f"or make it an argument with --header-argument {header}.",
@@ -185,7 +185,7 @@ def _add_templated_query(path: str, declared: Declared, found: Parameters) -> No
             node, stem = declared["path", variable[1]]
             declared.setdefault(("query", key), (node | {"name": key, "in": "query"}, stem))
         elif ("query", key) not in declared:
-            found.obstacle = Finding(f"Its path holds the query key {key!r}.", "Declare it as a parameter.")
+            found.obstacle = Diagnosis(f"Its path holds the query key {key!r}.", "Declare it as a parameter.")
 
 
 def _schema_of(parameter: Node) -> tuple[str | None, Any]:

@@ -12,7 +12,7 @@ WRITES_OFF = "Writes are off."
 WRITE_NOT_SELECTED = "It writes, and no --mutation-include selects it."
 
 
-class Finding(NamedTuple):
+class Diagnosis(NamedTuple):
     reason: str
     fix: str
 
@@ -37,30 +37,34 @@ class Exposure:
             return True
         return operation.method not in READ_METHODS and operation not in self._reads
 
-    def withholds(self, operation: Operation) -> Finding | None:
+    def withholds(self, operation: Operation) -> Diagnosis | None:
         return self._filtered(operation) or (self._unwritable(operation) if self.writes(operation) else None)
 
-    def _filtered(self, operation: Operation) -> Finding | None:
+    def _filtered(self, operation: Operation) -> Diagnosis | None:
         settings = self._settings
         if operation in self._excluded:
-            return Finding("--exclude selects it.", "Narrow --exclude.")
+            return Diagnosis("--exclude selects it.", "Narrow --exclude.")
         if operation in self._tag_excluded:
-            return Finding("--exclude-tag matches one of its tags.", "Narrow --exclude-tag.")
+            return Diagnosis("--exclude-tag matches one of its tags.", "Narrow --exclude-tag.")
         if settings.include and operation not in self._included:
-            return Finding("No --include selects it.", "Add it to --include.")
+            return Diagnosis("No --include selects it.", "Add it to --include.")
         if settings.include_tag and operation not in self._tag_included:
-            return Finding("No --include-tag matches its tags.", "Add one of its tags to --include-tag.")
+            return Diagnosis("No --include-tag matches its tags.", "Add one of its tags to --include-tag.")
         if operation in self._hidden and not settings.include_hidden:
-            return Finding("It is hidden from the app's document.", "Pass --include-hidden.")
+            return Diagnosis("It is hidden from the app's document.", "Pass --include-hidden.")
         if operation.deprecated and settings.exclude_deprecated:
-            return Finding("It is deprecated.", "Drop --exclude-deprecated.")
+            return Diagnosis("It is deprecated.", "Drop --exclude-deprecated.")
         return None
 
-    def _unwritable(self, operation: Operation) -> Finding | None:
+    def _unwritable(self, operation: Operation) -> Diagnosis | None:
         if self._settings.mutation_include:
             if operation in self._mutations:
                 return None
-            return Finding(WRITE_NOT_SELECTED, "Add it to --mutation-include, or to --read if it only reads.")
+            return Diagnosis(
+                WRITE_NOT_SELECTED, "Add it to --mutation-include, or to --read if it only reads."
+            )
         if self._settings.allow_mutation:
             return None
-        return Finding(WRITES_OFF, "Pass --allow-mutation or --mutation-include, or --read if it only reads.")
+        return Diagnosis(
+            WRITES_OFF, "Pass --allow-mutation or --mutation-include, or --read if it only reads."
+        )

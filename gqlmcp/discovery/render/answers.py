@@ -12,7 +12,7 @@ from gqlmcp.discovery.render.outline import Outlines
 from gqlmcp.discovery.render.sdl_budget import Sheet
 from gqlmcp.discovery.render.text import clip, first_sentence, size
 from gqlmcp.discovery.search.words import name_terms
-from gqlmcp.discovery.tree import Domain, Entry, Tree
+from gqlmcp.discovery.tree import Domain, Tree, TreeEntry
 from gqlmcp.schema.notes import SHAPING_USAGE
 from gqlmcp.settings import Settings
 
@@ -50,10 +50,10 @@ class Answers:
         self._result_bytes = settings.max_result_bytes
         self.page_bytes = min(PAGE_BYTES, settings.max_result_bytes)
 
-    def example(self, entry: Entry, wanted: frozenset[str] = frozenset()) -> str:
+    def example(self, entry: TreeEntry, wanted: frozenset[str] = frozenset()) -> str:
         return str(Example(entry, self._outlines, self._max_depth, wanted))
 
-    def hits(self, found: Sequence[tuple[Entry, float]], wanted: frozenset[str]) -> str:
+    def hits(self, found: Sequence[tuple[TreeEntry, float]], wanted: frozenset[str]) -> str:
         limit = min(SEARCH_BYTES, self._result_bytes)
         best = found[0][0]
         ending = [_OPEN, _SHAPING, *self._example_lines(best, limit, wanted)]
@@ -102,23 +102,25 @@ class Answers:
         sheet.fill(room)
         return "\n".join([*sheet.lines(), *ending])
 
-    def in_full(self, found: Entry | GraphQLNamedType | GraphQLDirective, start: int) -> str:
+    def in_full(self, found: TreeEntry | GraphQLNamedType | GraphQLDirective, start: int) -> str:
         """All of one thing, then as much of the types that it names as fits."""
         name = self._tree.name_of(found)
         if name not in self._described:
             self._described[name] = pages.describe(found)
-        ending = self._example_lines(found, self.page_bytes) if isinstance(found, Entry) and not start else []
+        ending = (
+            self._example_lines(found, self.page_bytes) if isinstance(found, TreeEntry) and not start else []
+        )
         room = self.page_bytes - _size(ending)
         text = self._page(self._described[name], start, room, "get_query_schema", name)
         types = self._types_beneath(found, min(SEARCH_BYTES, room - _size([text, _OPEN])))
         return "\n".join([text, *types, *([_OPEN] if types else []), *ending])
 
-    def _types_beneath(self, found: Entry | GraphQLNamedType | GraphQLDirective, room: int) -> list[str]:
+    def _types_beneath(self, found: TreeEntry | GraphQLNamedType | GraphQLDirective, room: int) -> list[str]:
         if isinstance(found, GraphQLDirective) or room < _LEAST_ROOM:
             return []
         sheet = Sheet(Interest(self._outlines))
-        sheet.offer_beneath(found.field if isinstance(found, Entry) else found)
-        if isinstance(found, Entry):
+        sheet.offer_beneath(found.field if isinstance(found, TreeEntry) else found)
+        if isinstance(found, TreeEntry):
             sheet.offer_result(found.field, 1)
         sheet.fill(room, _LEAST_WORTH)
         return list(sheet.lines())
@@ -128,7 +130,9 @@ class Answers:
             return _past_the_end(tool, name)
         return pages.page(lines, start, limit, lambda end: _onward(tool, name, end, len(lines), " lines"))
 
-    def _slice(self, tool: str, name: str, entries: Sequence[Entry], start: int, ending: list[str]) -> str:
+    def _slice(
+        self, tool: str, name: str, entries: Sequence[TreeEntry], start: int, ending: list[str]
+    ) -> str:
         """The operations from `start` that fit, beneath their real group types."""
         if start >= len(entries):
             return _past_the_end(tool, name)
@@ -144,10 +148,10 @@ class Answers:
         onward = [_onward(tool, name, end, len(entries))] if end < len(entries) else []
         return "\n".join([*lines, *onward, *ending])
 
-    def _too_big(self, entry: Entry) -> str:
+    def _too_big(self, entry: TreeEntry) -> str:
         return f"# Too big to show here: {call('get_query_schema', self._tree.name_of(entry))}"
 
-    def _example_lines(self, entry: Entry, limit: int, wanted: frozenset[str] = frozenset()) -> list[str]:
+    def _example_lines(self, entry: TreeEntry, limit: int, wanted: frozenset[str] = frozenset()) -> list[str]:
         example = self.example(entry, wanted)
         tool = "graphql_mutation" if entry.operation.writes else "graphql_query"
         return [f"# Example for {tool}, with made-up values:", example] if size(example) <= limit // 3 else []

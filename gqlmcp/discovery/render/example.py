@@ -19,7 +19,7 @@ from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.discovery.render.outline import Input, Member, Outlines, is_list, is_required, sketch
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
 from gqlmcp.discovery.search.words import name_terms
-from gqlmcp.discovery.tree import Entry
+from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.inputs import FILE_INPUT
 from gqlmcp.schema.notes import mentions
@@ -40,7 +40,7 @@ _NUMBERS = ("Int", "BigInt", "Float", "Decimal")
 
 
 class Example:
-    def __init__(self, entry: Entry, outlines: Outlines, max_depth: int, wanted: frozenset[str]) -> None:
+    def __init__(self, entry: TreeEntry, outlines: Outlines, max_depth: int, wanted: frozenset[str]) -> None:
         self._entry = entry
         self._outlines = outlines
         self._wanted = wanted

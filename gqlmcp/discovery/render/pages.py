@@ -16,7 +16,7 @@ from graphql import (
 
 from gqlmcp.discovery.render.outline import Input, declaration, default_of, deprecation
 from gqlmcp.discovery.render.text import comments, size
-from gqlmcp.discovery.tree import Entry
+from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.printing import print_directive
 
 Brackets = tuple[tuple[str, str], ...]
@@ -56,13 +56,13 @@ def _bracketed(lines: Sequence[Line], depth: int) -> Iterator[str]:
             yield from (bracket[0][0], *_bracketed(within, depth + 1), bracket[0][1])
 
 
-def describe(found: Entry | GraphQLNamedType | GraphQLDirective) -> list[Line]:
+def describe(found: TreeEntry | GraphQLNamedType | GraphQLDirective) -> list[Line]:
     if isinstance(found, GraphQLDirective):
         return [Line(print_directive(found))]
-    return _operation(found) if isinstance(found, Entry) else _type(found)
+    return _operation(found) if isinstance(found, TreeEntry) else _type(found)
 
 
-def _operation(entry: Entry) -> list[Line]:
+def _operation(entry: TreeEntry) -> list[Line]:
     operation = entry.operation
     about = f"{operation.field}: {operation.label}\n{entry.field.description or ''}"
     inside = ((f"type {entry.holder} {{", "}"),)

@@ -12,7 +12,7 @@ from gqlmcp.discovery.render.member_scores import ASKED_FOR, Interest
 from gqlmcp.discovery.render.outline import Member, Outline, deprecation, sketch, worth_showing
 from gqlmcp.discovery.render.text import size
 from gqlmcp.discovery.search.words import name_terms
-from gqlmcp.discovery.tree import Entry
+from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.notes import mentions
 
 _CORE = 1.0
@@ -47,7 +47,7 @@ class Sheet:
         self._interest = interest
         self._outlines = interest.outlines
         self._paths = paths
-        self._groups: dict[str, list[Entry]] = {}
+        self._groups: dict[str, list[TreeEntry]] = {}
         self._steps: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._shown: dict[Outline, set[int]] = {}
         self._notes: defaultdict[Outline, list[str]] = defaultdict(list)
@@ -55,7 +55,7 @@ class Sheet:
         self._queue: list[tuple[float, int, _Offer]] = []
         self._order = count()
 
-    def add(self, entry: Entry, weight: float, limit: int, types: bool = True) -> bool:
+    def add(self, entry: TreeEntry, weight: float, limit: int, types: bool = True) -> bool:
         """Show an operation with its required arguments, if the sheet then keeps within `limit`."""
         arguments = self._outlines.of(entry.field)
         needed = {place for place, member in enumerate(arguments.members) if member.required}
@@ -115,7 +115,7 @@ class Sheet:
                 yield from self._notes[outline]
                 yield _definition(outline, places) + _remark(outline, places)
 
-    def _operation(self, entry: Entry, places: set[int]) -> tuple[str, str]:
+    def _operation(self, entry: TreeEntry, places: set[int]) -> tuple[str, str]:
         members = self._outlines.of(entry.field).members
         arguments = f"({', '.join(members[place].text for place in sorted(places))})" if places else ""
         path = "" if self._paths else entry.operation.field

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from gqlmcp.discovery.search.index import Index
 from gqlmcp.discovery.search.profile import Profile
-from gqlmcp.discovery.search.task import Step, Task
+from gqlmcp.discovery.search.task import Task, TaskStep
 from gqlmcp.discovery.search.vocabulary import COUNT, OPAQUE
 from gqlmcp.discovery.search.words import MINE
 
@@ -72,7 +72,7 @@ class Relevance:
         )
         return next((subject for subject, count in votes.most_common(1) if 2 * count > votes.total()), None)
 
-    def _best_for(self, step: Step) -> list[tuple[int, float]]:
+    def _best_for(self, step: TaskStep) -> list[tuple[int, float]]:
         totals: defaultdict[int, float] = defaultdict(float)
         for term, scores in self.matches.items():
             weight = self._weight(term, step)
@@ -84,7 +84,7 @@ class Relevance:
             fitted.append((number, totals[number] * _intent_fit(profile, step) * self._topic_fit(profile)))
         return heapq.nlargest(_HITS, fitted, key=lambda hit: hit[1])
 
-    def _weight(self, term: str, step: Step) -> float:
+    def _weight(self, term: str, step: TaskStep) -> float:
         generic = term in self._generic or (step.loose_verb and term == step.verb)
         weight = _MINE_TERM if term == MINE else _GENERIC_TERM if generic else 1.0
         # What is acted on comes first; the rest of a sentence says which one.
@@ -105,7 +105,7 @@ class Relevance:
         return fit * _UNASKED if profile.operation.deprecated else fit
 
 
-def _intent_fit(profile: Profile, step: Step) -> float:
+def _intent_fit(profile: Profile, step: TaskStep) -> float:
     if step.verb in profile.verbs and "read" not in step.intents:
         return _OWN_VERB
     fits = (_INTENT_FIT[asked] for asked in step.intents or ("unknown",))

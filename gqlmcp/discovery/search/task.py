@@ -30,7 +30,7 @@ _NAME = re.compile(r"""(?<=[a-z] )[A-Z][a-z]|(?<!\w)["'“‘@]\w""")  # noqa: R
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TaskStep:
     terms: tuple[str, ...]
     verb: str
     intents: frozenset[str]
@@ -41,7 +41,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    steps: tuple[Step, ...]
+    steps: tuple[TaskStep, ...]
     terms: tuple[str, ...]
     names_something: bool
     """It quotes or capitalises a name, which may have to be looked up."""
@@ -51,14 +51,14 @@ def read_task(text: str, actions: Container[str], known: Container[str]) -> Task
     """`actions` are the verbs of the API's own writes, and `known` all its terms."""
     text = text[:_LONGEST]
     names_something = bool(_NAME.search(text) or _NAMED.search(text))
-    steps: list[Step] = []
+    steps: list[TaskStep] = []
     for clause in _BREAK.split(_NAMED.sub(" ", text)):
         step = _step(_POLITE.sub("", clause), actions, known)
         if steps and (not step.intents or len(steps) == _MOST_STEPS):
             # "Add a flow and a schedule" is two steps; "list names and dates" is one.
             last = steps[-1]
             apart = step.verb in _DETERMINERS and len(steps) < _MOST_STEPS
-            step = Step(
+            step = TaskStep(
                 step.terms if apart else steps.pop().terms + step.terms,
                 last.verb,
                 last.intents,
@@ -81,7 +81,7 @@ def _compounds(clause: str, known: Container[str]) -> list[str]:
     ]
 
 
-def _step(clause: str, actions: Container[str], known: Container[str]) -> Step:
+def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskStep:
     first, second, third, *_ = (*words(re.sub(r"(?i)^re-", "", clause)), "", "", "")
     if second and stem(first + second) in actions:
         first, second = first + second, third
@@ -91,7 +91,7 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> Step:
     intents = {intent for intent, verbs in INTENTS.items() if verb in verbs}
     # "Give me the list" reads, where "give Ann access" does not.
     if _QUESTION.fullmatch(first) or (second == "me" and "read" in intents):
-        return Step(
+        return TaskStep(
             (*terms(_HOW_MANY.sub(COUNT, clause.replace(" me ", " ", 1))), *compounds),
             "",
             frozenset({"read"}),
@@ -99,11 +99,11 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> Step:
     # An order is a verb in its plain form: "follow", not "followers".
     plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))
     if not plain:
-        return Step(found, "", frozenset())
+        return TaskStep(found, "", frozenset())
     if not intents and (verb in actions or second in _DETERMINERS):
         intents = {"act"}
     # What is "a" thing may not exist yet: "book a room", "set up a hook".
     indefinite = (third if second == "up" else second) in ("a", "an")
     if indefinite and (intents == {"act"} or (second == "up" and "read" not in intents)):
         intents.add("create")
-    return Step(found, verb, frozenset(intents), indefinite and verb not in actions)
+    return TaskStep(found, verb, frozenset(intents), indefinite and verb not in actions)

@@ -31,15 +31,15 @@ _split = {
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Place:
+class ValuePath:
     """Where a value is. It points to its parent, so that a deep one costs no more than a shallow one."""
 
-    parent: "Place | None" = None
+    parent: "ValuePath | None" = None
     key: str | int = ""
     depth: int = 0
 
-    def child(self, key: str | int) -> "Place":
-        return Place(self, key, self.depth + 1)
+    def child(self, key: str | int) -> "ValuePath":
+        return ValuePath(self, key, self.depth + 1)
 
     def path(self) -> list[str | int]:
         keys, place = [], self
@@ -51,7 +51,7 @@ class Place:
 
 @dataclass(slots=True)
 class Cut:
-    place: Place
+    place: ValuePath
     unit: Literal["items", "keys", "characters"]
     kept: int
     total: int
@@ -65,7 +65,7 @@ class Fitted:
     """The largest loss first."""
 
 
-_Step = Generator[tuple[Any, int, Place], tuple[Any, int], tuple[Any, int]]
+_Step = Generator[tuple[Any, int, ValuePath], tuple[Any, int], tuple[Any, int]]
 """Yields a child to be cut, is sent its new value and size, and returns its own."""
 
 
@@ -82,7 +82,7 @@ class Cutter:
     def fit(self, room: int) -> Fitted:
         self._cuts, self._short_lists = [], []
         # The steps run from a stack of their own, since a tree may be deeper than Python's.
-        steps, reply = [self._step(self._root, room, Place())], None
+        steps, reply = [self._step(self._root, room, ValuePath())], None
         while steps:
             try:
                 child = next(steps[-1]) if reply is None else steps[-1].send(reply)
@@ -98,7 +98,7 @@ class Cutter:
         self._cuts.sort(key=lambda entry: -entry[0])
         return Fitted(value, size, [cut for _, cut in self._cuts if cut.kept < cut.total])
 
-    def _step(self, value: Any, room: int, place: Place) -> _Step:
+    def _step(self, value: Any, room: int, place: ValuePath) -> _Step:
         size = self._size(value)
         if size <= room:
             return value, size
@@ -111,7 +111,7 @@ class Cutter:
             return (yield from self._cut_list(value, size, room, place))
         return (yield from self._cut_object(value, size, room, place))
 
-    def _cut_list(self, items: list[Any], size: int, room: int, place: Place) -> _Step:
+    def _cut_list(self, items: list[Any], size: int, room: int, place: ValuePath) -> _Step:
         kept: list[Any] = []
         used = 2 + self._extend(kept, items, room - 2)
         cut = Cut(place, "items", len(kept), len(items))
@@ -124,7 +124,7 @@ class Cutter:
         first, used = yield items[0], room - 2, place.child(0)
         return [first], used + 2
 
-    def _cut_object(self, fields: dict[str, Any], size: int, room: int, place: Place) -> _Step:
+    def _cut_object(self, fields: dict[str, Any], size: int, room: int, place: ValuePath) -> _Step:
         least, used = self._admit(fields, room)
         kept = dict(islice(fields.items(), len(least)))
         if len(kept) < len(fields):

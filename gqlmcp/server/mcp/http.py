@@ -17,7 +17,7 @@ from gqlmcp.settings import Settings
 _TOOL_CALL = re.compile(rb'"(?:tools\\?/call|resources\\?/read)"')
 
 
-class McpFace:
+class McpEndpoint:
     def __init__(self, mcp: Server, settings: Settings, path: str) -> None:
         self._path = path
         self._make_app = partial(mcp_app, mcp, path, settings)

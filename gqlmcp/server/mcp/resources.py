@@ -30,7 +30,7 @@ _JSON = "application/json"
 _ADVICE = Advice("narrow it with the parameters of its URI, or use a tool")
 
 
-class Reader:
+class ResourceReader:
     """One operation at `resource://NAME/{path parameters}{?other parameters}`."""
 
     def __init__(self, name: str, operation: Operation, engine: "Engine") -> None:
@@ -95,7 +95,7 @@ class Reader:
 
 
 class RouteResource(Resource):
-    reader: InstanceOf[Reader] = Field(exclude=True)
+    reader: InstanceOf[ResourceReader] = Field(exclude=True)
     asked: str
 
     async def read(self) -> ResourceResult:
@@ -103,7 +103,7 @@ class RouteResource(Resource):
 
 
 class RouteTemplate(ResourceTemplate):
-    reader: InstanceOf[Reader] = Field(exclude=True)
+    reader: InstanceOf[ResourceReader] = Field(exclude=True)
 
     async def create_resource(self, uri: str, params: dict[str, Any]) -> Resource:
         return RouteResource(uri=AnyUrl(self.reader.uri), name=self.name, reader=self.reader, asked=uri)
@@ -118,7 +118,7 @@ def resources_of(engine: "Engine") -> Iterator[Resource | ResourceTemplate]:
     for name, operation in operations_by_tool(engine).items():
         if not operation.resource or operation.writes:
             continue
-        reader = Reader(name, operation, engine)
+        reader = ResourceReader(name, operation, engine)
         about: Mapping[str, Any] = {
             "name": name,
             "description": describe(operation),

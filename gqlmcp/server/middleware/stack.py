@@ -25,7 +25,7 @@ _OPEN_CREDENTIAL = (
 )
 
 
-class Door:
+class Middleware:
     """One for each bridge, so that its endpoints share a gate and a rate limit."""
 
     def __init__(self, settings: Settings, gate: Gate | None, *, lends_credential: bool) -> None:

@@ -24,7 +24,7 @@ from gqlmcp.source.apps.generation import (
 )
 from gqlmcp.source.apps.loading import not_fastapi
 from gqlmcp.source.apps.published import Publications
-from gqlmcp.source.apps.router import Router
+from gqlmcp.source.apps.router import AppRouter
 from gqlmcp.source.apps.variants import type_prefix
 from gqlmcp.source.operations import put_operation
 from gqlmcp.source.templates import VARIABLE
@@ -46,7 +46,7 @@ class _Description:
         self._components = Components()
         self._annotator = Annotator(self._components)
         self._published = Publications(entries, self._components)
-        self._router = Router(entries, self._published.unrouted)
+        self._router = AppRouter(entries, self._published.unrouted)
 
     def build(self) -> tuple[Json, Facts]:
         paths: Json = {}

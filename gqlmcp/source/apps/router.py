@@ -12,7 +12,7 @@ from gqlmcp.source.apps.shadows import RouteTree
 from gqlmcp.source.templates import VARIABLE
 
 
-class Router:
+class AppRouter:
     def __init__(self, entries: Sequence[Entry], unrouted: Iterable[OperationKey]) -> None:
         self._entries = entries
         self._unrouted = list(unrouted)

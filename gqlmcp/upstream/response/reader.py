@@ -19,7 +19,7 @@ _READ = {name.encode(): name for name in (*REPORTED_HEADERS, "content-type", "co
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
-class Response:
+class ResponseReader:
     """`feed` and `finish` raise CallError when the body is too big or cannot be read."""
 
     def __init__(

@@ -10,10 +10,10 @@ from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.failures import bounded, shown_body
 from gqlmcp.upstream.messages import Reply
 from gqlmcp.upstream.request.empty_values import Objects
-from gqlmcp.upstream.response.reader import Response
+from gqlmcp.upstream.response.reader import ResponseReader
 
 
-def reply_of(response: Response, objects: Objects, redirected: bool) -> Reply:
+def reply_of(response: ResponseReader, objects: Objects, redirected: bool) -> Reply:
     """Raises CallError when the response cannot be what the operation declares."""
     result = response.operation.result
     reply = Reply(response.status, None, None, response.size, response.headers)
@@ -41,14 +41,14 @@ def reply_of(response: Response, objects: Objects, redirected: bool) -> Reply:
     return reply
 
 
-def _undocumented(response: Response) -> Any:
+def _undocumented(response: ResponseReader) -> Any:
     try:
         return bounded(jsonio.loads_deep(response.body))
     except ValueError:
         return shown_body(response)
 
 
-def _set_by_media_type(reply: Reply, response: Response) -> None:
+def _set_by_media_type(reply: Reply, response: ResponseReader) -> None:
     family = response.media.kind
     if family in ("text", "form") or (family == "unknown" and response.size and _is_plain(response.body)):
         _set_text(reply, response)
@@ -66,20 +66,20 @@ def _is_string(shape: Shape | None) -> bool:
     return isinstance(shape, Scalar) and shape.kind == "string"
 
 
-def _json(response: Response) -> bytes:
+def _json(response: ResponseReader) -> bytes:
     if response.media.charset != "utf-8":
         return _text(response, "replace").encode().removeprefix(codecs.BOM_UTF8)
     return response.body.removeprefix(codecs.BOM_UTF8)
 
 
-def _text(response: Response, errors: str) -> str:
+def _text(response: ResponseReader, errors: str) -> str:
     try:
         return response.body.decode(response.media.charset, errors)
     except LookupError:
         raise response.unreadable(f"its charset, {response.media.charset!r}, is unknown") from None
 
 
-def _set_text(reply: Reply, response: Response) -> None:
+def _set_text(reply: Reply, response: ResponseReader) -> None:
     try:
         reply.value = _text(response, "strict")
     except UnicodeError:
@@ -89,7 +89,7 @@ def _set_text(reply: Reply, response: Response) -> None:
         )
 
 
-def _file(response: Response) -> dict[str, Any]:
+def _file(response: ResponseReader) -> dict[str, Any]:
     return {
         "content_type": response.media.header or "application/octet-stream",
         "size": response.size,
@@ -97,7 +97,7 @@ def _file(response: Response) -> dict[str, Any]:
     }
 
 
-def _cut_notice(response: Response, count: int) -> CallError:
+def _cut_notice(response: ResponseReader, count: int) -> CallError:
     return CallError(
         Code.RESULT_TRUNCATED,
         f"The stream of {response.operation.label} was cut at {response.cut}; these are its first "
@@ -106,7 +106,7 @@ def _cut_notice(response: Response, count: int) -> CallError:
     )
 
 
-def _check_shape(response: Response, body: bytes, shape: Shape, objects: Objects) -> None:
+def _check_shape(response: ResponseReader, body: bytes, shape: Shape, objects: Objects) -> None:
     """Selecting fields from an undocumented answer would show nulls where there is other data."""
     if not body:
         raise response.unreadable("with no body, where JSON is documented")
@@ -121,7 +121,7 @@ def _check_shape(response: Response, body: bytes, shape: Shape, objects: Objects
         raise response.unreadable("not in the documented shape; see `body`", body=bounded(value))
 
 
-def _other_media(response: Response, sent: str) -> CallError:
+def _other_media(response: ResponseReader, sent: str) -> CallError:
     twin = f"{response.operation.name}_as_{'file' if response.media.kind == 'binary' else 'text'}"
     return CallError(
         Code.BAD_RESPONSE,

@@ -4,13 +4,13 @@ import argparse
 
 from gqlmcp import Bridge
 from gqlmcp.catalog.links.nouns import noun, words
-from gqlmcp.catalog.links.resources import Survey
+from gqlmcp.catalog.links.resources import Resources
 
 
 def row(catalog):
     ids = {
         (key, noun(parts[:-1]))
-        for key in Survey(catalog).homes
+        for key in Resources(catalog).homes
         for parts in (words(prop.key) for prop in catalog.objects[key].properties)
         if len(parts) > 1 and parts[-1] in ("id", "ids")
     }
