@@ -22,6 +22,7 @@ from graphql import (
     print_ast,
 )
 
+from gqlmcp.catalog.paging.rows import is_envelope
 from gqlmcp.discovery.render.text import clip, first_sentence, size
 from gqlmcp.discovery.search.profile import FILTER_DEPTH
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
@@ -179,7 +180,7 @@ def _inputs(values: Mapping[str, Input], holder: str) -> tuple[Member, ...]:
 
 def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
     endings = Counter(name_terms(name)[-1:] for name in fields)
-    envelope = not any(map(_names_it, fields))
+    envelope = is_envelope(fields)
     members = []
     for place, (name, output) in enumerate(fields.items()):
         type_ = worth_showing(output.type)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import chain, islice
 
 from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.paging.rows import is_envelope
 from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
 from gqlmcp.discovery.search.vocabulary import (
@@ -175,16 +176,12 @@ class Profiler:
         return self._results[found.key]
 
     def _rows(self, envelope: Object, depth: int = 2) -> Iterator[tuple[str, Object, bool]]:
-        """What a page or an envelope holds, with its key and whether it is a list. A thing with an id is
-        no envelope."""
-        if depth and not any(name_terms(value.key) in _BARE_IDS for value in envelope.properties):
+        """What a page or an envelope holds, with its key and whether it is a list."""
+        if depth and is_envelope(value.key for value in envelope.properties):
             for value in envelope.properties[:_MEMBERS]:
                 for row in self._objects_in(value.shape):
                     yield value.key, row, isinstance(value.shape, ListOf)
                     yield from self._rows(row, depth - 1)
-
-
-_BARE_IDS = frozenset((term,) for term in IDENTIFIERS)
 
 
 @lru_cache(maxsize=4_096)

@@ -1,0 +1,1 @@
+"""Where a route's rows are, and how it pages them."""
