@@ -97,6 +97,10 @@ class Operation:
     fix: str | None = None
     accepted: bool = False
     """The settings accept its skip or degradation."""
+    confirmed_read: bool = False
+    """`--read` selects it."""
+    acts: str | None = None
+    """Why it counts as a write by default, although it is a GET."""
     summary: str | None = None
     description: str | None = None
     tags: tuple[str, ...] = ()
