@@ -6,7 +6,7 @@ from typing import Any
 
 from gqlmcp.catalog.facts import Facts
 from gqlmcp.catalog.links import find_links
-from gqlmcp.catalog.model import Catalog, Operation, Result, Status
+from gqlmcp.catalog.model import Catalog, Operation, Result
 from gqlmcp.catalog.names import pascal
 from gqlmcp.catalog.openapi.bodies import read_body
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
@@ -15,7 +15,7 @@ from gqlmcp.catalog.openapi.parameters import ParameterReader
 from gqlmcp.catalog.openapi.results import read_result
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paths import router_of, twins
-from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure
+from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.headers import HeaderPolicy
 from gqlmcp.catalog.policy.overrides import (
     Changes,
@@ -44,7 +44,7 @@ def build_catalog(
         list(endpoints), {key for key, item in endpoints.items() if item.facts.hidden}, settings
     )
     reader = _OperationReader(source, list(endpoints.values()), facts, settings)
-    read = [reader.read(outline, endpoint, exposure) for outline, endpoint in endpoints.items()]
+    read = [reader.read(exposure.classified(outline), endpoint) for outline, endpoint in endpoints.items()]
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
     info = as_dict(document.get("info"))
@@ -73,13 +73,12 @@ class _OperationReader:
         self.headers = HeaderPolicy(document, settings)
         self._parameters = ParameterReader(document, self.shapes, self.headers, settings.slash_parameter)
 
-    def read(self, outline: Operation, endpoint: Endpoint, exposure: Exposure) -> Operation:
+    def read(self, operation: Operation, endpoint: Endpoint) -> Operation:
         """The schemas of a withheld operation are never read, so nothing of them can show."""
-        operation = replace(outline, writes=exposure.writes(outline), accepted=outline in exposure.accepted)
-        if finding := exposure.withholds(outline):
-            return _marked(operation, "withheld", finding)
+        if operation.status == "withheld":
+            return operation
         if finding := self._obstacle(endpoint):
-            return _marked(operation, "skipped", finding)
+            return marked(operation, "skipped", finding)
         parameters = self._parameters.read(endpoint)
         operation = replace(
             operation,
@@ -89,9 +88,9 @@ class _OperationReader:
             result=read_result(endpoint, self._document, self.shapes),
         )
         if parameters.obstacle:
-            return _marked(operation, "skipped", parameters.obstacle)
+            return marked(operation, "skipped", parameters.obstacle)
         flaw = Diagnosis(*endpoint.facts.degraded) if endpoint.facts.degraded else parameters.flaw
-        return _marked(operation, "degraded", flaw) if flaw else operation
+        return marked(operation, "degraded", flaw) if flaw else operation
 
     def _obstacle(self, endpoint: Endpoint) -> Diagnosis | None:
         if endpoint.facts.problem:
@@ -135,10 +134,6 @@ def _outline(endpoint: Endpoint) -> Operation:
         file=facts.file,
         line=facts.line,
     )
-
-
-def _marked(operation: Operation, status: Status, finding: Diagnosis) -> Operation:
-    return replace(operation, status=status, reason=finding.reason, fix=finding.fix)
 
 
 def _overridden(

@@ -3,7 +3,7 @@
 import io
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp.cli.annotations import annotate, annotation
@@ -111,11 +111,20 @@ def _costs(page: Page, bridge: "Bridge", costs: Mapping[str, Any]) -> None:
         page.line(f"  {mode:13}{sizes}", ("  (in use)" if mode == bridge.discovery.mode else "", "green"))
 
 
+def _flags(page: Page, heading: str, flag: str, selectors: Sequence[str]) -> None:
+    if selectors:
+        page.heading(heading)
+    for index, selector in enumerate(selectors, 1):
+        page.line(f"  {flag} {shlex.quote(selector)}", " \\" if index < len(selectors) else "")
+
+
 def _suggestions(page: Page, readiness: "Readiness") -> None:
-    if selectors := readiness.read_suggestions:
-        page.heading("Some writes look like reads. Check each, and add the flags that are right:")
-        for index, selector in enumerate(selectors, 1):
-            page.line(f"  --read {shlex.quote(selector)}", " \\" if index < len(selectors) else "")
+    if inferred := readiness.inferred_writes:
+        page.heading("Some GETs count as writes. If one only reads, add its flag:")
+        page.rows([("--read", shlex.quote(selector), reason) for selector, reason in inferred.items()])
+    advice = "Check each, and add the flags that are right:"
+    _flags(page, f"Some writes look like reads. {advice}", "--read", readiness.read_suggestions)
+    _flags(page, f"Some GETs may change something. {advice}", "--write", readiness.write_suggestions)
     if readiness.link_suggestions:
         page.heading("Plausible links. Check each, and add the right ones to gqlmcp.toml:")
     for index, link in enumerate(readiness.link_suggestions):

@@ -78,6 +78,10 @@ def _findings(page: Page, bridge: "Bridge") -> None:
         page.prose("Writes are off. --allow-mutation or --mutation-include exposes them.", indent=2)
     if readiness.read_suggestions:
         page.prose("Some writes look like reads. `gqlmcp readiness` suggests --read flags.", indent=2)
+    if inferred := readiness.inferred_writes:
+        page.prose(f"GETs that count as writes: {len(inferred)}. `gqlmcp readiness` says why.", indent=2)
+    if readiness.write_suggestions:
+        page.prose("Some GETs may change something. `gqlmcp readiness` suggests --write flags.", indent=2)
     causes = by_cause(finding for finding in findings_of(readiness) if not finding.accepted)
     for group in causes[:MOST_CAUSES]:
         show_cause(page, group, MOST_PER_CAUSE)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, Status
-from gqlmcp.catalog.policy.suggestions import likely_reads
+from gqlmcp.catalog.policy.suggestions import likely_reads, likely_writes, selector_of
 from gqlmcp.catalog.status import Judge
 
 
@@ -17,7 +17,14 @@ class Readiness:
     links: tuple[Link, ...]
     read_suggestions: tuple[str, ...]
     """Selectors for `--read`: operations that count as writes and look like reads."""
+    write_suggestions: tuple[str, ...]
+    """Selectors for `--write`: GETs that count as reads and may change something."""
     link_suggestions: tuple[Mapping[str, Any], ...]
+
+    @property
+    def inferred_writes(self) -> dict[str, str]:
+        """The GETs that count as writes by default: the selector for `--read`, and the reason."""
+        return {selector_of(operation): operation.acts for operation in self.operations if operation.acts}
 
     @property
     def counts(self) -> dict[str, int]:
@@ -55,6 +62,10 @@ class Readiness:
                 for link in self.links
             ],
             "read_suggestions": list(self.read_suggestions),
+            "write_suggestions": list(self.write_suggestions),
+            "inferred_writes": [
+                {"selector": selector, "reason": reason} for selector, reason in self.inferred_writes.items()
+            ],
             "link_suggestions": [dict(suggestion) for suggestion in self.link_suggestions],
         }
 
@@ -65,6 +76,7 @@ def assess(catalog: Catalog) -> Readiness:
         tuple(Judge(catalog.operations, catalog.objects).degraded_fields()),
         catalog.links,
         likely_reads(catalog.operations),
+        likely_writes(catalog.operations),
         catalog.link_suggestions,
     )
 

@@ -66,6 +66,26 @@ def test_the_table_accounts_for_every_operation_with_its_fix(readiness):
     assert f"{report['context_bytes']['tools']['tool_list']:,} bytes" in table
 
 
+def test_gets_that_act_or_may_act_come_with_flags_to_paste(cli, write_app):
+    write_app("""
+        @app.get("/logout")
+        def logout() -> bool: ...
+
+        @app.get("/login")
+        def login() -> str: ...
+    """)
+    table = cli("readiness", "--allow-mutation").stdout
+    undo, mark = (line for line in table.splitlines() if line.startswith(("  --read", "  --write")))
+    assert undo.endswith("Its path says 'logout', so this GET counts as a write.")
+    report = json.loads(
+        cli("readiness", "--format", "json", *shlex.split(undo)[:2], *shlex.split(mark)).stdout
+    )
+    assert {one["path"]: one["status"] for one in report["operations"]} == {
+        "/logout": "typed",
+        "/login": "withheld",
+    }
+
+
 def test_suggestions_work_when_pasted(readiness, tmp_path):
     lines = readiness().stdout.splitlines()
     flags = shlex.split(next(line for line in lines if line.startswith("  --read")))

@@ -1,10 +1,12 @@
 """Which operations write, and which are withheld."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.model import Operation, Status
 from gqlmcp.catalog.openapi.endpoints import READ_METHODS
+from gqlmcp.catalog.policy.actions import plain_action
 from gqlmcp.catalog.policy.selectors import select_any, select_tagged
 from gqlmcp.settings.exposure import ExposureSettings
 
@@ -15,6 +17,10 @@ WRITE_NOT_SELECTED = "It writes, and no --mutation-include selects it."
 class Diagnosis(NamedTuple):
     reason: str
     fix: str
+
+
+def marked(operation: Operation, status: Status, finding: Diagnosis) -> Operation:
+    return replace(operation, status=status, reason=finding.reason, fix=finding.fix)
 
 
 class Exposure:
@@ -30,15 +36,18 @@ class Exposure:
         self._mutations = select_any(settings.mutation_include, operations, "--mutation-include")
         self._reads = select_any(settings.read, operations, "--read")
         self._writes = select_any(settings.write, operations, "--write")
-        self.accepted = select_any(settings.accept, operations, "--accept")
+        self._accepted = select_any(settings.accept, operations, "--accept")
 
-    def writes(self, operation: Operation) -> bool:
-        if operation in self._writes:
-            return True
-        return operation.method not in READ_METHODS and operation not in self._reads
-
-    def withholds(self, operation: Operation) -> Diagnosis | None:
-        return self._filtered(operation) or (self._unwritable(operation) if self.writes(operation) else None)
+    def classified(self, outline: Operation) -> Operation:
+        """The operation as a read or a write, and withheld if the settings leave it out."""
+        is_read, is_write = outline in self._reads, outline in self._writes
+        acts = None if is_read or is_write else plain_action(outline)
+        writes = is_write or bool(acts) or not (is_read or outline.method in READ_METHODS)
+        operation = replace(
+            outline, writes=writes, acts=acts, confirmed_read=is_read, accepted=outline in self._accepted
+        )
+        finding = self._filtered(outline) or (self._unwritable(outline, acts) if writes else None)
+        return marked(operation, "withheld", finding) if finding else operation
 
     def _filtered(self, operation: Operation) -> Diagnosis | None:
         settings = self._settings
@@ -56,15 +65,15 @@ class Exposure:
             return Diagnosis("It is deprecated.", "Drop --exclude-deprecated.")
         return None
 
-    def _unwritable(self, operation: Operation) -> Diagnosis | None:
-        if self._settings.mutation_include:
-            if operation in self._mutations:
-                return None
-            return Diagnosis(
-                WRITE_NOT_SELECTED, "Add it to --mutation-include, or to --read if it only reads."
-            )
-        if self._settings.allow_mutation:
+    def _unwritable(self, operation: Operation, acts: str | None) -> Diagnosis | None:
+        settings = self._settings
+        if operation in self._mutations or (settings.allow_mutation and not settings.mutation_include):
             return None
-        return Diagnosis(
-            WRITES_OFF, "Pass --allow-mutation or --mutation-include, or --read if it only reads."
-        )
+        if settings.mutation_include:
+            reason, fix = WRITE_NOT_SELECTED, "Add it to --mutation-include, or to --read if it only reads."
+        else:
+            reason, fix = (
+                WRITES_OFF,
+                "Pass --allow-mutation or --mutation-include, or --read if it only reads.",
+            )
+        return Diagnosis(f"{acts} {reason}" if acts else reason, fix)

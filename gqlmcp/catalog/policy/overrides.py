@@ -102,5 +102,6 @@ def _check(operation: Operation, changes: object) -> None:
             raise SettingsError(f"{subject} needs a {_CHANGEABLE[key].__name__} for {key!r}, not {value!r}.")
     if "name" in changes and not is_legal(name := changes["name"]):
         raise SettingsError(f"{subject} gives it {name!r}, which is no GraphQL name. Try {mend(name)!r}.")
-    if changes.get("resource") and (operation.method != "GET" or operation.writes):
+    # A GET that counts as a write by its name is passed over, like the POSTs that a selector also matches.
+    if changes.get("resource") and (operation.method != "GET" or (operation.writes and not operation.acts)):
         raise SettingsError(f"{subject} makes it a resource, and only a GET that reads can be one.")

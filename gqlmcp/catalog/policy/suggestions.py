@@ -1,4 +1,4 @@
-"""POSTs that look like reads. They are only ever suggested: a wrong guess would let a write through."""
+"""Operations that may be on the wrong side of read and write. A guess is only ever suggested."""
 
 import glob
 import re
@@ -7,11 +7,9 @@ from collections.abc import Iterable
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import snake
 from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
+from gqlmcp.catalog.policy.actions import READING_VERBS, may_act, name_words
 from gqlmcp.catalog.policy.exposure import WRITE_NOT_SELECTED, WRITES_OFF
 
-_READING = re.compile(
-    "read|get|list|search|query|filter|find|lookup|count|paginate|history|describe|retrieve"
-)
 _WRITING = re.compile(
     "create|add|new|insert|update|edit|modify|set|put|patch|upsert|save|delete|remove|clear|reset|purge|"
     "cancel|start|stop|execute|trigger|submit|send|import|upload|mark|register|generate|login|logout|"
@@ -19,12 +17,26 @@ _WRITING = re.compile(
 )
 
 
+def selector_of(operation: Operation) -> str:
+    """A selector that matches no other operation."""
+    return f"{operation.method} {glob.escape(operation.path)}"
+
+
 def likely_reads(operations: Iterable[Operation]) -> tuple[str, ...]:
-    """A selector for each, which matches no other operation."""
+    """Selectors of the POSTs that are named like reads."""
     return tuple(
-        f"POST {glob.escape(operation.path)}"
+        selector_of(operation)
         for operation in operations
         if operation.method == "POST" and operation.writes and _could_show(operation) and _reads(operation)
+    )
+
+
+def likely_writes(operations: Iterable[Operation]) -> tuple[str, ...]:
+    """Selectors of the exposed GETs that may change something, unless `--read` has settled it."""
+    return tuple(
+        selector_of(operation)
+        for operation in operations
+        if operation.callable and not (operation.writes or operation.confirmed_read) and may_act(operation)
     )
 
 
@@ -34,10 +46,9 @@ def _could_show(operation: Operation) -> bool:
 
 def _reads(operation: Operation) -> bool:
     """By the verb that its name begins with, or by the last segment of its path."""
-    own_name = operation.aliases[0] if operation.aliases else operation.name
-    name = snake(own_name.rpartition("/")[2].rpartition(".")[2]).split("_")
+    name = name_words(operation)
     last_segment = operation.path.rstrip("/").rpartition("/")[2]
     action = [""] if PATH_VARIABLE.fullmatch(last_segment) else snake(last_segment).split("_")
     if any(map(_WRITING.fullmatch, (*name, *action))):
         return False
-    return any(map(_READING.fullmatch, (name[0], action[0], action[-1])))
+    return not READING_VERBS.isdisjoint((name[0], action[0], action[-1]))
