@@ -17,6 +17,7 @@ from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paths import router_of, twins
 from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.headers import HeaderPolicy
+from gqlmcp.catalog.policy.identity import free_keys
 from gqlmcp.catalog.policy.overrides import (
     Changes,
     Customize,
@@ -80,11 +81,14 @@ class _OperationReader:
         if finding := self._obstacle(endpoint):
             return marked(operation, "skipped", finding)
         parameters = self._parameters.read(endpoint)
+        body = read_body(endpoint, self._document, self.shapes)
+        if body and not (body := self.headers.identity.closed_body(body, self.shapes.objects)):
+            parameters.obstacle = free_keys("Its form")
         operation = replace(
             operation,
             parameters=tuple(parameters.arguments.values()),
             credentials=tuple(parameters.credentials),
-            body=read_body(endpoint, self._document, self.shapes),
+            body=body,
             result=read_result(endpoint, self._document, self.shapes),
         )
         if parameters.obstacle:

@@ -62,7 +62,7 @@ def _addresses(page: Page, bridge: "Bridge", urls: "Urls | None") -> None:
 
 
 def _credentials(bridge: "Bridge") -> str:
-    fixed = sorted({line.partition(":")[0].strip().lower() for line in bridge.settings.upstream_header})
+    fixed = sorted(bridge.settings.fixed_headers)
     forwarded = sorted(bridge.api.catalog.passthrough.difference(fixed))
     sent = [f"the fixed {', '.join(fixed)}"] if fixed else []
     sent += [f"each caller's {', '.join(forwarded)}"] if forwarded else []

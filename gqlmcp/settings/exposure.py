@@ -33,7 +33,7 @@ class ExposureSettings(Section):
     passthrough_header: tuple[str, ...] | None = Field(
         None,
         description="Caller headers that reach routes. Replaces the default: authorization, and the "
-        "API-key headers of the app's security schemes.",
+        "API-key headers of the app's security schemes; with a fixed credential, none.",
     )
     no_passthrough: bool = Field(False, description="Forward none of the caller's headers.")
     header_argument: tuple[str, ...] = Field(

@@ -36,7 +36,7 @@ class GateSettings(Section):
     )
     forward_gate_token: bool = Field(False, description="Pass the gate's token on to a remote service.")
     allow_open_credential: bool = Field(
-        False, description="Serve a fixed --upstream-header on a public address with no gate."
+        False, description="Serve a fixed credential on a public address with no gate."
     )
 
     @property
@@ -46,7 +46,7 @@ class GateSettings(Section):
     @field_validator("auth_token", "jwt_issuer", "auth_provider", mode="before")
     @classmethod
     def _not_blank(cls, value: Any) -> Any:
-        # A secret that failed to load must not leave the door open.
+        # A secret that failed to load must not leave the server open.
         text = value.get_secret_value() if isinstance(value, SecretStr) else value
         if isinstance(text, str) and not text.strip():
             raise ValueError("is empty. Give it a value, or remove it to serve with no gate")

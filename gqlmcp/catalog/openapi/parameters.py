@@ -22,7 +22,8 @@ from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
 from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.policy.headers import HeaderPolicy, header_of
-from gqlmcp.catalog.shapes import Scalar
+from gqlmcp.catalog.policy.identity import free_keys
+from gqlmcp.catalog.shapes import Anything, Scalar, Shape
 
 _STYLES: dict[Location, tuple[str, ...]] = {
     "path": ("simple", "label", "matrix"),
@@ -74,8 +75,7 @@ class ParameterReader:
             if location in ("header", "cookie"):
                 self._add_header(found, node, stem)
             elif location != "path":
-                parameter = self._parameter(node, stem)
-                found.arguments[parameter.slot] = parameter
+                self._add(found, self._parameter(node, stem))
         for scheme in self._headers.schemes_of(endpoint.node):
             self._add_scheme(found, scheme)
         return found
@@ -153,27 +153,51 @@ class ParameterReader:
             for key, schema in model["properties"].items()
         ]
 
+    def _add(self, found: Parameters, parameter: Parameter) -> None:
+        """Make it an argument, as far as a fixed credential allows."""
+        identity = self._headers.identity
+        if identity.reserves(parameter.location, parameter.name):
+            return
+        shape: Shape | None = parameter.shape
+        if parameter.location == "querystring":
+            shape = identity.closed(parameter.shape, self._shapes.objects)
+        elif (
+            parameter.explode and parameter.style not in ("deepObject", "simple") and not parameter.media_type
+        ):
+            untyped = _TEXT if isinstance(shape, Anything) else None
+            shape = identity.closed(parameter.shape, self._shapes.objects) or untyped
+        if shape is None:
+            found.flaw = free_keys(f"The parameter {parameter.name!r} is left out: it")
+        else:
+            same = shape is parameter.shape
+            found.arguments[parameter.slot] = parameter if same else replace(parameter, shape=shape)
+
     def _add_header(self, found: Parameters, node: Node, stem: str) -> None:
         header = header_of(node) or ""
         found.credentials[header] = None
         supplied = self._headers.is_supplied(header)
-        if self._headers.is_argument(header):
+        reserved = self._headers.identity.reserves(node["in"], node["name"])
+        if self._headers.is_argument(header) and not reserved:
             parameter = self._parameter(node, stem)
-            found.arguments[parameter.slot] = replace(parameter, required=parameter.required and not supplied)
+            self._add(found, replace(parameter, required=parameter.required and not supplied))
         elif is_true(node.get("required")) and not supplied:
+            other_way = (
+                "fix it with --upstream-header"
+                if reserved
+                else f"make it an argument with --header-argument {header}"
+            )
             found.obstacle = found.obstacle or Diagnosis(
                 f"It requires the {node['in']} {node['name']!r}, which is neither forwarded nor an argument.",
-                f"Forward the caller's with --passthrough-header {header}, "
-                f"or make it an argument with --header-argument {header}.",
+                f"Forward the caller's with --passthrough-header {header}, or {other_way}.",
             )
 
     def _add_scheme(self, found: Parameters, scheme: Node) -> None:
+        name = as_text(scheme.get("name"))
         if header := header_of(scheme):
             found.credentials[header] = None
-        elif scheme.get("in") == "query" and (name := as_text(scheme.get("name"))):
+        elif scheme.get("in") == "query" and name and ("query", name) not in found.arguments:
             # A caller's query string is not forwarded, so only an argument can carry this key.
-            key = Parameter(name, "query", _TEXT, description="API key.")
-            found.arguments.setdefault(key.slot, key)
+            self._add(found, Parameter(name, "query", _TEXT, description="API key."))
 
 
 def _add_templated_query(path: str, declared: Declared, found: Parameters) -> None:

@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
+from gqlmcp.catalog.policy.identity import FixedIdentity
 from gqlmcp.settings import Settings
 
 TRANSPORT = frozenset({"host", "content-length", "content-type", "transfer-encoding", "connection"})
@@ -17,7 +18,8 @@ class HeaderPolicy:
             name: self._scheme(node) for name, node in document.components("securitySchemes").items()
         }
         self._globs = [glob.strip().lower() for glob in settings.header_argument]
-        self._fixed = {header.partition(":")[0].strip().lower() for header in settings.upstream_header}
+        self._fixed = settings.fixed_headers.keys()
+        self.identity = FixedIdentity(self._schemes.values(), settings)
         self.passthrough = self._passthrough(settings)
 
     def is_argument(self, header: str) -> bool:
@@ -50,6 +52,8 @@ class HeaderPolicy:
             return frozenset()
         if settings.passthrough_header is not None:
             return frozenset(header.strip().lower() for header in settings.passthrough_header)
+        if self.identity.is_set:
+            return frozenset({"authorization"} if self.identity.is_for_gateway else ())
         keys = (header_of(scheme) for scheme in self._schemes.values() if scheme.get("in") == "header")
         return frozenset({"authorization", *filter(None, keys)}) - TRANSPORT
 

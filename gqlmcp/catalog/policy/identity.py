@@ -1,0 +1,85 @@
+"""With a fixed credential every call is made as the operator, so no caller's input may name an identity."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from urllib.parse import parse_qsl, urlsplit
+
+from gqlmcp.catalog.media import media_kind
+from gqlmcp.catalog.model import Body
+from gqlmcp.catalog.openapi.document import Node, as_text
+from gqlmcp.catalog.policy.exposure import Diagnosis
+from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf, Ref, Shape
+from gqlmcp.settings import Settings
+
+_CREDENTIAL = re.compile(r"auth|cookie|cred|jwt|key|pass|secret|sess|sig|sudo|token|user(?!-agent)|^code$")
+"""Tells a credential that the document does not declare from a fixed `Accept` or `?api-version=2`."""
+_TOKEN_SCHEMES = ("http", "oauth2", "openIdConnect")
+
+
+class FixedIdentity:
+    """The names that callers may not use, in lower case: some servers ignore the case of a query's names."""
+
+    def __init__(self, schemes: Collection[Node], settings: Settings) -> None:
+        url = urlsplit(settings.upstream or "")
+        query = {name.lower() for name, _ in parse_qsl(url.query, keep_blank_values=True)}
+        keys = {(as_text(scheme.get("name")) or "").lower() for scheme in schemes if "in" in scheme}
+        headers = {name for name in settings.fixed_headers if name in keys or _CREDENTIAL.search(name)}
+        in_url = url.username is not None or any(name in keys or _CREDENTIAL.search(name) for name in query)
+        takes_tokens = any(scheme.get("type") in _TOKEN_SCHEMES for scheme in schemes)
+        self.is_set = bool(headers) or in_url
+        self.is_for_gateway = (
+            takes_tokens and not in_url and headers.isdisjoint({*keys, "authorization", "cookie"})
+        )
+        """The service logs callers in by `Authorization`, and none of its schemes reads the fixed header."""
+        self._names = {"query": query, "header": set(settings.fixed_headers), "cookie": set[str]()}
+        self._spread = set[str]()
+        """The names that the keys of an object must not become."""
+        if not self.is_set:
+            return
+        places = [scheme.get("in") for scheme in schemes]
+        self._spread = {*query, *keys} if query or "query" in places or "cookie" in places else set()
+        # A server may read one key from several places, as Gitea does with `sudo` and `Sudo`.
+        for names in self._names.values():
+            names |= keys
+        self._names["header"] |= {"authorization", "cookie"} if "cookie" in places else {"authorization"}
+        if takes_tokens:
+            self._names["query"].add("access_token")  # RFC 6750, section 2.3
+
+    def reserves(self, location: str, name: str) -> bool:
+        return name.lower() in self._names.get(location, ())
+
+    def closed_body(self, body: Body, objects: dict[str, Object]) -> Body | None:
+        """None for a form whose fields the caller would name. Many servers read them along with the query."""
+        if not self._spread or media_kind(body.media_type) not in ("form", "multipart"):
+            return body
+        shape = None if body.kind == "raw" else self.closed(body.shape, objects)
+        return replace(body, shape=shape) if shape else None
+
+    def closed(self, shape: Shape, objects: dict[str, Object]) -> Shape | None:
+        """For a value whose keys become names in a query, a cookie or a form: a shape with no reserved key.
+
+        None if the caller would choose the keys.
+        """
+        if not self._spread:
+            return shape
+        if isinstance(shape, OneOf):
+            return shape if all(self.closed(member, objects) is member for member in shape.members) else None
+        if not isinstance(shape, Ref):
+            return None if isinstance(shape, Anything | MapOf) else shape
+        found = objects[shape.key]
+        kept = tuple(item for item in found.properties if item.key.lower() not in self._spread)
+        if not any(not item.read_only for item in kept):
+            return None
+        if kept == found.properties and not found.open:
+            return shape
+        key = f"{found.key} without credentials"
+        objects[key] = replace(found, key=key, properties=kept, open=False)
+        return replace(shape, key=key)
+
+
+def free_keys(what: str) -> Diagnosis:
+    return Diagnosis(
+        f"{what} takes any keys, so a caller could name another identity beside the fixed credential.",
+        "Declare its properties.",
+    )
