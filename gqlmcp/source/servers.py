@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey, RouteFacts
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
 from gqlmcp.source.operations import operations_of
-from gqlmcp.source.templates import VARIABLE
 
 logger = logging.getLogger("gqlmcp")
 
@@ -41,14 +41,14 @@ def base_url(document: Mapping[str, Any], document_url: str | None, settings: Se
     path = urlsplit(next((server for server in servers if origin(server) == home), servers[0])).path
     # A password in the document's URL is for the same service.
     service = urlsplit(document_url)
-    return None if VARIABLE.search(path) else f"{service.scheme}://{service.netloc}{path.rstrip('/')}"
+    return None if PATH_VARIABLE.search(path) else f"{service.scheme}://{service.netloc}{path.rstrip('/')}"
 
 
 def _completed(upstream: str, server: str) -> str:
     """`--upstream` replaces the server. A bare origin completes one that is only a path."""
     given, usual = urlsplit(upstream), urlsplit(server)
     path = usual.path.rstrip("/")
-    if given.path or not path or VARIABLE.search(path):
+    if given.path or not path or PATH_VARIABLE.search(path):
         return upstream
     if not usual.netloc and path.startswith("/"):
         return given._replace(path=path).geturl()
@@ -89,7 +89,7 @@ def own_servers(
 def _rebased(url: str, usual: str, own_path: str) -> str | None:
     """The URL's path, with an operation's own in place of the usual server's; None if it holds no such."""
     path, usual_path = urlsplit(url).path.rstrip("/"), urlsplit(usual).path
-    plain = own_path[:1] in ("", "/") and not VARIABLE.search(own_path)
+    plain = own_path[:1] in ("", "/") and not PATH_VARIABLE.search(own_path)
     return (
         path.removesuffix(usual_path) + quote(own_path, "/%:@")
         if plain and path.endswith(usual_path)
@@ -125,7 +125,7 @@ def _server_urls(holder: Mapping[str, Any], given: Mapping[str, str]) -> list[st
 def _given_variables(document: Mapping[str, Any], settings: Settings) -> dict[str, str]:
     known: dict[str, Any] = {}
     for url, variables in reversed(_servers(document)):
-        known |= {name: variables.get(name, {}).get("enum") for name in VARIABLE.findall(url)}
+        known |= {name: variables.get(name, {}).get("enum") for name in PATH_VARIABLE.findall(url)}
     given = {}
     for pair in settings.server_variable:
         name, equals, value = pair.partition("=")

@@ -13,6 +13,7 @@ import anyio
 from gqlmcp import telemetry
 from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Arguments, Catalog, Operation
+from gqlmcp.catalog.router import Router
 from gqlmcp.errors import CallError, TargetError
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.call import Call
@@ -20,7 +21,6 @@ from gqlmcp.upstream.messages import Caller, Headers, Reply
 from gqlmcp.upstream.request import headers
 from gqlmcp.upstream.request.builder import RequestBuilder
 from gqlmcp.upstream.response.redirects import Redirects
-from gqlmcp.upstream.router import Router
 from gqlmcp.upstream.runtime import Runtime
 from gqlmcp.upstream.slots import Share
 from gqlmcp.upstream.transports.asgi import ASGIApp, AsgiTransport

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
 from gqlmcp.source.apps import corrections
 from gqlmcp.source.apps.annotations import Annotator
 from gqlmcp.source.apps.bodies import with_undeclared_body
@@ -27,7 +28,6 @@ from gqlmcp.source.apps.published import Publications
 from gqlmcp.source.apps.router import AppRouter
 from gqlmcp.source.apps.variants import type_prefix
 from gqlmcp.source.operations import put_operation
-from gqlmcp.source.templates import VARIABLE
 
 
 def describe_app(app: Any, label: str) -> tuple[Json, Facts]:
@@ -161,7 +161,7 @@ def _is_sparse(route: Any) -> bool:
 
 
 def _renamed_variables(operation: Json, facts: RouteFacts, old: str, new: str) -> tuple[Json, RouteFacts]:
-    names = dict(zip(VARIABLE.findall(old), VARIABLE.findall(new), strict=True))
+    names = dict(zip(PATH_VARIABLE.findall(old), PATH_VARIABLE.findall(new), strict=True))
     parameters = [
         {**parameter, "name": names[parameter["name"]]}
         if parameter.get("in") == "path" and parameter.get("name") in names

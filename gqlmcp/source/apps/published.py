@@ -9,12 +9,12 @@ from typing import Any
 from fastapi import FastAPI
 
 from gqlmcp.catalog.facts import OperationKey
+from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
 from gqlmcp.source.apps.components import Components, Json
 from gqlmcp.source.apps.entries import Entry, fastapi_apps
 from gqlmcp.source.apps.variants import type_prefix
 from gqlmcp.source.operations import operations_of
 from gqlmcp.source.servers import base_path
-from gqlmcp.source.templates import VARIABLE
 
 logger = logging.getLogger("gqlmcp")
 
@@ -52,7 +52,7 @@ class Publications:
             shown = [entry for entry in routes if entry.route.include_in_schema] or routes
             self._listed.update((method, entry) for entry in shown)
             # Of two routes at one path, a document shows the last and the router serves the first.
-            if len(routes) == 1 and set(VARIABLE.findall(path)) <= routes[0].convertors.keys():
+            if len(routes) == 1 and set(PATH_VARIABLE.findall(path)) <= routes[0].convertors.keys():
                 self.operations.setdefault((method, routes[0]), operations[method, path])
 
 
@@ -115,4 +115,4 @@ def _pair_with_routes(
 
 
 def _shape(path: str) -> str:
-    return VARIABLE.sub("{}", path)
+    return PATH_VARIABLE.sub("{}", path)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from gqlmcp.catalog.model import BODY, Arguments, Operation, Parameter
+from gqlmcp.catalog.router import Router
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.media import concrete, media_of
 from gqlmcp.upstream.messages import Headers, HttpRequest
@@ -11,7 +12,6 @@ from gqlmcp.upstream.request.bodies import encode_body, encode_form
 from gqlmcp.upstream.request.empty_values import Objects, check_omission, is_blank, without_blanks
 from gqlmcp.upstream.request.headers import TRANSPORT_HEADERS, header_value, overlaid
 from gqlmcp.upstream.request.paths import PathTemplate
-from gqlmcp.upstream.router import Router
 
 
 class RequestBuilder:

@@ -5,10 +5,10 @@ from urllib.parse import quote, unquote
 
 from gqlmcp.catalog.model import Arguments, Operation, Parameter
 from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
+from gqlmcp.catalog.router import Router
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.empty_values import is_blank
-from gqlmcp.upstream.router import Router
 
 # Some servers take a backslash for a slash, and Java's drop what follows a semicolon.
 has_dot_segment = re.compile(r"(?:^|[/\\])\.\.?(?:\Z|[/\\;])").search

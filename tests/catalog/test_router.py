@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from starlette.routing import compile_path
 
 from gqlmcp.catalog.facts import RoutePattern
-from gqlmcp.upstream.router import Router
+from gqlmcp.catalog.router import Router
 
 PARTS = ["a", "b", "a.b", "", "{}", "{:int}", "{:float}", "{:uuid}", "{:path}", "v{}", "{}.json"]
 SEGMENTS = ["a", "b", "a.b", "aXb", "", "1", "1.5", "v1", "x.json", "a\n", "0" * 32]
