@@ -9,6 +9,8 @@ _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):([^\x00-\x08\x0a-\x1f\x7f]*)", re.A
 
 def parse_header(line: str) -> tuple[str, str]:
     """'Name: value' as its lower-case name and its value. The error never quotes it: it may be a secret."""
+    if re.search("[\ud800-\udfff]", line):
+        raise ValueError("a header must be UTF-8 text. Remove or encode its other bytes")
     match = _HEADER.fullmatch(line.strip())
     if match is None:
         raise ValueError("write a header as 'Name: value', on one line")
@@ -18,7 +20,9 @@ def parse_header(line: str) -> tuple[str, str]:
 class RemoteSettings(Section):
     """Remote service"""
 
-    upstream: str | None = Field(None, description="Base URL of the running service that gets the calls.")
+    upstream: str | None = Field(
+        None, repr=False, description="Base URL of the running service that gets the calls."
+    )
     upstream_header: tuple[str, ...] = Field(
         (), repr=False, description="'Name: value' sent with every call. It wins over the caller's."
     )

@@ -23,13 +23,15 @@ class Source:
     facts: Facts
     app: "ASGIApp | None"
     """The outermost callable, wrappers included."""
-    base_url: str | None
+    base_url: str | None = field(repr=False)
     """Set when calls go to a remote service."""
     label: str
     base_paths: Mapping[OperationKey, str] = field(default_factory=dict)
     """For operations whose own server is the usual host with another path."""
     check_routes: Callable[[], None] = lambda: None
     """Logs what the app has changed in its routes since it was described."""
+    document_url: str | None = field(default=None, repr=False)
+    """As it was given, with any credentials."""
 
     def owns(self, path: str) -> bool:
         """The app has a route or a mount at this very path. One that matches any path does not count."""
@@ -72,4 +74,5 @@ def _from_document(target: str, settings: Settings, wait: bool) -> Source:
     document, reader = load_document(target, settings, wait)
     url = base_url(document, reader.url if is_url(target) else None, settings)
     base_paths, elsewhere = own_servers(document, url, settings)
-    return Source(document, Facts(elsewhere), None, url, reader.label, base_paths)
+    document_url = target if is_url(target) else None
+    return Source(document, Facts(elsewhere), None, url, reader.label, base_paths, document_url=document_url)

@@ -68,6 +68,17 @@ def test_fixed_headers_reach_the_document_only_at_the_service_they_are_for(home,
         assert home.seen[-1] == seen
 
 
+def test_a_fixed_header_that_is_not_ascii_is_sent_as_utf8(home):
+    home.pages["/api"] = [JSONResponse(document())]
+    load(f"{home.url}/api", upstream_header=["X-Key: Zoë 東京"])
+    assert home.seen[-1].encode("latin-1").decode() == "Zoë 東京"
+
+
+def test_a_fixed_header_that_is_not_text_is_refused(home):
+    with pytest.raises(SettingsError, match="header"):
+        Bridge(f"{home.url}/api", upstream_header=["X-Key: Zo\udceb"])
+
+
 def test_a_password_in_the_url_is_kept_for_the_calls_and_out_of_the_label(home):
     home.pages["/api"] = [JSONResponse(document())]
     with_password = home.url.replace("//", "//me:secret@")

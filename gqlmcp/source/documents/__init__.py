@@ -4,13 +4,18 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urljoin, urlsplit
 
+from gqlmcp import jsonio
+from gqlmcp.credentials import Credentials
 from gqlmcp.errors import TargetError
+from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
 from gqlmcp.source.documents.bundling import bundle
 from gqlmcp.source.documents.parsing import parse
 from gqlmcp.source.documents.reading import Folder, Reader
 from gqlmcp.source.servers import base_path
 from gqlmcp.source.targets import is_url
+
+_PROSE = ("title", "summary", "description", "default", "example")
 
 
 def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str, Any], Reader]:
@@ -22,15 +27,34 @@ def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str
         reader = Origin(target, settings, wait)
     else:
         reader = Folder(target, settings)
+    credentials = Credentials(settings, settings.upstream, target if is_url(target) else None)
     with closing(reader):
-        document = _checked(parse(reader.read_root(), reader.label), reader.label)
-        bundle(document, reader)
+        try:
+            document = _checked(parse(reader.read_root(), reader.label), reader.label)
+            bundle(document, reader, credentials.for_log)
+        except TargetError as error:
+            raise TargetError(credentials.for_log(str(error))) from None
         if is_url(target) and not settings.upstream:
             _drop_proxy_prefix(document, reader)
+    if credentials.secrets is not None:
+        _redact_prose(document, credentials.secrets)
     paths = document.get("paths") or {}
     if not isinstance(paths, dict) or "$ref" in paths:
         raise TargetError(f"{reader.label}: `paths` must map each path to its operations.")
     return document, reader
+
+
+def _redact_prose(document: dict[str, Any], secrets: Secrets) -> None:
+    """A service may write the credential that fetched its document into what the schema will show."""
+    text = jsonio.dumps(document)
+    pending: list[Any] = [document] if secrets.redact(text, is_data=True) != text else []
+    while pending:
+        node = pending.pop()
+        for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+            if isinstance(value, dict | list):
+                pending.append(value)
+            elif isinstance(value, str) and (key in _PROSE or (key == "$ref" and value[:1] != "#")):
+                node[key] = secrets.redact_text(value, is_data=True)
 
 
 def _drop_proxy_prefix(document: dict[str, Any], reader: Reader) -> None:

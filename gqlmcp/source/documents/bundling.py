@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from itertools import chain, repeat
 from pathlib import PurePosixPath
@@ -22,10 +22,10 @@ Location = tuple[str, ...]
 _SCHEMAS = ("components", "schemas")
 
 
-def bundle(document: Json, reader: Reader) -> None:
+def bundle(document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
     """Make every reference that can be followed a local one. The others stay, and spoil only their users."""
     if re.search(rb'"\$ref":"[^#]', jsonio.dumps(document)):
-        _Bundler(document, reader).run()
+        _Bundler(document, reader, redact).run()
 
 
 def _objects(value: Any, location: Location = ()) -> Iterator[tuple[Json, Location]]:
@@ -60,8 +60,9 @@ def _pointer(location: Location) -> str:
 class _Bundler:
     """A schema moves to `components`, under its own name. Anything else replaces its first reference."""
 
-    def __init__(self, document: Json, reader: Reader) -> None:
+    def __init__(self, document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
         self._document = document
+        self._redact = redact
         self._reader = reader
         self._files: dict[str, Any] = {}
         self._placed: dict[str, str] = {}
@@ -83,7 +84,7 @@ class _Bundler:
                 message = f"{self._reader.label}: cannot follow $ref {written!r}: {str(error).rstrip('.')}."
                 if location == ("paths",):
                     raise TargetError(message) from None
-                logger.warning("%s", message)
+                logger.warning("%s", self._redact(message))
                 if written.startswith("#"):
                     holder[key] = PurePosixPath(urlsplit(base).path).name + written
 

@@ -4,10 +4,12 @@ import logging
 import ssl
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from urllib.parse import urljoin, urlsplit
 
 import httpx2
 
+from gqlmcp.credentials import basic_auth
 from gqlmcp.errors import TargetError
 from gqlmcp.settings import Settings
 from gqlmcp.source.documents.reading import Reader
@@ -26,6 +28,15 @@ class _NotUp(TargetError):
     """The service may still be starting."""
 
 
+class _QueryTransport(httpx2.HTTPTransport):
+    """The client logs each URL, so the query, which may hold a key, is added only here."""
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url = request.url.copy_with(query=request.extensions["query"] or None)
+        whole = httpx2.Request(request.method, url, headers=request.headers, extensions=request.extensions)
+        return super().handle_request(whole)
+
+
 class Origin(Reader):
     def __init__(self, url: str, settings: Settings, wait: bool) -> None:
         super().__init__(settings)
@@ -40,13 +51,10 @@ class Origin(Reader):
         self._timeout = settings.request_timeout
         # The fixed headers are for the service that gets the calls, which may be another one.
         ours = settings.upstream is None or origin(settings.upstream) == self._origin
-        self._client = httpx2.Client(
-            headers=settings.fixed_headers if ours else None,
-            timeout=self._timeout,
-            trust_env=False,
-            verify=_tls_context(self._origin),
-            proxy=settings.upstream_proxy if ours else None,
-        )
+        self._headers = settings.fixed_headers if ours else {}
+        proxy = settings.upstream_proxy if ours else None
+        transport = _QueryTransport(verify=_tls_context(self._origin), trust_env=False, proxy=proxy)
+        self._client = httpx2.Client(timeout=self._timeout, trust_env=False, transport=transport)
 
     def close(self) -> None:
         self._client.close()
@@ -74,12 +82,21 @@ class Origin(Reader):
             raise TargetError("it is not on the document's host. Serve a copy beside the document")
         return self._fetch(url)[1]
 
+    def _get(self, url: str) -> AbstractContextManager[httpx2.Response]:
+        headers = self._headers | basic_auth(url)
+        return self._client.stream(
+            "GET",
+            self._origin + urlsplit(url).path,
+            headers=[(name.encode(), value.encode()) for name, value in headers.items()],
+            extensions={"query": httpx2.URL(url).query},
+        )
+
     def _fetch(self, url: str) -> tuple[str, bytes]:
         name = self._origin + urlsplit(url).path
         deadline = time.monotonic() + self._timeout
         for _ in range(_MAX_REDIRECTS + 1):
             try:
-                with self._client.stream("GET", url) as response:
+                with self._get(url) as response:
                     if not response.has_redirect_location:
                         _check_status(response.status_code, name)
                         return url, self._collect(_chunks(response, deadline))
