@@ -17,7 +17,7 @@ from gqlmcp.engine.projection import AnomalyError
 from gqlmcp.engine.refusal import RefusedError
 from gqlmcp.engine.run.calls import drop
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream.messages import Reply
+from gqlmcp.upstream import Call, Reply
 
 _Place = tuple[Site, list[Any]]
 
@@ -78,8 +78,8 @@ class Dispatch:
                 continue
             self._answers.forget()
             self._answers.calls.reserved = len(routes) - number
-            await self._finish(place, self._start(site))
-            if not self._report.wrote(site.path):
+            await self._finish(place, call := self._start(site))
+            if not (self._report.wrote(site.path) and isinstance(call, Call) and call.finished):
                 failed = ".".join(map(str, site.path.as_list()))
 
     def _start(self, site: Site) -> asyncio.Future[Reply]:

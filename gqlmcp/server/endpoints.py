@@ -1,4 +1,4 @@
-"""All the endpoints of one bridge, each behind its door."""
+"""All the endpoints of one bridge, each behind the middleware."""
 
 from dataclasses import dataclass, replace
 
@@ -31,21 +31,21 @@ class Endpoints:
         settings = engine.settings
         mcp_path = prefix + settings.mcp_path
         gate = Gate(mcp.auth, mcp_path, public_url(settings)) if mcp.auth else None
-        door = Middleware(settings, gate, lends_credential=bool(upstream.fixed_headers))
+        middleware = Middleware(settings, gate, lends_credential=upstream.credentials.lent)
         self.upstream = upstream
         self.mcp = McpEndpoint(mcp, settings, mcp_path)
         self.endpoints = [
-            ServedPath(mcp_path, door.guard(self.mcp, json_rpc=True), "Move MCP with --mcp-path."),
+            ServedPath(mcp_path, middleware.guard(self.mcp, json_rpc=True), "Move MCP with --mcp-path."),
             ServedPath(
                 prefix + settings.graphql_path,
-                door.guard(GraphQLEndpoint(engine)),
+                middleware.guard(GraphQLEndpoint(engine)),
                 "Move GraphQL with --graphql-path.",
             ),
         ]
         self.endpoints += [replace(each, path=f"{each.path}/") for each in self.endpoints]
         if settings.graphiql_path:
             pages = graphiql_endpoints(settings, None if gate or settings.only_saved else discovery.example)
-            guarded = {prefix + path: door.guard_page(page) for path, page in pages.items()}
+            guarded = {prefix + path: middleware.guard_page(page) for path, page in pages.items()}
             self._add(guarded, "Move GraphiQL with --graphiql-path, or switch it off with an empty one.")
         if gate:
             self._add(gate.endpoints, "Move the gate's login routes with --oauth-path, such as /oauth.")

@@ -8,7 +8,7 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream.messages import Caller, Headers
+from gqlmcp.upstream.messages import Caller, Headers, Reply
 from gqlmcp.upstream.response.reader import ResponseReader
 
 DETAIL_BYTES = 8000
@@ -145,31 +145,65 @@ def queue_full(operation: Operation) -> CallError:
     )
 
 
-def timed_out(operation: Operation, limit: str, started: bool, answering: bool) -> CallError:
+def timed_out(operation: Operation, limit: str, started: bool) -> CallError:
     if not started:
         return CallError(
             Code.TIMEOUT,
             f"{operation.label} was not called: it waited {limit} behind other calls. "
             "Try again, with fewer calls in one request.",
         )
-    if operation.writes and not answering:
+    if operation.writes:
         return _outcome_unknown(f"{operation.label} did not answer within {limit} and may still be running")
     return CallError(
         Code.TIMEOUT, f"{operation.label} did not finish its answer within {limit}. Ask the route for less."
     )
 
 
-def connection_lost(operation: Operation, sent: bool) -> CallError:
+def connection_lost(operation: Operation, sent: bool, problem: str | None) -> CallError:
+    label = operation.label
     if sent and operation.writes:
-        return _outcome_unknown(f"The connection was lost during {operation.label}")
+        return _outcome_unknown(
+            f"{label} {problem}" if problem else f"The connection was lost during {label}"
+        )
+    if problem:
+        return CallError(Code.UPSTREAM_UNAVAILABLE, f"{label} {problem}. Tell the service's owner.")
     problem = "got no answer from the service" if sent else "was not called: the service cannot be reached"
-    return CallError(Code.UPSTREAM_UNAVAILABLE, f"{operation.label} {problem}. Try again shortly.")
+    return CallError(Code.UPSTREAM_UNAVAILABLE, f"{label} {problem}. Try again shortly.")
 
 
-def _outcome_unknown(cause: str) -> CallError:
-    return CallError(
-        Code.OUTCOME_UNKNOWN, f"{cause}. The write may have taken effect: check with a read before retrying."
+def crashed(response: ResponseReader) -> CallError:
+    """The app raised an exception after it had sent a 2xx status."""
+    if not response.operation.writes:
+        return response.unreadable("its body broke off before the end")
+    return _after_status(response, "then failed, perhaps as it committed; the operator's log has the cause")
+
+
+def broke_off(response: ResponseReader) -> CallError:
+    return _after_status(response, "its answer broke off, so its work may be part done or still running")
+
+
+def unfinished(outcome: Reply | CallError, response: ResponseReader, limit: str) -> Reply | CallError:
+    """For a write that has sent a 2xx status and is still running at its timeout."""
+    warning = _after_status(
+        response, f"had not ended within {limit}, so it is still running and may yet fail"
     )
+    if isinstance(outcome, CallError):
+        return warning
+    if outcome.notice is not None:
+        message = f"{warning.message} {outcome.notice.message}"
+        warning = CallError(warning.code, message, **warning.details | outcome.notice.details)
+    outcome.notice = warning
+    return outcome
+
+
+def _after_status(response: ResponseReader, problem: str) -> CallError:
+    cause = f"{response.operation.label} answered {response.status}, but {problem}"
+    return _outcome_unknown(cause, http_status=response.status)
+
+
+def _outcome_unknown(cause: str, **details: Any) -> CallError:
+    advice = "The write may have taken effect: check with a read before retrying."
+    return CallError(Code.OUTCOME_UNKNOWN, f"{cause}. {advice}", **details)
 
 
 def answer_lost(error: CallError) -> CallError:

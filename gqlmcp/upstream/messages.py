@@ -42,6 +42,11 @@ class HttpRequest:
     base_path: str | None = None
     """In place of a remote service's, for an operation with a server of its own."""
 
+    def set_headers(self, headers: Headers) -> None:
+        """Add these, in place of any that have the same names."""
+        names = dict(headers)
+        self.headers = [header for header in self.headers if header[0] not in names] + headers
+
 
 @dataclass(slots=True)
 class Reply:
@@ -56,6 +61,6 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
     """The headers that callers see: paging, Location, ETag and Retry-After. Lower-case names."""
     notice: CallError | None = None
-    """Reported beside the value, as when a stream was cut at its bound."""
+    """Reported beside the value: a stream was cut at its bound, or a write may still be running."""
     undocumented: Any = None
     """What a route sent though it documents no content, so that its field can only say `true`."""

@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 import pytest
-from fastapi import APIRouter, BackgroundTasks, Depends, FastAPI, HTTPException
+from fastapi import APIRouter, BackgroundTasks, FastAPI, HTTPException
 from fastapi.responses import StreamingResponse
 
 from tests.differential.harness import in_process_only
@@ -79,17 +79,17 @@ async def run_import():
     return StreamingResponse(progress(), media_type="application/jsonl")
 
 
-async def transaction():
-    yield
-    await asyncio.sleep(0)
-    await asyncio.sleep(0)
-    await asyncio.sleep(0)
-    log.append("commit")
+@router.post("/copy")
+async def copy_all(rows: int, line: str = "0", die: bool = False, media: str = "application/jsonl"):
+    async def progress():
+        for number in range(rows):
+            yield f"{line}\n"
+            await asyncio.sleep(0.05 if number == rows - 1 else 0)
+        if die:
+            raise RuntimeError("disk full")
+        log.append("copied")
 
-
-@router.post("/save", dependencies=[Depends(transaction)])
-async def save():
-    log.append("save")
+    return StreamingResponse(progress(), media_type=media)
 
 
 app = FastAPI()
@@ -109,12 +109,6 @@ async def test_after_a_failure_the_rest_are_not_run(via):
     response = await via.run('a: step(name: "a", fail: true) b: step(name: "b")', kind="mutation")
     assert codes(response) == ["HTTP_409", "NOT_RUN"]
     assert log == ["start a"]
-
-
-@in_process_only
-async def test_a_dependency_commits_before_the_next_write(via):
-    await via.run("a: save b: save", kind="mutation")
-    assert log == ["save", "commit", "save", "commit"]
 
 
 async def test_a_write_that_times_out_goes_on(via):
@@ -145,12 +139,47 @@ async def test_a_write_that_never_started_times_out_and_never_runs(via):
     assert log == ["start first", "end first"]
 
 
-async def test_cutting_a_writes_stream_does_not_stop_its_work(via):
-    via = via.having(max_stream_items=1)
+CUTS = pytest.mark.parametrize(
+    ("arguments", "settings", "code"),
+    [
+        ("rows: 1500", {}, "RESULT_TRUNCATED"),
+        ("rows: 2", {"max_stream_seconds": 0.01}, "RESULT_TRUNCATED"),
+        ("rows: 100", {"max_response_bytes": 50}, "RESULT_TRUNCATED"),
+        ('rows: 100, media: "text/plain"', {"max_response_bytes": 50}, "LIMIT_EXCEEDED"),
+        ('rows: 100, line: "not JSON"', {}, "BAD_RESPONSE"),
+    ],
+)
+
+
+@CUTS
+async def test_the_next_write_waits_for_one_whose_answer_was_cut(via, arguments, settings, code):
+    response = await via.having(**settings).run(f'copy_all({arguments}) step(name: "purge")', kind="mutation")
+    assert log == ["copied", "start purge", "end purge"]
+    assert codes(response) == [code]
+    assert response["errors"][0]["extensions"]["write_succeeded"] is True
+
+
+@CUTS
+async def test_a_write_that_dies_after_the_cut_has_failed(via, arguments, settings, code):
+    fields = f'copy_all({arguments}, die: true) step(name: "purge")'
+    response = await via.having(**settings).run(fields, kind="mutation")
+    assert (codes(response), log) == (["OUTCOME_UNKNOWN", "NOT_RUN"], [])
+    assert "write_succeeded" not in str(response)
+
+
+async def test_a_write_whose_stream_dies_before_any_cut_has_failed(via):
+    response = await via.run('copy_all(rows: 2, die: true) step(name: "purge")', kind="mutation")
+    assert (codes(response), log) == (["OUTCOME_UNKNOWN", "NOT_RUN"], [])
+
+
+async def test_a_stream_that_outlasts_the_timeout_goes_on_and_nothing_follows_it(via):
+    via = via.having(max_stream_items=1, request_timeout=1)
     async with via.bridge:
-        response = await via.run("run_import", kind="mutation")
-        assert (response["data"]["t"]["run_import"], codes(response)) == ([1], ["RESULT_TRUNCATED"])
-        await asyncio.sleep(0.05)
+        response = await via.run('run_import step(name: "purge")', kind="mutation")
+        assert response["data"]["t"] == {"run_import": [1], "step": None}
+        assert codes(response) == ["OUTCOME_UNKNOWN", "NOT_RUN"]
+        assert "still running" in response["errors"][0]["message"]
+        assert "--max-stream-items" in response["errors"][0]["message"]
         gate.set()
     assert log == ["start import", "end import"]
 

@@ -80,6 +80,15 @@ async def test_a_write_whose_answer_breaks_off_succeeded(bridge_to):
     assert response["errors"][0]["extensions"]["write_succeeded"] is True
 
 
+@pytest.mark.parametrize(("count", "expected"), [(130, {}), (1100, None)])
+async def test_many_headers_are_read_up_to_a_bound_that_the_error_names(bridge_to, count, expected):
+    extra = b"".join(b"x-%d: 1\r\n" % number for number in range(count))
+    async with scripted(HEAD.replace(b"content-type", extra + b"content-type") + b"{}") as (url, _):
+        response = await bridge_to(upstream=url).execute("{ t { it } }")
+    assert response["data"]["t"]["it"] == expected
+    assert ("1,000 headers" in str(response)) == (expected is None)
+
+
 async def test_an_answer_that_is_not_http_leaves_no_argument_in_the_log(bridge_to, caplog):
     operation = {"parameters": [{"name": "key", "in": "query", "schema": {"type": "string"}}]}
     async with scripted(b"SSH-2.0\r\n\r\n") as (url, _):
@@ -91,14 +100,21 @@ async def test_an_answer_that_is_not_http_leaves_no_argument_in_the_log(bridge_t
 async def test_a_fixed_header_wins_over_the_caller_and_over_arguments(bridge_to):
     operation = {"parameters": [{"name": "X-Team", "in": "header", "schema": {"type": "string"}}]}
     fixed = ["Authorization: Bearer ours", "X-Team: ours"]
-    seen = await call(bridge_to(operation, upstream_header=fixed), headers={"authorization": "Bearer theirs"})
-    assert (seen["headers"]["authorization"], seen["headers"]["x-team"]) == ("Bearer ours", "ours")
+    async with scripted(HEAD + b"{}") as (url, requests):
+        await call(
+            bridge_to(operation, upstream=url, upstream_header=fixed), headers={"authorization": "theirs"}
+        )
+    assert b"authorization: Bearer ours\r\nx-team: ours\r\n" in requests[0]
+    assert b"theirs" not in requests[0]
 
 
-async def test_a_password_in_the_url_is_a_fixed_header(bridge_to, echo_url):
-    bridge = bridge_to(upstream=echo_url.replace("//", "//ann:p%40ss@"))
-    seen = await call(bridge, headers={"authorization": "Bearer theirs"})
-    assert seen["headers"]["authorization"] == "Basic YW5uOnBAc3M="
+async def test_a_password_in_the_url_is_a_fixed_header(bridge_to):
+    async with scripted(HEAD + b"{}") as (url, requests):
+        await call(
+            bridge_to(upstream=url.replace("//", "//ann:p%40ss@")), headers={"authorization": "theirs"}
+        )
+    assert b"authorization: Basic YW5uOnBAc3M=\r\n" in requests[0]
+    assert b"theirs" not in requests[0]
 
 
 def test_a_malformed_fixed_header_is_refused_without_being_shown(bridge_to):

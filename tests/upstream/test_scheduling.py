@@ -109,6 +109,37 @@ async def test_cancelling_stops_a_read_and_a_queued_write_but_not_a_started_one(
     await stage.release("started")
 
 
+async def test_a_call_says_whether_it_started_and_whether_it_finished():
+    stage = Stage(max_concurrency=1, request_timeout=0.5)
+    done, withdrawn, slow, expired = await stage.request(
+        "done", "withdrawn", "slow", "expired", path="/write"
+    )
+    assert (done.started, withdrawn.started) == (True, False)
+    withdrawn.cancel()
+    await stage.release("done")
+    await asyncio.wait([slow, expired])
+    states = [(call.started, call.finished) for call in (done, withdrawn, slow, expired)]
+    assert states == [(True, True), (False, True), (True, False), (False, True)]
+    await stage.release("slow")
+    assert stage.started == ["done", "slow"]
+
+
+async def test_a_preview_is_checked_and_not_sent_and_holds_no_fixed_credential():
+    stage = Stage(upstream_header=["X-Key: ours"])
+    session, write = stage.upstream.session(caller_with({})), stage.operations["/write"]
+    request = session.preview(write, {("query", "name"): "a b"})
+    assert (request.method, request.path, request.query, request.headers) == (
+        "POST",
+        "/write",
+        "name=a%20b",
+        [],
+    )
+    with pytest.raises(CallError, match="cannot be sent"):
+        session.preview(write, {("query", "name"): None})
+    await settle()
+    assert stage.started == []
+
+
 async def test_a_read_cancelled_before_its_first_step_frees_its_slot():
     stage = Stage(max_concurrency=1)
     stage.upstream.session(caller_with({})).call(stage.operations["/read"], {("query", "name"): "a"}).cancel()

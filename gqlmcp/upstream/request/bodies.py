@@ -18,7 +18,7 @@ from gqlmcp.upstream.request.empty_values import (
     property_of,
     without_blanks,
 )
-from gqlmcp.upstream.request.headers import header_value
+from gqlmcp.upstream.request.styles import header_value
 
 _OCTETS = "application/octet-stream"
 _PLAIN = Encoding()

@@ -13,6 +13,7 @@ Escape = Callable[[str], str]
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]*").fullmatch
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+has_control_character = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]").search
 
 
 def escape(text: str) -> str:
@@ -26,6 +27,13 @@ def escape_but_slashes(text: str) -> str:
 def escape_but_reserved(text: str) -> str:
     """For `allowReserved`. What would end the value or change its meaning in a query is still escaped."""
     return quote(_LONE_PERCENT.sub("%25", text), safe=":/?@!$'()*,%")
+
+
+def header_value(text: str) -> bytes:
+    """Refuses what would end the header, or be read differently by each server."""
+    if not text.isascii() or has_control_character(value := text.encode()):
+        raise ValueError("a header takes one line of printable ASCII. Remove or encode other characters")
+    return value.strip(b" \t")
 
 
 def text_of(value: Any) -> str:

@@ -1,5 +1,6 @@
 """A response as it arrives, within the limits."""
 
+import codecs
 import io
 import zlib
 from collections.abc import Iterable
@@ -7,6 +8,7 @@ from collections.abc import Iterable
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
+from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.media import media_of
 from gqlmcp.upstream.response.streams import Events, JsonLines, Stream
@@ -15,35 +17,52 @@ REPORTED_HEADERS = (
     *("location", "etag", "retry-after", "link", "content-range", "x-total-count", "x-total"),
     *("x-total-pages", "x-page", "x-per-page", "x-next-page", "x-prev-page", "x-next-cursor", "x-pagination"),
 )
-_READ = {name.encode(): name for name in (*REPORTED_HEADERS, "content-type", "content-encoding")}
+_READ = {
+    name.encode(): name for name in (*REPORTED_HEADERS, "content-type", "content-encoding", "content-length")
+}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
 class ResponseReader:
-    """`feed` and `finish` raise CallError when the body is too big or cannot be read."""
+    """All that a caller sees of a response passes through here, and loses the operator's secrets."""
 
     def __init__(
-        self, operation: Operation, settings: Settings, status: int, headers: Iterable[tuple[bytes, bytes]]
+        self,
+        operation: Operation,
+        settings: Settings,
+        secrets: Secrets | None,
+        status: int,
+        headers: Iterable[tuple[bytes, bytes]],
     ) -> None:
         self.operation = operation
         self.status = status
+        self.ok = 200 <= status < 300
         self._settings = settings
+        self._secrets = secrets
         read: dict[str, str] = {}
         for raw_name, raw_value in headers:
             if name := _READ.get(raw_name.lower()):
                 value = raw_value.decode("latin-1")
                 read[name] = f"{read[name]}, {value}" if name in read else value
-        self.headers = read
+        self.location = read.get("location")
+        """As it was sent, and so not for the caller."""
+        self._sized = read.pop("content-length", None) is not None
+        self.headers = read = read if secrets is None else secrets.redact_headers(read)
         self.media = media_of(read.pop("content-type", ""))
         self._encoding = read.pop("content-encoding", "")
         plain = not self._encoding or self._encoding.lower() == "identity"
         self._inflater = None if plain else zlib.decompressobj(_GZIP_OR_ZLIB)
-        self.ok = 200 <= status < 300
         self.stream = self._open_stream() if self.ok and self.media.kind != "json" else None
+        self.size = 0
+        self.body = b""
+        """Whole once `finish` has run, unless there is an `error`."""
+        self.json: bytes | None = None
+        """The body, if it is the JSON that the operation documents and so needs no closer look."""
         self.cut: str | None = None
         """The bound at which a stream was cut."""
-        self.size = 0
-        self._first = b""
+        self.error: CallError | None = None
+        """Why the body cannot be used."""
+        self._whole = False
         self._buffer: io.BytesIO | None = None
 
     def _open_stream(self) -> Stream | None:
@@ -55,16 +74,21 @@ class ResponseReader:
             kind = family
         else:
             return None
+        most = self._settings.max_stream_items
         if kind == "events":
             item = result.shape.item if isinstance(result.shape, ListOf) else Anything()
-            return Events(self._settings.max_stream_items, item)
-        return JsonLines(self._settings.max_stream_items) if kind == "lines" else None
+            return Events(most, item, self._secrets)
+        return JsonLines(most, self._secrets) if kind == "lines" else None
 
     @property
-    def body(self) -> bytes:
-        return self._first if self._buffer is None else self._buffer.getvalue()
+    def may_be_progress(self) -> bool:
+        """The body may be made as the work goes on, so that its status does not vouch for the work."""
+        return not self._sized or self.stream is not None or self.error is not None
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> bool:
+        """False once there is a `cut` or an `error`. What comes after that is dropped."""
+        if self.cut or self.error:
+            return False
         limit = self._settings.max_response_bytes
         if self._inflater is not None:
             chunk = self._inflate(chunk, limit - self.size + 1)
@@ -73,24 +97,45 @@ class ResponseReader:
         if self.stream is not None:
             self._read_stream(self.stream, chunk[:room])
         elif self.size > limit:
-            raise CallError(
-                Code.LIMIT_EXCEEDED,
-                f"{self.operation.label} answered with more than {limit:,} bytes (--max-response-bytes). "
-                "Ask the route for less, with its paging or filter arguments.",
-            )
-        elif not self._first:
-            self._first = bytes(chunk)
+            self.body, self._buffer, self.error = b"", None, self._too_large()
+        elif not self.body:
+            self.body = bytes(chunk)
         else:
             if self._buffer is None:
                 self._buffer = io.BytesIO()
-                self._buffer.write(self._first)
+                self._buffer.write(self.body)
             self._buffer.write(chunk)
+        return not (self.cut or self.error)
 
     def finish(self) -> None:
+        """The body has ended by itself."""
+        if self._whole or self.cut or self.error:
+            return
+        self._whole = True
         if self._inflater is not None and self.size and not self._inflater.eof:
-            raise self.unreadable("its compressed body breaks off")
-        if self.stream is not None:
+            self.error = self.unreadable("its compressed body breaks off")
+        elif self.stream is not None:
             self._read_stream(self.stream, None)
+        else:
+            if self._buffer is not None:
+                self.body, self._buffer = self._buffer.getvalue(), None
+            if self._secrets is not None:
+                self.body = self._secrets.redact_body(self.body, self.media.charset, is_data=self.ok)
+            result, media = self.operation.result, self.media
+            documented = result.kind == "json" and self.status in (result.statuses or (200,))
+            as_it_stands = media.kind == "json" and media.charset == "utf-8" and self.status not in (204, 205)
+            if as_it_stands and (documented or (self.ok and result.kind == "any")):
+                self.json = self.body.removeprefix(codecs.BOM_UTF8)
+
+    def stop(self, limit: str) -> None:
+        """Time is up. A stream keeps the items that it has, and a part of any other body is of no use."""
+        if self._whole or self.cut or self.error:
+            return
+        if self.stream is not None:
+            self.cut = limit
+        else:
+            problem = f"{self.operation.label} did not finish its answer within {limit}"
+            self.error = CallError(Code.TIMEOUT, f"{problem}. Ask the route for less.")
 
     def _read_stream(self, stream: Stream, chunk: bytes | None) -> None:
         try:
@@ -99,11 +144,18 @@ class ResponseReader:
             else:
                 stream.feed(bytes(chunk))
         except ValueError:
-            raise self.unreadable(f"line {len(stream.items()) + 1} of its stream is not JSON") from None
+            self.error = self.unreadable(f"line {len(stream.items()) + 1} of its stream is not JSON")
         if stream.overflowed:
             self.cut = f"{self._settings.max_stream_items:,} items (--max-stream-items)"
         elif self.size > self._settings.max_response_bytes:
             self.cut = f"{self._settings.max_response_bytes:,} bytes (--max-response-bytes)"
+
+    def _too_large(self) -> CallError:
+        return CallError(
+            Code.LIMIT_EXCEEDED,
+            f"{self.operation.label} answered with more than {self._settings.max_response_bytes:,} bytes "
+            "(--max-response-bytes). Ask the route for less, with its paging or filter arguments.",
+        )
 
     def _inflate(self, chunk: bytes, most: int) -> bytes:
         """At most `most` bytes, however much the chunk holds."""
@@ -116,9 +168,8 @@ class ResponseReader:
             try:
                 pieces.append(self._inflater.decompress(chunk, most))
             except zlib.error:
-                raise self.unreadable(
-                    f"its content encoding, {self._encoding!r}, cannot be decoded"
-                ) from None
+                self.error = self.unreadable(f"its content encoding, {self._encoding!r}, cannot be decoded")
+                break
             most -= len(pieces[-1])
             chunk = self._inflater.unused_data
         return b"".join(pieces)

@@ -13,18 +13,17 @@ from gqlmcp.upstream.request.empty_values import Objects
 from gqlmcp.upstream.response.reader import ResponseReader
 
 
-def reply_of(response: ResponseReader, objects: Objects, redirected: bool) -> Reply:
+def reply_of(response: ResponseReader, objects: Objects) -> Reply:
     """Raises CallError when the response cannot be what the operation declares."""
+    if response.error is not None:
+        raise response.error
     result = response.operation.result
     reply = Reply(response.status, None, None, response.size, response.headers)
-    documented = response.media.kind == "json" and response.status in (result.statuses or (200,))
     if result.kind == "none":
         reply.value = True
         reply.undocumented = _undocumented(response) if response.size else None
     elif response.status in (204, 205) or response.operation.method == "HEAD":
         pass
-    elif documented and result.kind == "json" and not redirected and (body := _json(response)):
-        reply.json = body
     elif response.stream is not None:
         reply.value = response.stream.items()
         if response.cut:
@@ -92,7 +91,7 @@ def _set_text(reply: Reply, response: ResponseReader) -> None:
 def _file(response: ResponseReader) -> dict[str, Any]:
     return {
         "content_type": response.media.header or "application/octet-stream",
-        "size": response.size,
+        "size": len(response.body),
         "base64": base64.b64encode(response.body).decode(),
     }
 

@@ -5,12 +5,14 @@ from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.shapes import Anything, Scalar, Shape
+from gqlmcp.redaction import Secrets
 
 
 class Stream:
     """Splits chunks into lines, wherever the chunks happen to end."""
 
-    def __init__(self, max_items: int) -> None:
+    def __init__(self, max_items: int, secrets: Secrets | None = None) -> None:
+        self._secrets = secrets
         self._max_items = max_items
         self._items: list[Any] = []
         self._partial: list[bytes] = []
@@ -40,6 +42,8 @@ class Stream:
     def _end_line(self) -> None:
         line = b"".join(self._partial).rstrip(b"\r\n")
         self._partial.clear()
+        if self._secrets is not None:
+            line = self._secrets.redact(line, is_data=True)
         self._take(line.removeprefix(codecs.BOM_UTF8) if self._first else line)
         self._first = False
 
@@ -62,8 +66,8 @@ class JsonLines(Stream):
 class Events(Stream):
     """An item is an event's data. Where no item type is declared, names and ids are kept beside it."""
 
-    def __init__(self, max_items: int, item: Shape) -> None:
-        super().__init__(max_items)
+    def __init__(self, max_items: int, item: Shape, secrets: Secrets | None = None) -> None:
+        super().__init__(max_items, secrets)
         self._item = item
         self._data: list[str] = []
         self._labels: dict[str, str] = {}

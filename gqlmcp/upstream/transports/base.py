@@ -1,7 +1,7 @@
 """The seam between a call and the way that it travels."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from gqlmcp.upstream.messages import Caller, HttpRequest
@@ -17,10 +17,13 @@ class Listener(Protocol):
     def feed(self, chunk: bytes) -> bool:
         """False once nobody waits for the rest."""
 
-    def end(self, crashed: bool = False) -> None:
-        """`crashed`: the response was made from an exception, so its body is not for the caller."""
+    def body_ended(self) -> None:
+        """The response is whole, but the app is not done with the request."""
 
-    def lost(self, sent: bool) -> None:
+    def end(self, crashed: bool = False) -> None:
+        """`crashed`: the app raised an exception, so the response is not to be trusted or shown."""
+
+    def lost(self, sent: bool, problem: str | None = None) -> None:
         """No whole response will come. `sent`: the request may have reached the route."""
 
     def log(self, problem: str) -> None:
@@ -40,9 +43,8 @@ class Exchange(Protocol):
 
 
 class Transport(Protocol):
-    """Made for one event loop."""
-
-    def exchange(self, request: HttpRequest, caller: Caller, listener: Listener) -> Exchange: ...
+    @property
+    def exchange(self) -> Callable[[HttpRequest, Caller, Listener], Exchange]: ...
 
     async def close(self) -> None: ...
 

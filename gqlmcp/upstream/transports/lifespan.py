@@ -9,7 +9,7 @@ from typing import Any
 import anyio
 
 from gqlmcp.errors import TargetError
-from gqlmcp.upstream.transports.asgi import ASGIApp, Message
+from gqlmcp.upstream.transports.progress import ASGIApp, Message
 
 logger = logging.getLogger("gqlmcp.upstream")
 

@@ -14,8 +14,14 @@ from gqlmcp.upstream.transports.base import Listener, pace_discarding
 IDLE_SECONDS = 4
 """Below the 5 s after which uvicorn and Node close a connection, so that a write seldom meets that close."""
 CONNECT_SECONDS = 10
+MAX_HEADERS = 1000
+MAX_HEADER_BYTES = 65536
 
 _NEVER_SENT = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError)
+_UNREADABLE = (
+    f"got an answer that is not HTTP, or has over {MAX_HEADERS:,} headers or one of over "
+    f"{MAX_HEADER_BYTES:,} bytes"
+)
 
 
 class _WriteLost(aiohttp.ClientError):
@@ -34,11 +40,13 @@ async def _send_once(
 
 
 class RemoteTransport:
-    def __init__(self, base_url: str, settings: Settings) -> None:
+    """Made for one event loop."""
+
+    def __init__(self, base_url: str, query: str, settings: Settings) -> None:
         url = URL(base_url)
         self.origin = str(url.origin())
         self.base_path = url.raw_path.rstrip("/")
-        self.base_query = url.raw_query_string
+        self.base_query = URL(f"?{query}").raw_query_string
         self._settings = settings
         self._pool: aiohttp.ClientSession | None = None
         self._holder: AsyncGenerator[aiohttp.ClientSession, None] | None = None
@@ -63,7 +71,8 @@ class RemoteTransport:
             timeout=aiohttp.ClientTimeout(total=None, connect=connect),
             proxy=self._settings.upstream_proxy,
             auto_decompress=False,
-            max_field_size=65536,
+            max_field_size=MAX_HEADER_BYTES,
+            max_headers=MAX_HEADERS,
         ) as pool:
             yield pool
 
@@ -100,7 +109,8 @@ class RemoteExchange:
                 else type(error.__cause__ or error).__name__
             )
             listener.log(f"got no whole answer from {self._service.origin}: {cause}")
-            listener.lost(sent)
+            unreadable = sent and isinstance(error, aiohttp.ClientResponseError)
+            listener.lost(sent, _UNREADABLE if unreadable else None)
         else:
             listener.end()
 
