@@ -111,6 +111,7 @@ class Bridge:
             base_url=source.base_url,
             base_paths=source.base_paths,
             on_start=source.check_routes,
+            document_url=source.document_url,
         )
 
     @cached_property
