@@ -28,7 +28,7 @@ _IDENTIFIES = re.compile(
 _AUTHENTICATES = re.compile(
     r"auth(?!or\b)|key|token|secret|pass|pwd|\bsig|session|\bsid\b|cookie|credential|jwt|bearer"
 ).search
-_ORDINARY_WORD = re.compile(r"[A-Z]?[a-z]{,7}|\d{,7}|.{,3}").fullmatch
+_ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{,7}|\d{,7}|.{,3}").fullmatch
 _READABLE_PIECE = re.compile(r"([A-Z]?[a-z]{,13}|[A-Z]{,13})\d{,2}|\d{,4}").fullmatch
 _PAIRS = re.compile(r'([\w.-]+)="?([^\s";,=][^\s";,]*)').findall
 

@@ -170,6 +170,7 @@ UUID = "550e8400-e29b-41d4-a716-446655440000"
         ("api-version=2024-05-01-preview", f"X-Org-Id: {UUID}", f"2024-05-01-preview {UUID}"),
         ("state=open", "X-Shop: acme-industries-eu1", "open acme-industries-eu1"),
         ("token=1", "Authorization: Basic YWRtaW46YWRtaW4=", "1 admin, token=12"),
+        ("password=postgres", "X-Key: password", "postgres needs a password"),
         ("key=Ab1x", "Cookie: theme=dark", "dark cAb1x Ab1xy"),
     ],
 )
