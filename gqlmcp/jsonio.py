@@ -19,8 +19,21 @@ def number(text: str) -> float | Decimal:
     return value if Decimal(repr(value)) == exact else exact
 
 
+class Later:
+    """Stands for a value that is filled in before it is encoded."""
+
+    __slots__ = ("value",)
+    value: Any
+
+
+def _filled_in(value: Any) -> Any:
+    if type(value) is not Later:
+        raise TypeError(f"A {type(value).__name__} is no JSON value")
+    return value.value
+
+
 _decode = msgspec.json.Decoder(float_hook=number).decode
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=_filled_in).encode
 
 
 def loads(data: bytes | str) -> Any:
@@ -31,12 +44,17 @@ def loads(data: bytes | str) -> Any:
         raise ValueError(str(error)) from None
 
 
-def loads_deep(data: bytes) -> Any:
+def loads_deep(data: bytes, max_depth: int = MAX_DEPTH) -> Any:
     """Like `loads`, for a route's answer: a tree may nest deeper than Python's recursion limit."""
     try:
         return loads(data)
     except RecursionError:
-        return _load_inside_out(data)
+        return _load_inside_out(data, max_depth)
+
+
+def loads_own(data: bytes) -> Any:
+    """Decode what `dumps` made. A response holds a route's answer beneath levels of its own."""
+    return loads_deep(data, len(data))
 
 
 def dumps(value: Any) -> bytes:
@@ -47,14 +65,14 @@ def dumps(value: Any) -> bytes:
         return _dump_with_stack(value)
 
 
-def _load_inside_out(data: bytes) -> Any:
+def _load_inside_out(data: bytes, max_depth: int) -> Any:
     """Decode one container at a time, innermost first, with `[]` standing in for each finished child."""
     open_containers: list[tuple[list[bytes], list[Any]]] = [([b"["], [])]
     position, end = 0, len(data.rstrip())
     while position < end:
         match = _TOKEN.match(data, position)
-        if match is None or len(open_containers) > MAX_DEPTH:
-            raise ValueError(f"JSON is malformed or nests deeper than {MAX_DEPTH} levels")
+        if match is None or len(open_containers) > max_depth:
+            raise ValueError(f"JSON is malformed or nests deeper than {max_depth} levels")
         token, position = match[1], match.end()
         if token in (b"[", b"{"):
             open_containers.append(([], []))
@@ -82,6 +100,7 @@ def _dump_with_stack(value: Any) -> bytes:
     stack: list[tuple[bytes, Any, bytes]] = [(b"", value, b"")]
     while stack:
         before, item, after = stack.pop()
+        item = item.value if type(item) is Later else item
         if not (item and isinstance(item, dict | list)):
             parts += (before, _encode(item), after)
             continue

@@ -1,43 +1,46 @@
-"""The request path: prepare a document, check its values, execute it, report."""
+"""The request path: prepare a document, plan it, run the plan and write the response."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from graphql import OperationType
-from graphql.execution import VariableValues
-from graphql.pyutils import Path
-from msgspec import Raw
 
+from gqlmcp import telemetry
 from gqlmcp.catalog.model import Arguments, Operation
-from gqlmcp.engine.answers import Answers
-from gqlmcp.engine.dispatch import Dispatch
-from gqlmcp.engine.document.cache import Document, Documents, PreparedOperation
-from gqlmcp.engine.document.locations import locate
+from gqlmcp.engine.document.cache import Documents, PreparedOperation, RequestDocument
+from gqlmcp.engine.document.graphql_core import locate
+from gqlmcp.engine.document.tool import ToolDocuments
 from gqlmcp.engine.document.validation import Rules
 from gqlmcp.engine.document.variables import count_values
-from gqlmcp.engine.introspection import Introspection, off_loop
+from gqlmcp.engine.introspection import introspect
 from gqlmcp.engine.messages import Outcome, Request
-from gqlmcp.engine.observed import Run
+from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.refusal import refuse
-from gqlmcp.engine.rejections import name_arguments
-from gqlmcp.engine.run.calls import decoded
-from gqlmcp.engine.run.transcode import compacted
-from gqlmcp.engine.saved import SavedOperation, canonical_forms, load_saved
-from gqlmcp.engine.selections import NO_VARIABLES
-from gqlmcp.engine.shaping.directives import Effort, shapers_for
-from gqlmcp.engine.single import single_route_document
+from gqlmcp.engine.plan.steps import Plan
+from gqlmcp.engine.refusal import RefusedError, invalid, refuse
+from gqlmcp.engine.report import Report
+from gqlmcp.engine.run.calls import Calls
+from gqlmcp.engine.run.reader import Context
+from gqlmcp.engine.run.runner import Runner
+from gqlmcp.engine.saved import SavedOperation, load_saved, require_saved
+from gqlmcp.engine.shaping.directives import check_operands
 from gqlmcp.errors import CallError, SettingsError
 from gqlmcp.schema import Api
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import Upstream
 from gqlmcp.upstream.messages import Caller
 
+T = TypeVar("T")
 _LONG_DOCUMENT = 2_500
-_MANY_VALUES = 5_000
+_MANY_VALUES = 1_000
 """Past these, in characters and in values, checking them is worth a thread."""
+
+# One thread, so that long jobs queue behind each other and leave the event loop its share of the interpreter.
+_WORKER = ThreadPoolExecutor(1, thread_name_prefix="gqlmcp")
 
 
 class Engine:
@@ -48,119 +51,109 @@ class Engine:
         self.withheld_saved: tuple[str, ...] = ()
         self._upstream = upstream
         self._documents = Documents(api.schema, settings, rules, by_shape=not settings.only_saved)
-        self._introspection = Introspection(api.schema)
+        self._tools = ToolDocuments(api, self._documents, rules)
         if settings.saved_operations:
-            withheld = [op for op in api.catalog.operations if op.writes and op.status == "withheld"]
-            names = frozenset(name for operation in withheld for name in (*operation.group, operation.name))
-            self.saved, self.withheld_saved = load_saved(
-                settings.saved_operations, api.schema, self._documents, names
-            )
+            self.saved, self.withheld_saved = load_saved(settings.saved_operations, api, self._documents)
         elif settings.only_saved:
             raise SettingsError("--only-saved leaves nothing to call. Name a folder with --saved-operations.")
 
     async def execute(self, request: Request) -> Outcome:
-        """Run one GraphQL request. An empty query with the name of a saved operation runs that one."""
-        run = Run(self.settings, self._upstream, request.caller)
-        return await run.observed(self._execute(run, request))
+        """Run one request. An empty query with the name of a saved operation runs that one."""
+        report, calls, outcome = Report(), Calls(self._upstream.session(request.caller), self.settings), None
+        with telemetry.span("graphql.execute", {}) as span:
+            try:
+                document, operation = await self._prepare(request, report)
+                plan, context = await self._plan(request, document, operation, calls)
+                runner = Runner(plan, context, report, request.arguments)
+                if plan.introspection:
+                    runner.data |= await self._introspect(operation, plan, context, report)
+                await (self._write(runner) if plan.writes else runner.read())
+                outcome = report.outcome(runner.data)
+            except RefusedError as refusal:
+                outcome = report.refused(refusal)
+            except Exception as error:
+                report.add(error)
+                outcome = report.outcome(None)
+            finally:
+                report.log(outcome, calls.made, span)
+        return outcome
 
     async def call(
         self, operation: Operation, arguments: Arguments, fields: str | None, caller: Caller
     ) -> Outcome:
         """Call one operation with wire arguments. The data is its answer: whole, or the selected `fields`."""
-        run = Run(self.settings, self._upstream, caller)
-        run.name, run.writes = operation.field, operation.writes
-        run.report.hidden = len(operation.group) + 1
-        return await run.observed(self._call(run, operation, arguments, fields))
+        return await self.execute(Request(fields or "", caller=caller, route=operation, arguments=arguments))
 
-    async def _execute(self, run: Run, request: Request) -> Outcome:
-        text = request.query
+    async def _prepare(self, request: Request, report: Report) -> tuple[RequestDocument, PreparedOperation]:
+        text, documents = request.query, self._documents
+        if route := request.route:
+            report.name, report.writes, report.hidden = route.field, route.writes, len(route.group) + 1
+            document = self._tools.find(route, text, request.arguments or {})
+            return document, document.operation(None)
         if not text and request.operation_name in self.saved:
             text = self.saved[request.operation_name].query
-        run.report.locate = partial(locate, text)
-        document = self._documents.find(text) or await self._prepare(text)
-        run.report.locate = document.locate
-        operation = document.operation(request.operation_name)
-        node = operation.outline.node
-        run.name = node.name.value if node.name else None
-        run.writes = node.operation is OperationType.MUTATION
-        if run.writes and request.no_mutation:
+        report.locate = partial(locate, text)
+        if (found := documents.find(text)) is None:
+            prepare = partial(documents.prepare, text)
+            prepared = await _off_loop(prepare) if len(text) > _LONG_DOCUMENT else prepare()
+            if self.settings.only_saved:
+                require_saved(prepared.document, self.saved)
+            found = documents.keep(text, prepared)
+        report.locate = found.locate
+        operation = found.operation(request.operation_name)
+        node = operation.facts.node
+        report.name = node.name.value if node.name else None
+        report.writes = node.operation is OperationType.MUTATION
+        if report.writes and request.no_mutation:
             raise refuse("channel", request.no_mutation, node)
-        given, inputs = request.variables or {}, operation.outline.inputs
-        used = [(given[name], uses) for name, uses in inputs.uses.items() if name in given]
-        if count_values(used, self.settings, inputs.values) > _MANY_VALUES:
-            answers, variables = await off_loop(partial(self._checked, run, document, operation, given, True))
-        else:
-            answers, variables = self._checked(run, document, operation, given, False)
-        data = await run.kept(Dispatch(answers, variables, None).run(self._introspection))
-        return run.report.outcome(data, run.calls.attempted)
+        return found, operation
 
-    async def _call(
-        self, run: Run, operation: Operation, arguments: Arguments, fields: str | None
-    ) -> Outcome:
-        count_values([(value, 1) for value in arguments.values()], self.settings)
-        if not fields or fields.isspace():
-            return run.report.outcome(await run.kept(self._whole(run, operation, arguments)), attempted=True)
-        text = single_route_document(operation, self.api.routes[operation], fields)
-        document = self._documents.find(text) or await self._prepare(text)
-        answers = self._answers(run, document.operation(None), Values({}, document.literals), NO_VARIABLES)
-        data: Any = await run.kept(Dispatch(answers, NO_VARIABLES, arguments).run(self._introspection))
-        while isinstance(data, dict):  # down the groups to the one route
-            data = next(iter(data.values()), None)
-        return run.report.outcome(data, run.calls.attempted)
+    async def _plan(
+        self, request: Request, document: RequestDocument, operation: PreparedOperation, calls: Calls
+    ) -> tuple[Plan, Context]:
+        """Check the request's values and plan with them. Much of either is done off the event loop."""
+        given, inputs = request.variables or {}, operation.facts.inputs
+        used = [(given[name], uses) for name, uses in inputs.uses.items() if name in given] if given else []
+        used += [(value, 1) for value in request.arguments.values()] if request.arguments else ()
+        size = count_values(used, self.settings, inputs.values) if used else inputs.values
+        context = Context(calls, Meter(self.settings), Values({}, document.literals))
+        if size <= _MANY_VALUES and not operation.is_large:
+            return _planned(request, operation, context, ahead=False), context
+        return await _off_loop(partial(_planned, request, operation, context, ahead=True)), context
 
-    async def _whole(self, run: Run, operation: Operation, arguments: Arguments) -> Any:
-        path, report = Path(None, operation.field, None), run.report
-        report.hidden = 1
+    async def _introspect(
+        self, operation: PreparedOperation, plan: Plan, context: Context, report: Report
+    ) -> Mapping[str, Any]:
+        job = partial(introspect, self.api.schema, operation, plan.introspection, context.values.variables)
+        result = await _off_loop(job)
+        for error in result.errors or ():
+            report.add(
+                invalid(error.message), error.nodes[0] if error.nodes else None, tuple(error.path or ())
+            )
+        return result.data or {}
+
+    async def _write(self, runner: Runner) -> None:
+        """A shutdown waits for the whole mutation, and not only for the write that is in flight."""
+        self._upstream.keep(running := asyncio.get_running_loop().create_future())
         try:
-            reply = await run.calls.start(operation, arguments)
-            report.succeeded(path, operation, reply, None)
-            body = reply.json and compacted(reply.json)
-            return Raw(body) if body else decoded(reply)
-        except CallError as error:
-            report.failed(path, error)
-            report.notice(name_arguments(error, self.api.routes[operation]), None, path)
-            return None
+            await runner.write()
+        finally:
+            running.cancel()
 
-    async def _prepare(self, text: str) -> Document:
-        documents = self._documents
-        long = len(text) > _LONG_DOCUMENT
-        prepared = await off_loop(lambda: documents.prepare(text)) if long else documents.prepare(text)
-        if self.settings.only_saved:
-            allowed = {saved.query for saved in self.saved.values()}
-            if not allowed.issuperset(canonical_forms(prepared.document).values()):
-                advice = f"Send one as it is saved, or its name as operationName: {', '.join(self.saved)}."
-                raise refuse("document", f"This server runs only its saved operations. {advice}")
-        return documents.keep(text, prepared)
 
-    def _checked(
-        self,
-        run: Run,
-        document: Document,
-        operation: PreparedOperation,
-        given: Mapping[str, Any],
-        ahead: bool,
-    ) -> tuple[Answers, VariableValues]:
-        """Check the variables and directives. `ahead` also builds the arguments, which are kept."""
-        written, variables = operation.variables.check(given)
-        values = Values(written, document.literals)
-        for node, expected in operation.outline.inputs.holders if ahead else ():
-            with suppress(CallError):  # it is raised again at its field
-                values.arguments(node, expected)
-        return self._answers(run, operation, values, variables), variables
+def _planned(request: Request, operation: PreparedOperation, context: Context, ahead: bool) -> Plan:
+    """`ahead` also builds the arguments, which are kept."""
+    values = context.values
+    if operation.variables.definitions and request.route is None:
+        values.variables = operation.variables.check(request.variables or {})
+    plan = operation.plan(values)
+    if plan.shaped:
+        context.operands = check_operands(plan.shaped, values)
+    for node, expected in operation.facts.inputs.holders if ahead else ():
+        with suppress(CallError):  # it is raised again at its field
+            values.arguments(node, expected)
+    return plan
 
-    def _answers(
-        self, run: Run, operation: PreparedOperation, values: Values, variables: VariableValues
-    ) -> Answers:
-        outline, selections = operation.outline, operation.selections
-        run.calls.shares = outline.links > 0
-        effort = Effort()
-        return Answers(
-            run.calls,
-            run.report,
-            values,
-            selections.under(variables) if outline.inputs.conditional else selections,
-            shapers_for(outline.shaped.values(), values, effort) if outline.shaped else {},
-            effort,
-            self.settings.max_output_bytes,
-            outline.copies,
-        )
+
+async def _off_loop(job: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(_WORKER, job)

@@ -1,10 +1,11 @@
-"""What a face asks of the engine, and what it gets back."""
+"""What an endpoint asks of the engine, and what it gets back."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.upstream.messages import Caller
 
 Refusal = Literal["syntax", "document", "variables", "channel", "limit"]
@@ -18,11 +19,14 @@ class Request:
     caller: Caller = field(default_factory=Caller)
     no_mutation: str | None = None
     """Set on a channel that only reads: the message with which a mutation is refused."""
+    route: Operation | None = None
+    """Set by a tool that calls one operation with wire `arguments`. `query` is then its `fields`."""
+    arguments: Arguments | None = None
 
 
 @dataclass(slots=True)
 class Outcome:
-    """A GraphQL response, and what a face needs to know about it."""
+    """A GraphQL response, and what an endpoint needs to know about it."""
 
     body: bytes
     """The response as compact JSON."""
@@ -37,5 +41,5 @@ class Outcome:
     """Each image that a route answered with: its field path and `{content_type, size, base64}`."""
 
     def decoded(self) -> dict[str, Any]:
-        response: dict[str, Any] = jsonio.loads_deep(self.body)
+        response: dict[str, Any] = jsonio.loads_own(self.body)
         return response

@@ -1,13 +1,16 @@
-"""A request that is turned away before any route is called."""
+"""Turning a request away before any route is called, and the wording that such errors share."""
+
+from collections.abc import Iterable
 
 from graphql import GraphQLError, Node
 
 from gqlmcp.engine.messages import Refusal
-from gqlmcp.errors import Code
+from gqlmcp.errors import CallError, Code
 from gqlmcp.settings.layers import flag_of
 
 MAX_ERRORS = 10
 """Reported for one refused request."""
+_NAMES_SHOWN = 40
 
 
 class RefusedError(Exception):
@@ -32,3 +35,18 @@ def limit_message(what: str, setting: str, limit: int, advice: str) -> str:
 
 def over_limit(what: str, setting: str, limit: int, advice: str, node: Node | None = None) -> RefusedError:
     return refuse("limit", limit_message(what, setting, limit, advice), node)
+
+
+def invalid(message: str) -> CallError:
+    return CallError(Code.INVALID_ARGUMENT, message)
+
+
+def refused_at(node: Node, error: CallError) -> RefusedError:
+    """A fault of one field that is found before any call, and so refuses the whole document."""
+    return RefusedError("document", GraphQLError(error.message, node, extensions=error.extensions))
+
+
+def listed(names: Iterable[str]) -> str:
+    every = list(names)
+    more = f" and {len(every) - _NAMES_SHOWN} more" if len(every) > _NAMES_SHOWN else ""
+    return ", ".join(every[:_NAMES_SHOWN]) + more

@@ -1,157 +1,177 @@
-"""All of a response but its data: errors and extensions, gathered while a request runs."""
+"""All that is said of a request but its data: its errors and extensions, and its line in the log."""
 
+import asyncio
 import logging
-from collections.abc import Callable, Container
+import time
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphql import GraphQLError, Node
-from graphql.pyutils import Path
+from graphql import Node
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
 from gqlmcp.engine.messages import Outcome
-from gqlmcp.engine.projection import NoRoomError
-from gqlmcp.engine.refusal import RefusedError, limit_message
+from gqlmcp.engine.plan.steps import Fetch, Path
+from gqlmcp.engine.refusal import RefusedError
 from gqlmcp.errors import CallError, Code
-from gqlmcp.settings import Settings
 from gqlmcp.upstream.messages import Reply
 
 logger = logging.getLogger("gqlmcp.engine")
+_requests = logging.getLogger("gqlmcp.request")
 
-Locate = Callable[[int], dict[str, int]] | None
-_ERRORS_PER_FIELD = 20
+ERRORS_PER_FIELD = 20
 """Reported for one field of the document and one code, however many rows it fails in."""
 _WRITE_STANDS = "The write succeeded; do not repeat it. Only its answer is affected. "
-_INTERNAL = "gqlmcp failed on this request. The cause is in the server's log."
-
-
-def _kind(error: GraphQLError) -> object:
-    return id(error.nodes[0]) if error.nodes else None, (error.extensions or {}).get("code")
+_INTERNAL = CallError(Code.INTERNAL_ERROR, "gqlmcp failed on this request. The cause is in the server's log.")
+_TOO_DEEP = CallError(Code.LIMIT_EXCEEDED, "The data nests too deeply for these directives. Leave them out.")
 
 
 class Report:
-    def __init__(self, settings: Settings) -> None:
-        self.errors: list[GraphQLError] = []
-        self.locate: Locate = None
+    def __init__(self) -> None:
+        self.name: str | None = None
+        self.writes = False
+        self.locate: Callable[[int], dict[str, int]] | None = None
         self.hidden = 0
         """Leading steps that are left out of every path: the way to the one route that a tool calls."""
-        self.path_bytes = 0
-        """Of the keys in `extensions`, which are output too."""
-        self._any_succeeded = False
-        self._counts: dict[object, int] = {}
-        self._places: dict[int, dict[str, int]] = {}
-        self._settings = settings
-        self._written: set[tuple[str | int, ...]] = set()
-        self._extensions: dict[str, dict[str, Any]] = {}
+        self.extensions: dict[str, Any] = {}
+        self.written: set[Path] = set()
+        self._started = time.perf_counter()
+        self._succeeded = self._failed = False
+        self._errors: list[tuple[CallError, Node | None, Path]] = []
+        self._counts: dict[tuple[int, str], int] = {}
         self._images: list[tuple[str, dict[str, Any]]] = []
+        self._sent: list[tuple[Path, asyncio.Future[Reply]]] = []
 
-    def succeeded(
-        self, path: Path, operation: Operation, reply: Reply, node: Node | None, quiet: Container[str] = ()
-    ) -> None:
-        self._any_succeeded = True
-        if operation.writes:
-            self._written.add(tuple(path.as_list()))
-        if reply.headers and (headers := {k: v for k, v in reply.headers.items() if k not in quiet}):
-            self._extend("headers", path, headers)
+    def answered(self, path: Path, fetch: Fetch, reply: Reply) -> None:
+        self._succeeded = True
+        if fetch.route.operation.writes:
+            self.written.add(path)
+        if reply.headers:
+            self.extend("headers", path, reply.headers)
         if reply.undocumented is not None:
-            self._extend("bodies", path, reply.undocumented)
+            self.extend("bodies", path, reply.undocumented)
         if reply.notice:
-            self.notice(reply.notice, node, path)
+            self.add(reply.notice, fetch.answer.node, path)
         file = reply.value
         if isinstance(file, dict) and str(file.get("content_type")).startswith("image/") and "base64" in file:
-            self._images.append((".".join(map(str, path.as_list()[self.hidden :])), file))
+            self._images.append((".".join(map(str, path[self.hidden :])), file))
 
-    def failed(self, path: Path, error: CallError) -> None:
-        if error.details.get("write_succeeded"):
-            self._any_succeeded = True
-            self._written.add(tuple(path.as_list()))
+    def failed(self, fetch: Fetch, error: Exception) -> None:
+        self._failed = True
+        if isinstance(error, CallError) and error.details.get("write_succeeded"):
+            self._succeeded = True
+            self.written.add(fetch.answer.path)
+        self.add(error, fetch.answer.node, fetch.answer.path)
+
+    def writing(self, fetch: Fetch, call: asyncio.Future[Reply]) -> None:
+        self._sent.append((fetch.answer.path, call))
+
+    def add(self, error: Exception, node: Node | None = None, path: Path = ()) -> None:
+        if isinstance(error, RecursionError):
+            error = _TOO_DEEP
+        elif not isinstance(error, CallError):
+            logger.error("Failed to answer a request", exc_info=error)
+            self._failed, error = True, _INTERNAL
+        if self.counted(node, error.code) <= ERRORS_PER_FIELD:
+            self.show(error, node, path)
+
+    def counted(self, node: Node | None, code: str) -> int:
+        """Count one more error of this field and code."""
+        self._counts[id(node), code] = count = self._counts.get((id(node), code), 0) + 1
+        return count
+
+    def show(self, error: CallError, node: Node | None, path: Path) -> None:
+        self._errors.append((error.with_traceback(None), node, path))
         if headers := error.details.get("headers"):
-            self._extend("headers", path, headers)
+            self.extend("headers", path, headers)
 
-    def wrote(self, path: Path) -> bool:
-        return tuple(path.as_list()) in self._written
+    def extend(self, name: str, path: Path, value: Any) -> None:
+        self.extensions.setdefault(name, {})[self.dotted(path)] = value
 
-    def counted(self, path: Path, count: int) -> None:
-        self._extend("counts", path, count)
+    def dotted(self, path: Path) -> str:
+        return ".".join(map(str, ["data", *path[self.hidden :]] if self.hidden else path))
 
-    def add(self, error: GraphQLError) -> None:
-        kind = _kind(error)
-        self._counts[kind] = count = self._counts.get(kind, 0) + 1
-        if count <= _ERRORS_PER_FIELD:
-            self.errors.append(error)
-
-    def notice(self, error: Exception, node: Node | None, path: Path | None = None) -> None:
-        """An error that nulls nothing."""
-        self.add(GraphQLError(str(error), node, path=path and path.as_list(), original_error=error))
-
-    def outcome(self, data: Any, attempted: bool) -> Outcome:
+    def outcome(self, data: Any) -> Outcome:
+        for _ in range(self.hidden):
+            data = data and next(iter(data.values()))
         response = {"data": data}
-        formatted = self._formatted() if self.errors else None
-        if formatted:
-            response["errors"] = formatted
-        if self._extensions:
-            response["extensions"] = self._extensions
+        if self._errors:
+            response["errors"] = self._formatted()
+        if self.extensions:
+            response["extensions"] = self.extensions
+        failed = self._failed and not self._succeeded
         return Outcome(
-            jsonio.dumps(response),
-            has_errors=bool(formatted),
-            failed=attempted and not self._any_succeeded,
-            wrote=bool(self._written),
-            images=self._images,
+            jsonio.dumps(response), None, bool(self._errors), failed, bool(self.written), self._images
         )
 
     def refused(self, refusal: RefusedError) -> Outcome:
         errors = [
-            self._entry(error, error.message, {"code": str(refusal.code), **(error.extensions or {})})
+            self._entry(
+                error.message,
+                list(error.positions or ()),
+                (),
+                {"code": str(refusal.code), **(error.extensions or {})},
+            )
             for error in refusal.errors
         ]
         return Outcome(jsonio.dumps({"errors": errors}), refusal.kind, has_errors=True, failed=True)
 
-    def _extend(self, name: str, path: Path, value: Any) -> None:
-        key = self._dotted(path)
-        self.path_bytes += len(key)
-        self._extensions.setdefault(name, {})[key] = value
-
-    def _dotted(self, path: Path) -> str:
-        steps = path.as_list()
-        return ".".join(map(str, ["data", *steps[self.hidden :]] if self.hidden else steps))
+    def log(self, outcome: Outcome | None, calls: list[Operation], span: Any) -> None:
+        """`outcome` is None when the caller left. The line then waits for the write that is still running."""
+        status = "cancelled"
+        if outcome:
+            status = "failed" if outcome.failed else "partial" if outcome.has_errors else "ok"
+            status = "refused" if outcome.refused else status
+        fields: dict[str, Any] = {"type": "mutation" if self.writes else "query", "operation": self.name}
+        if span is not None and span.is_recording():
+            named = {"graphql.operation.name": self.name} if self.name else {}
+            kind = {"graphql.operation.type": fields["type"]}
+            span.set_attributes({**kind, **named, "gqlmcp.status": status, "gqlmcp.calls": len(calls)})
+        if self._sent and not self._sent[-1][1].done():
+            self._sent[-1][1].add_done_callback(lambda _: self.log(outcome, calls, None))
+            return
+        # Nobody else will learn what became of the writes of a caller who left.
+        level = logging.WARNING if self._sent and not outcome else logging.INFO
+        if _requests.isEnabledFor(level):
+            routes = [operation.label for operation in dict.fromkeys(calls)]
+            ms = round((time.perf_counter() - self._started) * 1000, 1)
+            fields |= {"routes": routes, "calls": len(calls), "status": status, "ms": ms}
+            line = f"{fields['type']} {self.name or '-'} {status} {ms} ms [{', '.join(routes)}]"
+            if self._sent and status != "ok":
+                fields["writes"] = {self.dotted(path): _fate(call) for path, call in self._sent}
+                line += f" {', '.join(map(' '.join, fields['writes'].items()))}; no other write ran"
+            _requests.log(level, "%s", line, extra={"fields": fields})
 
     def _formatted(self) -> list[dict[str, Any]]:
         entries: list[dict[str, Any]] = []
-        last = {_kind(error): error for error in self.errors}
-        for error in self.errors:
-            message, extensions = self._described(error)
-            steps = tuple(error.path or ())
-            after_write = any(steps[: len(write)] == write for write in self._written)
+        last = {(id(node), error.code): number for number, (error, node, _) in enumerate(self._errors)}
+        for number, (error, node, path) in enumerate(self._errors):
+            message, extensions, kind = error.message, error.extensions, (id(node), error.code)
+            after_write = any(
+                path[:length] in self.written for length in range(1, len(path) + 1) if self.written
+            )
             if after_write and not extensions.get("write_succeeded"):
-                message, extensions = _WRITE_STANDS + message, {**extensions, "write_succeeded": True}
-            if last[_kind(error)] is error and (more := self._counts[_kind(error)] - _ERRORS_PER_FIELD) > 0:
+                message, extensions["write_succeeded"] = _WRITE_STANDS + message, True
+            if last[kind] == number and (more := self._counts[kind] - ERRORS_PER_FIELD) > 0:
                 extensions["more_like_this"] = more
-            entries.append(self._entry(error, message, extensions))
+            entries.append(
+                self._entry(message, [node.loc.start] if node and node.loc else [], path, extensions)
+            )
         return entries
 
-    def _described(self, error: GraphQLError) -> tuple[str, dict[str, Any]]:
-        cause = error.original_error
-        if isinstance(cause, CallError):
-            return cause.message, cause.extensions
-        if isinstance(cause, NoRoomError):
-            advice = "Select fewer fields or rows: use the route's paging, @where or @slice."
-            limit = self._settings.max_output_bytes
-            message = limit_message("The result is too large", "max_output_bytes", limit, advice)
-            return message, {"code": str(Code.LIMIT_EXCEEDED)}
-        if cause is None or isinstance(cause, GraphQLError):
-            return error.message, {"code": str(Code.INVALID_ARGUMENT)}
-        if isinstance(cause, TypeError) and error.message.startswith("Cannot return null"):
-            advice = "The route left it out, though its document requires it. Leave it out of the selection."
-            return f"{error.message} {advice}", {"code": str(Code.BAD_RESPONSE)}
-        logger.error("Failed to answer a request", exc_info=cause)
-        return _INTERNAL, {"code": str(Code.INTERNAL_ERROR)}
-
-    def _entry(self, error: GraphQLError, message: str, extensions: dict[str, Any]) -> dict[str, Any]:
+    def _entry(self, message: str, positions: Sequence[int], path: Path, extensions: Any) -> dict[str, Any]:
         entry: dict[str, Any] = {"message": message.encode(errors="replace").decode()}
-        if error.positions and self.locate:
-            positions = list(error.positions)[:_ERRORS_PER_FIELD]
-            self._places |= {at: self.locate(at) for at in positions if at not in self._places}
-            entry["locations"] = [self._places[position] for position in positions]
-        if error.path and error.path[self.hidden :]:
-            entry["path"] = error.path[self.hidden :]
+        if positions and self.locate:
+            entry["locations"] = list(map(self.locate, positions[:ERRORS_PER_FIELD]))
+        if path[self.hidden :]:
+            entry["path"] = path[self.hidden :]
         return {**entry, "extensions": extensions}
+
+
+def _fate(call: asyncio.Future[Reply]) -> str:
+    if call.cancelled():
+        return "not run"
+    error = call.exception()
+    if error is None or (isinstance(error, CallError) and error.details.get("write_succeeded")):
+        return "done"
+    return f"failed with {error.code if isinstance(error, CallError) else Code.INTERNAL_ERROR}"

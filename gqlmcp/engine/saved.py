@@ -1,6 +1,6 @@
 """Saved operations: the named queries and mutations in a folder of `.graphql` files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -28,11 +28,11 @@ from graphql import (
 
 from gqlmcp.catalog.shapes import ABSENT
 from gqlmcp.engine.document.cache import Documents
-from gqlmcp.engine.layout import lay_out
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.refusal import RefusedError
-from gqlmcp.engine.shaping.directives import Effort, shapers_for
+from gqlmcp.engine.refusal import RefusedError, refuse
+from gqlmcp.engine.shaping.directives import check_operands
 from gqlmcp.errors import SettingsError
+from gqlmcp.schema import Api
 from gqlmcp.schema.scalars import literal_value
 from gqlmcp.settings.files import read_text
 
@@ -67,10 +67,16 @@ def canonical_forms(document: DocumentNode) -> dict[str, str]:
 
 
 def load_saved(
-    folder: Path, schema: GraphQLSchema, documents: Documents, withheld_writes: frozenset[str]
+    folder: Path, api: Api, documents: Documents
 ) -> tuple[dict[str, SavedOperation], tuple[str, ...]]:
     """The saved operations, and the names of the mutations that are withheld. Files share their fragments."""
-    definitions = list(_definitions(folder))
+    schema, definitions = api.schema, list(_definitions(folder))
+    writes_off = [
+        operation
+        for operation in api.catalog.operations
+        if operation.writes and operation.status == "withheld"
+    ]
+    withheld_writes = {name for operation in writes_off for name in (*operation.group, operation.name)}
     forms = canonical_forms(DocumentNode(definitions=tuple(definitions)))
     saved: dict[str, SavedOperation] = {}
     withheld: list[str] = []
@@ -98,21 +104,24 @@ def load_saved(
     return saved, tuple(withheld)
 
 
+def require_saved(document: DocumentNode, saved: Mapping[str, SavedOperation]) -> None:
+    if not {operation.query for operation in saved.values()}.issuperset(canonical_forms(document).values()):
+        advice = f"Send one as it is saved, or its name as operationName: {', '.join(saved)}."
+        raise refuse("document", f"This server runs only its saved operations. {advice}")
+
+
 def _check(documents: Documents, text: str, name: str) -> None:
-    """Validate the operation, and as much of its write order and directives as waits for no variable."""
+    """Validate the operation, and as much of its plan and its directives as waits for no variable."""
     operation = documents.prepare(text).operations[name]
-    outline = operation.outline
-    if not outline.inputs.conditional:
-        lay_out(operation.selections)
-    places = [node.loc.start for node, _ in outline.inputs.variables if node.loc]
-    constant = [
-        (node, definition)
-        for node, definition in outline.shaped.values()
-        if not any(
-            d.loc and d.loc.start < place < d.loc.end for d in node.directives or () for place in places
-        )
-    ]
-    shapers_for(constant, Values({}, {}), Effort())
+    inputs, values = operation.facts.inputs, Values({}, {})
+    places = [node.loc.start for node, _ in inputs.variables if node.loc]
+
+    def is_constant(node: Node) -> bool:
+        return not any(node.loc and node.loc.start <= place < node.loc.end for place in places)
+
+    if all(map(is_constant, inputs.planned.values())):
+        steps = operation.plan(values).shaped
+        check_operands([step for step in steps if all(map(is_constant, step.node.directives or ()))], values)
 
 
 def _definitions(folder: Path) -> Iterator[ExecutableDefinitionNode]:

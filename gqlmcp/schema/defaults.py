@@ -52,27 +52,38 @@ def _typed(value: Any, kind: Any) -> Any:
         # Such a default takes on those of its fields, which may lead back to it.
         raise _Unwritable
     literal = (
-        EnumValueNode(value=value) if is_enum_type(kind) and isinstance(value, str) else _plain(value, 0)
+        EnumValueNode(value=value) if is_enum_type(kind) and isinstance(value, str) else _writable(value)
     )
     kind.coerce_input_literal(literal)
     return literal
 
 
-def _plain(value: Any, depth: int) -> Any:
+def plain_literal(value: Any) -> Any:
+    """A JSON value as a literal. It can be printed only if its keys are names."""
     if value is None:
         return NullValueNode()
     if isinstance(value, bool):
         return BooleanValueNode(value=value)
+    if isinstance(value, list):
+        return ListValueNode(values=tuple(map(plain_literal, value)))
+    if isinstance(value, dict):
+        fields = (ObjectFieldNode(name=NameNode(value=k), value=plain_literal(v)) for k, v in value.items())
+        return ObjectValueNode(fields=tuple(fields))
     if isinstance(value, str):
         return StringValueNode(value=value)
-    if isinstance(value, int | float | Decimal) and Decimal(value).is_finite():
-        text = str(value)
-        return IntValueNode(value=text) if text.removeprefix("-").isdigit() else FloatValueNode(value=text)
-    if isinstance(value, list) and depth < _MAX_NESTING:
-        return ListValueNode(values=tuple(_plain(item, depth + 1) for item in value))
-    if isinstance(value, dict) and depth < _MAX_NESTING and all(is_legal(str(key)) for key in value):
-        fields = (
-            ObjectFieldNode(name=NameNode(value=k), value=_plain(v, depth + 1)) for k, v in value.items()
-        )
-        return ObjectValueNode(fields=tuple(fields))
-    raise _Unwritable
+    text = str(value)
+    return IntValueNode(value=text) if text.removeprefix("-").isdigit() else FloatValueNode(value=text)
+
+
+def _writable(value: Any) -> Any:
+    def fits(value: Any, depth: int) -> bool:
+        if isinstance(value, list | dict):
+            named = isinstance(value, list) or all(is_legal(str(key)) for key in value)
+            items = value.values() if isinstance(value, dict) else value
+            return named and depth < _MAX_NESTING and all(fits(item, depth + 1) for item in items)
+        is_number = isinstance(value, int | float | Decimal)
+        return Decimal(value).is_finite() if is_number else isinstance(value, str | None)
+
+    if not fits(value, 0):
+        raise _Unwritable
+    return plain_literal(value)

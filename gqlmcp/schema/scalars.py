@@ -24,10 +24,13 @@ STAND_INS = "stand_ins"
 
 
 def literal_value(
-    node: ValueNode, variables: Mapping[str, Any], swap: Callable[[ValueNode], ValueNode] = lambda node: node
+    node: ValueNode, variables: Mapping[str, Any], swap: Mapping[int, ValueNode] | None = None
 ) -> Any:
-    """The JSON value that a literal spells, with every digit. A key whose variable is unset is left out."""
-    node = swap(node)
+    """The JSON value that a literal spells, with every digit. A key whose variable is unset is left out.
+
+    `swap` has the nodes that stand in for others, by the identity of those.
+    """
+    node = swap.get(id(node), node) if swap else node
     if isinstance(node, VariableNode):
         return variables.get(node.name.value)
     if isinstance(node, IntValueNode):

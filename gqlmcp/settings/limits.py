@@ -32,6 +32,11 @@ class LimitSettings(Section):
     max_stream_items: int = Field(1_000, gt=0, description="Items read from a JSON Lines or event stream.")
     max_stream_seconds: float = Field(10, gt=0, description="Seconds spent reading one such stream.")
     max_output_bytes: int = Field(128 * MIB, gt=0, description="Size of one GraphQL response.")
+    max_work: int = Field(
+        5_000_000,
+        gt=0,
+        description="Values that one request may look at, plus one for every 2 bytes of replies.",
+    )
     document_cache_size: int = Field(512, ge=0, description="Prepared documents that are kept.")
     document_cache_bytes: int = Field(32 * MIB, ge=0, description="Memory that prepared documents may hold.")
     validation_rule: tuple[str, ...] = Field(

@@ -9,7 +9,7 @@ import pytest
 
 from gqlmcp import Bridge
 from gqlmcp.engine.document.cache import Documents
-from gqlmcp.engine.document.locations import QuickSource
+from gqlmcp.engine.document.graphql_core import QuickSource
 from gqlmcp.engine.refusal import RefusedError
 from tests.engine.library import codes, make_app, message
 

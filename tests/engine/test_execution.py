@@ -106,15 +106,40 @@ async def test_a_write_whose_answer_is_lost_still_counts_as_done(app, calls, pay
     assert response["errors"][0]["extensions"]["write_succeeded"] and "succeeded" in message(response)
 
 
-async def test_a_caller_that_hangs_up_leaves_no_mutation_half_done(app, calls):
+async def test_after_a_hang_up_the_started_write_finishes_and_no_other_starts(app, calls, caplog):
     async with Bridge(app, allow_mutation=True) as bridge:
-        request = asyncio.create_task(bridge.execute(writes(author("a", slow="true"), author("b"))))
-        while not calls:
+        steps = author("a"), author("b", slow="true"), author("c")
+        request = asyncio.create_task(bridge.execute(writes(*steps)))
+        while len(calls) < 2:
             await asyncio.sleep(0)
         request.cancel()
         await asyncio.wait([request])
         app.state.release.set()
     assert calls == ["POST /authors/a", "POST /authors/b"]
+    (record,) = [record for record in caplog.records if record.name == "gqlmcp.request"]
+    assert record.fields["writes"] == {"authors.a": "done", "authors.b": "done"}
+    assert "no other write ran" in record.getMessage()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mutation { authors { add_author(name: "a") add_author(name: "a") } }',
+        'mutation { authors { add_author(name: "a") } authors { add_author(name: "a") } }',
+        'mutation { ...Add ...Add } fragment Add on Mutation { authors { add_author(name: "a") } }',
+    ],
+)
+async def test_one_write_that_is_written_twice_is_refused(bridge, calls, text):
+    response = await bridge.execute(text)
+    assert codes(response) == ["INVALID_DOCUMENT"] and "alias them" in message(response) and not calls
+
+
+async def test_a_missing_value_is_null_alone_whatever_its_type_promises(bridge, app):
+    app.state.payload = b'[{"id": 1, "title": "a"}, {"id": 2, "title": null}]'
+    response = await bridge.execute("{ canned { rows { id title } } }")
+    assert response["data"]["canned"]["rows"] == [{"id": 1, "title": "a"}, {"id": 2, "title": None}]
+    assert codes(response) == ["BAD_RESPONSE"]
+    assert response["errors"][0]["path"] == ["canned", "rows", 1, "title"]
 
 
 async def test_each_request_logs_one_line_without_its_values(bridge, caplog):

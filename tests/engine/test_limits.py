@@ -1,11 +1,13 @@
 import asyncio
 import json
+import tracemalloc
 
 import graphql
 import pytest
+from fastapi import FastAPI, Response
+from pydantic import BaseModel
 
 from gqlmcp import Bridge
-from gqlmcp.engine import executor
 from tests.engine.library import BOOKS, codes, message
 
 
@@ -97,7 +99,7 @@ async def test_runaway_introspection_is_refused(bridge, calls, selection):
     assert "data" not in response and "introspection" in message(response) and not calls
 
 
-@pytest.mark.parametrize("broken", [False, True], ids=["projected", "stock"])
+@pytest.mark.parametrize("broken", [False, True], ids=["plain", "with notes"])
 @pytest.mark.parametrize("field", ["title", "rating"])
 async def test_aliases_cannot_multiply_the_output(app, field, broken):
     rows = [{**BOOKS[1], "title": "x" * 500}] * 20
@@ -109,7 +111,7 @@ async def test_aliases_cannot_multiply_the_output(app, field, broken):
     assert "--max-output-bytes" in message(response)
 
 
-@pytest.mark.parametrize("directive", ["", "@slice(limit: 9)"], ids=["projected", "stock"])
+@pytest.mark.parametrize("directive", ["", "@slice(limit: 9)"], ids=["plain", "with notes"])
 async def test_links_that_go_round_cannot_multiply_the_output(app, directive):
     selection = "title"
     for _ in range(12):
@@ -140,17 +142,17 @@ async def test_the_paths_of_counts_cannot_multiply_the_output(app):
     assert "alias" in message(await bridge.execute(text % ("a" * 257)))
 
 
-async def test_conditions_and_aliases_cannot_multiply_the_work(bridge, app):
+async def test_conditions_and_aliases_cannot_multiply_the_work(app):
+    bridge = Bridge(app, max_work=100_000)
     app.state.payload = json.dumps({"items": [{"id": 1}] * 2000}).encode()
     items = "items " + '@where(field: "id", gt: 0) ' * 20 + "{ id }"
-    routes = " ".join(f"a{n}: page {{ {items} }}" for n in range(3))
-    assert "errors" not in await bridge.execute(f"{{ canned {{ {routes} }} }}")
+    assert "errors" not in await bridge.execute(f"{{ canned {{ page {{ {items} }} }} }}")
     response = await bridge.execute(f"{{ canned {{ page {{ a: {items} b: {items} c: {items} }} }} }}")
-    assert codes(response) == ["LIMIT_EXCEEDED"] and "fewer conditions" in message(response)
+    assert codes(response) == ["LIMIT_EXCEEDED"] and "--max-work" in message(response)
 
 
-async def test_aliases_of_a_link_cannot_multiply_its_ids(bridge, app, monkeypatch):
-    monkeypatch.setattr(executor, "_SPARE_FIELDS", 10_000)
+async def test_aliases_of_a_link_cannot_multiply_its_ids(app):
+    bridge = Bridge(app, max_work=50_000)
     app.state.payload = json.dumps({"title": "All", "author_ids": [7] + [1] * 999}).encode()
     text = "{ canned { anthology { %s } } }"
     assert codes(await bridge.execute(text % "authors { id }")) == ["HTTP_404"]
@@ -164,3 +166,48 @@ async def test_links_cannot_use_up_the_calls_of_a_later_write(app, calls):
     response = await Bridge(app, allow_mutation=True, max_calls=3).execute(text)
     assert response["data"]["authors"] == {"add_author": "a"} and codes(response) == ["LIMIT_EXCEEDED"]
     assert calls == ["POST /canned/collect", "GET /authors/1", "POST /authors/a"]
+
+
+async def test_a_linked_answer_counts_once_against_the_output(app):
+    app.state.payload = json.dumps([{**BOOKS[0], "author_id": 1}] * 2000).encode()
+    text = "{ canned { rows { author { name } } } }"
+    size = len(json.dumps([{"author": {"name": "Author 1"}}] * 2000, separators=(",", ":")))
+    assert "errors" not in await Bridge(app, max_output_bytes=size).execute(text)
+    assert codes(await Bridge(app, max_output_bytes=size - 1).execute(text)) == ["LIMIT_EXCEEDED"]
+
+
+async def test_a_long_string_is_counted_though_its_shape_is_cached(app):
+    bridge, text = Bridge(app, max_values=3), '{ books { list_books(title: "%s") { id } } }'
+    assert "errors" not in await bridge.execute(text % "short")
+    assert "--max-values" in message(await bridge.execute(text % ("x" * 2000)))
+
+
+async def test_large_linked_replies_are_let_go_once_used():
+    class Blob(BaseModel):
+        id: int
+        text: str
+
+    class Row(BaseModel):
+        blob_id: int
+
+    app = FastAPI()
+
+    @app.get("/rows")
+    async def rows() -> list[Row]:
+        return [Row(blob_id=number) for number in range(60)]
+
+    @app.get("/blobs/{blob_id}", response_model=Blob)
+    async def blob(blob_id: int):
+        return Response(
+            b'{"id": %d, "text": "%s"}' % (blob_id, b"x" * 4_000_000), media_type="application/json"
+        )
+
+    bridge = Bridge(app, max_concurrency=16)
+    tracemalloc.start()
+    try:
+        response = await bridge.execute("{ rows { rows { blob { n: id } } } }")
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert response == {"data": {"rows": {"rows": [{"blob": {"n": number}} for number in range(60)]}}}
+    assert peak < 80_000_000  # all the replies are 240 MB

@@ -44,7 +44,7 @@ async def test_sibling_recursive_fields_repeat_inside_each_other(bridge, app):
     assert response == {"data": {"canned": {"fork": tree}}}
 
 
-@pytest.mark.parametrize("directive", ["", "@slice(limit: 5)"], ids=["projected", "stock"])
+@pytest.mark.parametrize("directive", ["", "@slice(limit: 5)"], ids=["plain", "sliced"])
 async def test_a_tree_500_levels_deep_comes_back_whole(bridge, app, directive):
     opening = "".join(f'{{"name": "n{level}", "children": [' for level in range(500))
     app.state.payload = (opening + "]}" * 500).encode()
@@ -54,3 +54,17 @@ async def test_a_tree_500_levels_deep_comes_back_whole(bridge, app, directive):
         names.append(level[0]["name"])
         level = level[0]["children"]
     assert names == [f"n{level}" for level in range(500)] and not codes(response)
+
+
+async def test_a_skipped_recursive_field_is_not_repeated(bridge, app):
+    tree = node("a", node("b", node("c")))
+    selection = "children { name children @skip(if: true) { name } }"
+    assert await shelf(bridge, app, tree, selection) == {"children": [{"name": "b"}]}
+
+
+async def test_the_deepest_answer_that_a_route_may_give_comes_back(bridge, app):
+    app.state.payload = b"[" * 4094 + b"]" * 4094
+    value, depth = (await bridge.execute("{ canned { untyped } }"))["data"]["canned"]["untyped"], 1
+    while value:
+        value, depth = value[0], depth + 1
+    assert depth == 4094

@@ -6,8 +6,9 @@ cache's key is the text between the literals, and a hit checks only the new lite
 
 import re
 from collections import OrderedDict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 
 from graphql import (
     DocumentNode,
@@ -20,17 +21,19 @@ from graphql import (
     parse,
     parse_const_value,
 )
-from graphql.execution.collect_fields import FragmentDetails
 
-from gqlmcp.engine.document.inputs import literal_fits
-from gqlmcp.engine.document.limits import Outline, Survey
-from gqlmcp.engine.document.locations import QuickSource, locate
+from gqlmcp import jsonio
+from gqlmcp.engine.document.graphql_core import QuickSource, is_token_limit, locate
+from gqlmcp.engine.document.inputs import literal_fits, weight_of
+from gqlmcp.engine.document.limits import Inspection, OperationFacts
 from gqlmcp.engine.document.syntax import with_advice
 from gqlmcp.engine.document.validation import Rules, check_document
 from gqlmcp.engine.document.variables import Variables
-from gqlmcp.engine.refusal import RefusedError, over_limit, refuse
-from gqlmcp.engine.selections import Selections
-from gqlmcp.engine.shaping.field_path import listed
+from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.planner import Planner
+from gqlmcp.engine.plan.steps import Plan
+from gqlmcp.engine.refusal import RefusedError, invalid, listed, over_limit, refuse, refused_at
+from gqlmcp.schema.scalars import literal_value
 from gqlmcp.settings import Settings
 
 _LITERAL = re.compile(
@@ -42,14 +45,36 @@ _LITERAL = re.compile(
 )
 _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]*)")
 _BYTES_PER_TOKEN, _BYTES_PER_FIELD, _BYTES_PER_VALUE = 700, 1200, 70
+_LARGE_DOCUMENT, _LONG_PATHS = 400_000, 2_000
+"""In bytes of memory and of text: past these, planning is worth a thread, and a plan is not worth keeping."""
 _SPLIT = "Send large values as variables, or split it into several requests."
 
 
 @dataclass(slots=True)
 class PreparedOperation:
-    outline: Outline
+    facts: OperationFacts
     variables: Variables
-    selections: Selections
+    fragments: Mapping[str, FragmentDefinitionNode]
+    planner: Callable[[Values], Planner]
+    is_large: bool
+    _planned: tuple[bytes, Plan] | None = None
+
+    def plan(self, values: Values) -> Plan:
+        """The last plan is kept, and serves while the directives' conditions and paths stay the same."""
+        nodes, key = self.facts.inputs.planned, b""
+        if nodes:
+            key = jsonio.dumps(
+                [literal_value(node, values.variables, values.literals) for node in nodes.values()]
+            )
+        if (planned := self._planned) and planned[0] == key:
+            return planned[1]
+        if node := self.facts.misplaced:
+            message = "Directives act on a route's data, and not on a group or on introspection. Move it."
+            raise refused_at(node, invalid(message))
+        plan = self.planner(values).plan(self.facts.node)
+        if len(key) < _LONG_PATHS:
+            self._planned = key, plan
+        return plan
 
 
 @dataclass(slots=True)
@@ -62,7 +87,7 @@ class Prepared:
 
 
 @dataclass(slots=True)
-class Document:
+class RequestDocument:
     """One request's text, as a prepared document and the literals that differ from it."""
 
     text: str
@@ -110,13 +135,13 @@ class Documents:
         self._cache: OrderedDict[Hashable, Prepared] = OrderedDict()
         self._size = 0
 
-    def find(self, text: str) -> Document | None:
+    def find(self, text: str) -> RequestDocument | None:
         limit = self._settings.max_document_bytes
         if len(text) > limit or (not text.isascii() and len(text.encode(errors="replace")) > limit):
             raise over_limit("The document has too many bytes", "max_document_bytes", limit, _SPLIT)
         if prepared := self._cache.get(text):
             self._cache.move_to_end(text)
-            return Document(text, prepared)
+            return RequestDocument(text, prepared)
         key, texts = _split(text)
         # Three quotes open a block string, which the pattern would read as two strings.
         prepared = None if '"""' in text else self._cache.get(key)
@@ -124,35 +149,52 @@ class Documents:
         if prepared is None or literals is None:
             return None
         self._cache.move_to_end(key)
-        return Document(text, prepared, literals, texts)
+        return RequestDocument(text, prepared, literals, texts)
 
     def prepare(self, text: str) -> Prepared:
         """Touches no shared state, so a long document can be prepared off the event loop."""
         document = _parse(text, self._settings)
-        survey = Survey(self._schema, document, self._settings)
-        check_document(self._schema, document, survey, self._rules)
-        fragments = {
-            node.name.value: FragmentDetails(node)
-            for node in document.definitions
-            if isinstance(node, FragmentDefinitionNode)
-        }
-        operations = {
-            outline.node.name.value if outline.node.name else None: PreparedOperation(
-                outline,
-                Variables(self._schema, outline.node, outline.inputs),
-                Selections(self._schema, outline.node, fragments),
-            )
-            for outline in survey.outlines
-        }
-        size = 3 * len(text) + _BYTES_PER_TOKEN * document.token_count + _BYTES_PER_FIELD * survey.size
-        prepared = Prepared(document, operations, size + _BYTES_PER_VALUE * survey.values)
+        inspection = Inspection(self._schema, document, self._settings)
+        check_document(self._schema, document, inspection, self._rules)
+        prepared = self._prepared(document, inspection, len(text))
         # Merging repeated fields compares the values of their arguments.
-        if self._by_shape and not survey.repeats_fields and len(operations) == 1:
-            prepared.slots = _slots(text, survey.outlines[0])
+        if self._by_shape and not inspection.repeats_fields and len(prepared.operations) == 1:
+            prepared.slots = _slots(text, inspection.operations[0])
         return prepared
 
-    def keep(self, text: str, prepared: Prepared) -> Document:
-        key = _split(text)[0] if prepared.slots else text
+    def built(self, key: Hashable, build: Callable[[], DocumentNode], check: bool) -> RequestDocument:
+        """A document that has no text. The extra rules are left to the caller, who knows its arguments."""
+        if prepared := self._cache.get(key):
+            self._cache.move_to_end(key)
+        else:
+            inspection = Inspection(self._schema, document := build(), self._settings)
+            if check:
+                check_document(self._schema, document, inspection, ())
+            self._store(key, prepared := self._prepared(document, inspection, 0))
+        return RequestDocument("", prepared)
+
+    def keep(self, text: str, prepared: Prepared) -> RequestDocument:
+        self._store(_split(text)[0] if prepared.slots else text, prepared)
+        return RequestDocument(text, prepared)
+
+    def _prepared(self, document: DocumentNode, inspection: Inspection, length: int) -> Prepared:
+        schema, settings = self._schema, self._settings
+        size = 3 * length + _BYTES_PER_TOKEN * document.token_count + _BYTES_PER_FIELD * inspection.size
+        size += _BYTES_PER_VALUE * inspection.values
+        planner = partial(Planner, schema, inspection.fragments, settings)
+        operations = {
+            facts.node.name.value if facts.node.name else None: PreparedOperation(
+                facts,
+                Variables(schema, facts.node, facts.inputs),
+                inspection.fragments,
+                planner,
+                size > _LARGE_DOCUMENT,
+            )
+            for facts in inspection.operations
+        }
+        return Prepared(document, operations, size)
+
+    def _store(self, key: Hashable, prepared: Prepared) -> None:
         if replaced := self._cache.pop(key, None):
             self._size -= replaced.size
         if prepared.size <= self._settings.document_cache_bytes:
@@ -161,7 +203,6 @@ class Documents:
         settings = self._settings
         while len(self._cache) > settings.document_cache_size or self._size > settings.document_cache_bytes:
             self._size -= self._cache.popitem(last=False)[1].size
-        return Document(text, prepared)
 
 
 def _parse(text: str, settings: Settings) -> DocumentNode:
@@ -169,7 +210,7 @@ def _parse(text: str, settings: Settings) -> DocumentNode:
     try:
         return parse(QuickSource(text), max_tokens=limit, allow_empty_selection_sets=False)
     except GraphQLSyntaxError as error:
-        if f"more than {limit} tokens" in error.message:
+        if is_token_limit(error, limit):
             raise over_limit(
                 "The document has too many tokens", "max_document_tokens", limit, _SPLIT
             ) from None
@@ -181,10 +222,10 @@ def _split(text: str) -> tuple[tuple[str, ...], list[str]]:
     return tuple(parts[::2]), parts[1::2]
 
 
-def _slots(text: str, outline: Outline) -> list[tuple[str, ValueNode, GraphQLInputType]]:
+def _slots(text: str, facts: OperationFacts) -> list[tuple[str, ValueNode, GraphQLInputType]]:
     """The literals, if the pattern and the parser agree on every one of them."""
     parsed = {
-        (node.loc.start, node.loc.end): (node, type_) for node, type_ in outline.inputs.literals if node.loc
+        (node.loc.start, node.loc.end): (node, type_) for node, type_ in facts.inputs.literals if node.loc
     }
     found = list(_LITERAL.finditer(text))
     if parsed.keys() != {match.span() for match in found}:
@@ -193,7 +234,7 @@ def _slots(text: str, outline: Outline) -> list[tuple[str, ValueNode, GraphQLInp
 
 
 def _new_literals(prepared: Prepared, texts: list[str]) -> dict[int, ValueNode] | None:
-    """None when one is invalid: preparing the document afresh then reports it in graphql-core's words."""
+    """None when one is invalid or has another weight: the document is then prepared afresh."""
     literals: dict[int, ValueNode] = {}
     for text, (old_text, old, expected) in zip(texts, prepared.slots, strict=True):
         if text == old_text:
@@ -202,7 +243,7 @@ def _new_literals(prepared: Prepared, texts: list[str]) -> dict[int, ValueNode] 
             node = IntValueNode(value=text) if _INTEGER.fullmatch(text) else parse_const_value(text, True)
         except GraphQLSyntaxError:
             return None
-        if not literal_fits(node, expected):
+        if weight_of(node) != weight_of(old) or not literal_fits(node, expected):
             return None
         literals[id(old)] = node
     return literals

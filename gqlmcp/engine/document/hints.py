@@ -1,6 +1,5 @@
 """What an agent needs to repair its query in one retry, added to the error that it got."""
 
-import re
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from functools import lru_cache
@@ -37,7 +36,8 @@ from graphql import (
     visit,
 )
 
-from gqlmcp.engine.shaping.field_path import listed
+from gqlmcp.engine.document.graphql_core import type_named_in
+from gqlmcp.engine.refusal import listed
 from gqlmcp.schema.bindings import Group, Route, binding_of
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
 from gqlmcp.schema.scalars import JSON
@@ -45,7 +45,6 @@ from gqlmcp.schema.scalars import JSON
 _MESSAGE_CHARACTERS = 600
 _PLACES_SHOWN = 4
 _ERRORS_HINTED = 5
-_QUOTED_TYPE = re.compile(r"type '\[*(\w+)|'(\w+)' enum|Enum '(\w+)'")
 
 
 class _Place(NamedTuple):
@@ -68,10 +67,7 @@ def with_hints(
 
 def with_type_hints(schema: GraphQLSchema, errors: list[GraphQLError]) -> list[GraphQLError]:
     """Errors in variables, each with the contents of the input type or enum that it names."""
-    found = (_QUOTED_TYPE.search(error.message) for error in errors)
-    return _added(
-        errors, [_contents(match and schema.get_type(match[match.lastindex or 0])) for match in found]
-    )
+    return _added(errors, [_contents(schema.get_type(type_named_in(error))) for error in errors])
 
 
 def _added(errors: list[GraphQLError], hints: list[str]) -> list[GraphQLError]:

@@ -33,9 +33,10 @@ from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 CHARACTERS_PER_VALUE = 256
+_PLANNED = frozenset(("if", "field", "by", "paths"))
 
 
-class Inputs:
+class InputPlaces:
     def __init__(self, schema: GraphQLSchema, settings: Settings) -> None:
         self.literals: list[tuple[ValueNode, GraphQLInputType]] = []
         """The strings and numbers that another document of the same shape may replace."""
@@ -43,8 +44,8 @@ class Inputs:
         """The type is None inside a JSON literal."""
         self.irregular = False
         """A directive, an argument or a value may be invalid."""
-        self.conditional = False
-        """Which fields are selected depends on the variables."""
+        self.planned: dict[int, ValueNode] = {}
+        """The arguments of directives whose values the plan depends on, by identity."""
         self._schema = schema
         self._settings = settings
         self.values = 0
@@ -63,10 +64,8 @@ class Inputs:
             if repeated or not (on_fields and isinstance(holder, FieldNode)):
                 self.irregular = True
             seen.add(node.name.value)
-            variables = len(self.variables)
             self.arguments(node, directive.args if directive else {}, liftable=True)
-            if node.name.value in ("skip", "include") and len(self.variables) > variables:
-                self.conditional = True
+            self.planned |= {id(a.value): a.value for a in node.arguments or () if a.name.value in _PLANNED}
 
     def arguments(
         self, node: FieldNode | DirectiveNode, expected: Mapping[str, GraphQLArgument], liftable: bool
@@ -104,9 +103,7 @@ class Inputs:
     def _value(self, node: ValueNode, expected: GraphQLInputType | None, liftable: bool, depth: int) -> None:
         if depth > self._settings.max_variable_depth:
             raise nested_too_deeply(self._settings)
-        self._walked += 1 + (
-            len(node.value) // CHARACTERS_PER_VALUE if isinstance(node, StringValueNode) else 0
-        )
+        self._walked += weight_of(node)
         if isinstance(node, VariableNode):
             self.variables.append((node, expected))
         elif isinstance(node, ListValueNode | ObjectValueNode):
@@ -130,6 +127,11 @@ class Inputs:
                 self._value(child, container.of_type if typed else None, liftable, depth)
         else:
             self._entries(node.fields, container.fields if typed else None, liftable, depth)
+
+
+def weight_of(node: ValueNode) -> int:
+    """How many values it counts as against --max-values, apart from those inside it."""
+    return 1 + (len(node.value) // CHARACTERS_PER_VALUE if isinstance(node, StringValueNode) else 0)
 
 
 def literal_fits(node: ValueNode, expected: GraphQLInputType) -> bool:

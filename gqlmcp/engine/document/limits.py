@@ -4,7 +4,7 @@ It expands fragments and merges fields as execution will, and stops at the first
 what the document uses, so that only the validation rules which it can trigger are set up.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from graphql import (
     DocumentNode,
@@ -22,10 +22,10 @@ from graphql import (
     get_named_type,
 )
 
-from gqlmcp.engine.document.inputs import Inputs, too_many_values
+from gqlmcp.engine.document.inputs import InputPlaces, too_many_values
 from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
-from gqlmcp.schema.bindings import Route, binding_of
+from gqlmcp.schema.bindings import Group, Route, binding_of
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.settings import Settings
 
@@ -37,17 +37,16 @@ _LONGEST_ALIAS = 256
 
 
 @dataclass(slots=True)
-class Outline:
+class OperationFacts:
     """What one operation will do."""
 
     node: OperationDefinitionNode
-    inputs: Inputs
+    inputs: InputPlaces
     calls: int = 0
     links: int = 0
-    """Link fields. Each makes calls of its own, or work as if it did."""
-    copies: int = 1
-    """How many times aliases repeat one value of a response, at most."""
-    shaped: dict[int, tuple[FieldNode, GraphQLField]] = field(default_factory=dict)
+    """Link fields, each counted as one call against --max-calls."""
+    misplaced: FieldNode | None = None
+    """A field that holds no route's data and yet has a directive that shapes such data."""
 
 
 @dataclass(slots=True)
@@ -59,31 +58,31 @@ class _Written:
     fragments: tuple[str, ...]
 
 
-class Survey:
+class Inspection:
     def __init__(self, schema: GraphQLSchema, document: DocumentNode, settings: Settings) -> None:
         self.unusual = False
         """Something is rare or wrong, so every rule must run."""
         self.repeats_fields = False
         self.size = self.values = 0
         """Fields and literals, over all operations."""
-        self.outlines: list[Outline] = []
+        self.operations: list[OperationFacts] = []
         self._schema = schema
         self._settings = settings
         self._merges = 0
         definitions = document.definitions
-        self._fragments = {d.name.value: d for d in definitions if isinstance(d, FragmentDefinitionNode)}
+        self.fragments = {d.name.value: d for d in definitions if isinstance(d, FragmentDefinitionNode)}
         operations = [d for d in definitions if isinstance(d, OperationDefinitionNode)]
-        self.has_fragments = bool(self._fragments)
-        if len(operations) != 1 or len(operations) + len(self._fragments) != len(definitions):
+        self.has_fragments = bool(self.fragments)
+        if len(operations) != 1 or len(operations) + len(self.fragments) != len(definitions):
             self.unusual = True
         for operation in operations:
             self._operation(operation)
         self._check_merges()
 
     def _operation(self, node: OperationDefinitionNode) -> None:
-        inputs = Inputs(self._schema, self._settings)
-        self._outline = outline = Outline(node, inputs)
-        self.outlines.append(outline)
+        inputs = InputPlaces(self._schema, self._settings)
+        self._facts = facts = OperationFacts(node, inputs)
+        self.operations.append(facts)
         root = self._schema.get_root_type(node.operation)
         if root is None or node.directives:
             self.unusual = True
@@ -112,7 +111,7 @@ class Survey:
             raise refuse("limit", "Fragments nest too deeply. Flatten them.", selections)
         for node in selections.selections:
             if node.directives:
-                self._outline.inputs.directives(node)
+                self._facts.inputs.directives(node)
             if isinstance(node, FieldNode):
                 written = _Written(node, self._definition(parent, node), fragments)
                 twins = merged.setdefault((node.alias or node.name).value, [])
@@ -133,15 +132,15 @@ class Survey:
             return node
         assert isinstance(node, FragmentSpreadNode)
         name = node.name.value
-        if name in spread or name in around or name not in self._fragments:
+        if name in spread or name in around or name not in self.fragments:
             return None
         # Fragments that meet in one selection are compared in pairs, like repeated fields.
         self._merges += self._spreads // 4
         self._spreads += 1
         spread.add(name)
-        if self._fragments[name].directives:
+        if self.fragments[name].directives:
             self.unusual = True
-        return self._fragments[name]
+        return self.fragments[name]
 
     def _definition(self, parent: GraphQLNamedType | None, node: FieldNode) -> GraphQLField | None:
         definition = None
@@ -150,7 +149,7 @@ class Survey:
         if definition is None:
             self.unusual = True
         elif definition.args or node.arguments:
-            self._outline.inputs.arguments(node, definition.args, liftable=bool(binding_of(definition)))
+            self._facts.inputs.arguments(node, definition.args, liftable=bool(binding_of(definition)))
         return definition
 
     def _repeat(self, twins: list[_Written], node: FieldNode, nesting: int) -> None:
@@ -165,9 +164,8 @@ class Survey:
             advice = f"Give each an alias, as in `first: {name} @...` and `second: {name} @...`."
             raise refuse("document", f"'{name}' is selected twice with different directives. {advice}", node)
 
-    def _level(self, merged: dict[str, list[_Written]], depth: int, deepest: int) -> int:
-        """Survey merged fields and all beneath them. Returns how often they repeat one value, at most."""
-        copies: dict[str, int] = {}
+    def _level(self, merged: dict[str, list[_Written]], depth: int, deepest: int) -> None:
+        """Inspect merged fields and all beneath them."""
         for twins in merged.values():
             name = twins[0].node.name.value
             if depth > deepest:
@@ -179,15 +177,9 @@ class Survey:
             introspects = name in ("__schema", "__type")
             if introspects:
                 self.unusual = True
-            below = self._beneath(twins)
-            repeats = (
+            if below := self._beneath(twins):
                 self._level(below, depth + 1, _MAX_UNCOUNTED_NESTING if introspects else deepest)
-                if below
-                else 1
-            )
-            self._note(twins, repeats)
-            copies[name] = copies.get(name, 0) + repeats
-        return max(copies.values(), default=1)
+            self._note(twins)
 
     def _beneath(self, twins: list[_Written]) -> dict[str, list[_Written]]:
         below: dict[str, list[_Written]] = {}
@@ -201,24 +193,18 @@ class Survey:
                 self._collect(selections, named, written.fragments, below, set(), 0)
         return below
 
-    def _note(self, twins: list[_Written], repeats: int) -> None:
-        outline = self._outline
-        routes = []
-        for written in twins:
-            if written.definition is None:
-                continue
-            if written.node.directives and _shaping(written.node):
-                outline.shaped[id(written.node)] = (written.node, written.definition)
-            if isinstance(binding := binding_of(written.definition), Route):
-                routes.append(binding)
-        if not routes:
+    def _note(self, twins: list[_Written]) -> None:
+        facts, first = self._facts, twins[0]
+        binding = binding_of(first.definition) if first.definition else None
+        if first.node.directives and isinstance(binding, Group | None) and _shaping(first.node):
+            facts.misplaced = first.node
+        if not isinstance(binding, Route):
             return
-        outline.copies = max(outline.copies, repeats)
-        if routes[0].link:
-            outline.links += 1
+        if binding.link:
+            facts.links += 1
         else:
-            outline.calls += 1
-        if max(outline.calls, outline.links) > self._settings.max_calls:
+            facts.calls += 1
+        if max(facts.calls, facts.links) > self._settings.max_calls:
             what, advice = "The document calls too many routes", "Split it into several requests."
             raise over_limit(what, "max_calls", self._settings.max_calls, advice, twins[0].node)
 

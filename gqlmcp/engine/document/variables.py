@@ -27,13 +27,16 @@ from graphql import (
     is_type_sub_type_of,
     type_from_ast,
 )
-from graphql.execution import VariableValues
 
 from gqlmcp import jsonio
 from gqlmcp.engine.document.hints import with_type_hints
-from gqlmcp.engine.document.inputs import CHARACTERS_PER_VALUE, Inputs, nested_too_deeply, too_many_values
+from gqlmcp.engine.document.inputs import (
+    CHARACTERS_PER_VALUE,
+    InputPlaces,
+    nested_too_deeply,
+    too_many_values,
+)
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError, refuse
-from gqlmcp.engine.selections import NO_VARIABLES
 from gqlmcp.schema.scalars import JSON, STAND_INS, literal_value
 from gqlmcp.settings import Settings
 
@@ -71,7 +74,7 @@ def _may_stand(schema: GraphQLSchema, definition: VariableDefinitionNode, expect
     return declared is not None and is_type_sub_type_of(schema, declared, expected)
 
 
-def plainly_valid(schema: GraphQLSchema, operation: OperationDefinitionNode, inputs: Inputs) -> bool:
+def plainly_valid(schema: GraphQLSchema, operation: OperationDefinitionNode, inputs: InputPlaces) -> bool:
     """Each variable is declared once, with no default or directive, and fits each of its places."""
     nodes = operation.variable_definitions or ()
     definitions = {node.variable.name.value: node for node in nodes}
@@ -112,7 +115,9 @@ class Variables:
     So graphql-core checks it as if it were declared with its place's type.
     """
 
-    def __init__(self, schema: GraphQLSchema, operation: OperationDefinitionNode, inputs: Inputs) -> None:
+    def __init__(
+        self, schema: GraphQLSchema, operation: OperationDefinitionNode, inputs: InputPlaces
+    ) -> None:
         self._schema = schema
         definitions = {d.variable.name.value: d for d in operation.variable_definitions or ()}
         places = [(definitions[node.name.value], expected) for node, expected in inputs.variables]
@@ -132,21 +137,19 @@ class Variables:
         self._defaults = {
             n: literal_value(d.default_value, {}) for n, d in definitions.items() if d.default_value
         }
-        self._definitions = [
+        self.definitions = [
             replace(d, type=_renamed(d.type, retyped[name])) if name in retyped else d
             for name, d in definitions.items()
         ]
 
-    def check(self, given: Mapping[str, Any]) -> tuple[dict[str, Any], VariableValues]:
-        """The values as the caller wrote them or the document defaults them, and as graphql-core reads them.
+    def check(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The values as the caller wrote them or the document defaults them.
 
-        The app gets the former, since the latter have the schema's defaults filled in.
+        What graphql-core makes of them is not used, since it fills in the schema's defaults.
         """
-        if not self._definitions:
-            return {}, NO_VARIABLES
         written = self._defaults | {name: given[name] for name in self._names if name in given}
-        checkable = _with_floats(written)
-        coerced = get_variable_values(self._schema, self._definitions, checkable, MAX_ERRORS)
+        checkable = with_floats(written)
+        coerced = get_variable_values(self._schema, self.definitions, checkable, MAX_ERRORS)
         if isinstance(coerced, list):
             raise RefusedError("variables", *with_type_hints(self._schema, coerced))
         for (name, _), (definition, expected) in self._places.items():
@@ -155,7 +158,7 @@ class Variables:
                     f"Variable '${name}' has a value that is no {expected}, which one of its places needs."
                 )
                 raise refuse("variables", message, definition)
-        return written, coerced
+        return written
 
 
 def count_values(values: Iterable[tuple[Any, int]], settings: Settings, count: int = 0) -> int:
@@ -192,10 +195,10 @@ def _require_json(value: Any) -> None:
         raise refuse("variables", f"A variable holds {value}, which JSON cannot. Give a finite number.")
 
 
-def _with_floats(value: Any) -> Any:
+def with_floats(value: Any) -> Any:
     """The variables for graphql-core to check. Its `Float` refuses the Decimal that holds a long fraction."""
     if isinstance(value, dict):
-        return {key: _with_floats(item) for key, item in value.items()}
+        return {key: with_floats(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_floats(item) for item in value]
+        return [with_floats(item) for item in value]
     return float(value) if isinstance(value, Decimal) else value

@@ -32,21 +32,21 @@ class Values:
         self, node: FieldNode | DirectiveNode, expected: Mapping[str, GraphQLArgument]
     ) -> Mapping[str, Any]:
         """The arguments that were written, by GraphQL name. The document and the variables are valid."""
-        if not node.arguments:
-            return {}
         if (built := self._built.get(id(node))) is None:
-            built = self._built[id(node)] = {
-                argument.name.value: wire_value(
-                    literal_value(argument.value, self.variables, self._swap),
-                    expected[argument.name.value].type,
-                )
-                for argument in node.arguments
-                if not is_unset(argument.value, self.variables)
-            }
+            built = {}
+            for argument in node.arguments or ():
+                if not is_unset(argument.value, self.variables):
+                    value = literal_value(argument.value, self.variables, self.literals)
+                    built[argument.name.value] = wire_value(value, expected[argument.name.value].type)
+            self._built[id(node)] = built
         return built
 
-    def _swap(self, node: ValueNode) -> ValueNode:
-        return self.literals.get(id(node), node)
+    def of(self, directive: DirectiveNode, name: str) -> Any:
+        """One argument of a directive as it was written, or None."""
+        for argument in directive.arguments or ():
+            if argument.name.value == name:
+                return literal_value(argument.value, self.variables, self.literals)
+        return None
 
 
 def wire_value(value: Any, expected: GraphQLInputType) -> Any:
@@ -65,7 +65,7 @@ def wire_value(value: Any, expected: GraphQLInputType) -> Any:
     if isinstance(expected, GraphQLInputObjectType):
         fields = expected.fields
         return {
-            _key(fields[name].out_name, name): wire_value(item, fields[name].type)
+            wire_key(fields[name].out_name, name): wire_value(item, fields[name].type)
             for name, item in value.items()
         }
     if expected.name == "Float":
@@ -76,5 +76,6 @@ def wire_value(value: Any, expected: GraphQLInputType) -> Any:
         raise CallError(Code.INVALID_ARGUMENT, error.message) from None
 
 
-def _key(wire_name: str | None, name: str) -> str:
-    return name if wire_name is None else wire_name
+def wire_key(out_name: str | None, name: str) -> str:
+    """The key that an input field is sent as. It may be the empty string."""
+    return name if out_name is None else out_name

@@ -1,112 +1,90 @@
-"""The route calls of one request: counted, ordered, and made once where links ask twice."""
+"""The route calls of one request: counted, and made once where links ask twice."""
 
 import asyncio
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Awaitable, Callable, Hashable, Iterable
+from functools import partial
+from typing import Any, TypeVar
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.model import BODY, Arguments, Link, LinkInput, Operation
-from gqlmcp.engine.leaves import excerpt, mismatch
+from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.engine.refusal import limit_message
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import Session
 from gqlmcp.upstream.messages import Reply
 
+T = TypeVar("T")
+_KEPT_BYTES = 32 * 1024 * 1024
+"""Replies that a request keeps in case a link asks for them again. Further ones are let go once used."""
+
 
 class Calls:
     def __init__(self, session: Session, settings: Settings) -> None:
         self.made: list[Operation] = []
-        self.attempted = False
-        self.shares = False
-        """The document has links, so answers are kept for them."""
         self.reserved = 0
         """Calls that are kept for the writes still to come, so that links cannot use them up."""
         self._session = session
-        self._limit = settings.max_calls
+        self._settings = settings
         self._shared: dict[Hashable, asyncio.Future[Reply]] = {}
+        self._kept_bytes = 0
 
-    def start(self, operation: Operation, arguments: Arguments) -> asyncio.Future[Reply]:
-        """A call that the document spells out. It is always made, and a link may use its answer."""
-        self.attempted = True
-        if len(self.made) + self.reserved >= self._limit:
+    def start(self, operation: Operation, arguments: Arguments, keep: bool = False) -> asyncio.Future[Reply]:
+        """Make a call. With `keep`, a link may use its answer."""
+        if len(self.made) + self.reserved >= (limit := self._settings.max_calls):
             advice = "Follow links from fewer rows: add @slice(limit: ...) or @where to the list above."
-            message = limit_message("Too many route calls", "max_calls", self._limit, advice)
-            raise CallError(Code.LIMIT_EXCEEDED, message)
-        if operation.writes:
-            self._shared.clear()
+            raise CallError(
+                Code.LIMIT_EXCEEDED, limit_message("Too many route calls", "max_calls", limit, advice)
+            )
         future = self._session.call(operation, arguments)
         self.made.append(operation)
-        if self.shares and not operation.writes:
-            self._shared.setdefault(_identity(operation, arguments), future)
+        if keep and self._shared.setdefault(identity := _identity(operation, arguments), future) is future:
+            future.add_done_callback(partial(self._arrived, identity))
         return future
 
     def share(self, operation: Operation, arguments: Arguments) -> asyncio.Future[Reply]:
         """A link's call, made unless the request has made the same one since its last write."""
-        return self._shared.get(_identity(operation, arguments)) or self.start(operation, arguments)
+        future = self._shared.get(_identity(operation, arguments))
+        return asyncio.shield(future or self.start(operation, arguments, keep=True))
 
-    def abandon(self) -> None:
-        """Stop the reads that nobody waits for, and keep their failures out of asyncio's log."""
+    def forget(self) -> None:
+        """Nothing is remembered across a write, or past the end of the request."""
         for future in self._shared.values():
-            drop(future)
+            future.cancel()
+        self._shared, self._kept_bytes = {}, 0
+
+    async def for_each(self, items: Iterable[T], job: Callable[[T], Awaitable[None]]) -> None:
+        """Run a job that calls a route for each item, as many at once as the request has slots for."""
+        items = list(items)
+        waiting = iter(items)
+
+        async def work() -> None:
+            for item in waiting:
+                await job(item)
+
+        await together(work() for _ in range(min(len(items), max(1, self._settings.max_concurrency // 4))))
+
+    def _arrived(self, identity: Hashable, future: asyncio.Future[Reply]) -> None:
+        if future.cancelled() or future.exception() or self._shared.get(identity) is not future:
+            return
+        if self._kept_bytes + (size := future.result().size) > _KEPT_BYTES:
+            del self._shared[identity]
+        else:
+            self._kept_bytes += size
 
 
-def drop(future: asyncio.Future[Any]) -> None:
-    if not future.cancel() and not future.cancelled():
-        future.exception()
+async def together(jobs: Iterable[Awaitable[Any]]) -> None:
+    """Run the jobs at once. The first to raise, or a cancellation, stops the others."""
+    jobs = list(jobs)
+    if len(jobs) == 1:
+        await jobs[0]
+        return
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 def _identity(operation: Operation, arguments: Arguments) -> Hashable:
-    return operation, jsonio.dumps([(slot, arguments[slot]) for slot in sorted(arguments)])
-
-
-def decoded(reply: Reply) -> Any:
-    if reply.json is None:
-        return reply.value
-    try:
-        return jsonio.loads_deep(reply.json)
-    except ValueError as error:
-        raise CallError(
-            Code.BAD_RESPONSE,
-            f"The route's answer is not valid JSON ({error}). Its beginning is in extensions.body.",
-            http_status=reply.status,
-            body=excerpt(reply.json),
-        ) from None
-
-
-def link_values(link: Link, source: dict[str, Any]) -> list[Any] | None:
-    """The value for each of the link's inputs, or None when the object lacks one."""
-    values = []
-    for place in link.inputs:
-        value = place.constant if place.source is None else source
-        for key in place.source or ():
-            value = value.get(key) if isinstance(value, dict) else None
-        if value is None:
-            return None
-        if place is link.each and not isinstance(value, list):
-            raise mismatch("list of ids", value)
-        values.append(value)
-    return values
-
-
-def one_by_one(link: Link, values: list[Any]) -> list[list[Any] | None]:
-    """For a link over a list of ids: the values for each id's call, or None for a null id."""
-    assert link.each is not None
-    index = link.inputs.index(link.each)
-    return [None if item is None else [*values[:index], item, *values[index + 1 :]] for item in values[index]]
-
-
-def link_arguments(link: Link, values: list[Any], written: Arguments) -> Arguments:
-    arguments = dict(written)
-    for place, value in zip(link.inputs, values, strict=True):
-        value = [value] if place.as_list else value
-        arguments[place.slot] = _placed(arguments.get(BODY), place, value) if place.inside else value
-    return arguments
-
-
-def _placed(body: Any, place: LinkInput, value: Any, depth: int = 0) -> Any:
-    if depth == len(place.inside):
-        return value
-    container = body if isinstance(body, dict) else {}
-    key = place.inside[depth]
-    return {**container, key: _placed(container.get(key), place, value, depth + 1)}
+    return operation, jsonio.dumps(sorted(arguments.items()))

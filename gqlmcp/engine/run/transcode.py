@@ -1,113 +1,149 @@
-"""For a plain selection: msgspec decodes only the selected keys, and encodes them again."""
+"""Decodes a reply, and only the keys that its step needs. Whatever msgspec refuses is decoded whole."""
 
-from collections.abc import Callable, Container
-from functools import reduce
+from collections.abc import Callable
+from functools import cached_property, lru_cache, reduce
 from operator import or_
 from types import NoneType
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import msgspec
-from graphql import (
-    GraphQLEnumType,
-    GraphQLList,
-    GraphQLNonNull,
-    GraphQLObjectType,
-    GraphQLOutputType,
-    GraphQLScalarType,
-)
-from graphql.execution.collect_fields import FieldDetailsList
+from graphql import GraphQLFloat, GraphQLNamedType, GraphQLObjectType
 from msgspec.structs import astuple
 
 from gqlmcp import jsonio
-from gqlmcp.engine.leaves import exact_types
-from gqlmcp.engine.selections import Selections
-from gqlmcp.schema.bindings import Key, binding_of
+from gqlmcp.engine.plan.steps import Fetch, FieldStep, Form, LeafForm, ListForm, Needs, ObjectForm
+from gqlmcp.engine.run.bad_values import excerpt, mismatch
+from gqlmcp.errors import CallError, Code
+from gqlmcp.schema.bindings import Key, Whole, binding_of
+from gqlmcp.schema.scalars import JSON
+from gqlmcp.upstream.messages import Reply
 
 WORTHWHILE_BYTES = 4096
-"""What a selection must have been given, in one body or in many, before a decoder repays its making."""
+"""What a step must have been given, in one body or in many, before a decoder repays its making."""
+_MAX_NEEDS = 200
+"""Making a decoder for more keys than this would hold up the event loop."""
+_DOUBLES = float | int | None | list[float | int | None]
+_REFUSED = (msgspec.MsgspecError, ValueError, TypeError, RecursionError, ArithmeticError)
 
 
 class _NotPlainError(Exception):
     """The selection has an alias, a union, a link, a directive or a recursive field."""
 
 
-class Transcoder:
-    """For one selection on one route."""
+class _Decoders:
+    def __init__(self, answer: FieldStep) -> None:
+        self.given = 0
+        self._answer = answer
 
-    def __init__(self) -> None:
-        self._given = 0
-        self._decode: Callable[[bytes], Any] | None = None
-        self._is_plain = True
-
-    def __call__(
-        self,
-        body: bytes,
-        type_: GraphQLOutputType,
-        details: FieldDetailsList,
-        selections: Selections,
-        shaped: Container[int],
-    ) -> bytes | None:
-        """The selected JSON. None leaves the body to projection."""
-        if self._decode is None:
-            self._given += len(body)
-            if self._given < WORTHWHILE_BYTES or not self._is_plain:
-                return None
-            try:
-                self._decode = _decoder(type_, details, selections, shaped)
-            except _NotPlainError:
-                self._is_plain = False
-                return None
+    @cached_property
+    def selected(self) -> Callable[[bytes], Any] | None:
+        """Decodes and checks a plain selection as structs, which encode as its part of the response."""
         try:
-            value = self._decode(body)
-            # An object with none of the selected keys may be of another shape altogether.
-            blank = isinstance(value, msgspec.Struct) and {NoneType}.issuperset(map(type, astuple(value)))
-            return None if blank else jsonio.dumps(value)
-        except (msgspec.MsgspecError, ValueError, TypeError, RecursionError, ArithmeticError):
+            annotation = _as_selected(self._answer, self._answer.form)
+        except _NotPlainError:
             return None
+        return msgspec.json.Decoder(annotation, float_hook=jsonio.number).decode
+
+    @cached_property
+    def needed(self) -> Callable[[bytes], Any]:
+        """Decodes the needed keys as dictionaries."""
+        answer = self._answer
+        annotation = _as_needed(answer.needs) if self.is_small else Any
+        return msgspec.json.Decoder(annotation, float_hook=jsonio.number).decode
+
+    @cached_property
+    def is_small(self) -> bool:
+        needs = [self._answer.needs]
+        for inner in needs:
+            needs += inner.keys.values()
+            if len(needs) > _MAX_NEEDS:
+                return False
+        return True
 
 
-def _decoder(
-    type_: GraphQLOutputType, details: FieldDetailsList, selections: Selections, shaped: Container[int]
-) -> Callable[[bytes], Any]:
-    def annotation(type_: Any, details: FieldDetailsList) -> Any:
-        required = isinstance(type_, GraphQLNonNull)
-        type_ = type_.of_type if required else type_
-        result: Any
-        if isinstance(type_, GraphQLList):
-            result = list[annotation(type_.of_type, details)]  # type: ignore[misc]
-        elif isinstance(type_, GraphQLObjectType):
-            result = struct(type_, details)
-        elif not isinstance(type_, GraphQLScalarType | GraphQLEnumType):
-            raise _NotPlainError
-        elif types := exact_types(type_):
-            result = reduce(or_, types)
-        else:
-            return _custom_scalar(required)
-        return result if required else result | None
-
-    def struct(parent: GraphQLObjectType, details: FieldDetailsList) -> type:
-        entries: list[Any] = []
-        for name, fields in selections.collect(parent, details).grouped_field_set.items():
-            definition = parent.fields.get(fields[0].node.name.value)
-            if definition is None or binding_of(definition) != Key(name) or id(fields[0].node) in shaped:
-                raise _NotPlainError
-            required = isinstance(definition.type, GraphQLNonNull)
-            spec = msgspec.field(name=name) if required else msgspec.field(name=name, default=None)
-            entries.append((f"field{len(entries)}", annotation(definition.type, fields), spec))
-        return msgspec.defstruct(parent.name, entries, kw_only=True, gc=False)
-
-    return msgspec.json.Decoder(annotation(type_, details), float_hook=jsonio.number).decode
-
-
-def _custom_scalar(required: bool) -> Any:
-    """Anything, or anything but null. A bare fraction is left to the path that keeps every digit."""
-    return str | int | bool | list[Any] | dict[str, Any] if required else Any
-
-
-def compacted(body: bytes) -> bytes | None:
-    """A whole JSON body with no white space, or None when it is malformed or very deep."""
-    try:
-        body.decode()
-        return msgspec.json.format(body, indent=-1)
-    except (msgspec.DecodeError, ValueError, RecursionError):
+def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
+    """The answer's JSON, where the selection is plain and the body fits it."""
+    body, answer = reply.json, fetch.answer
+    if body is None or answer.shaping:
         return None
+    try:
+        if answer.type is JSON and isinstance(answer.form, LeafForm):
+            body.decode()
+            return msgspec.json.format(body, indent=-1)
+        decoders = fetch.decoder = fetch.decoder or _Decoders(answer)
+        if decoders.given + len(body) < WORTHWHILE_BYTES or not decoders.is_small or not decoders.selected:
+            return None
+        value = decoders.selected(body)
+        # An object with none of the selected keys may be of another shape altogether.
+        blank = isinstance(value, msgspec.Struct) and {NoneType}.issuperset(map(type, astuple(value)))
+        return None if blank else jsonio.dumps(value)
+    except _REFUSED:
+        return None
+
+
+def decoded(fetch: Fetch, reply: Reply) -> Any:
+    """The reply's value. An object of another shape is an error, since selecting on it gives only nulls."""
+    if (body := reply.json) is None:
+        return reply.value
+    decoders = fetch.decoder = fetch.decoder or _Decoders(fetch.answer)
+    decoders.given += len(body)
+    try:
+        value = decoders.needed(body) if decoders.given >= WORTHWHILE_BYTES else {}
+    except _REFUSED:
+        value = {}
+    try:
+        value = jsonio.loads_deep(body) if value == {} else value
+    except ValueError as error:
+        message = f"The route's answer is not valid JSON ({error}). Its beginning is in extensions.body."
+        raise CallError(Code.BAD_RESPONSE, message, http_status=reply.status, body=excerpt(body)) from None
+    type_ = fetch.answer.type
+    if type(value) is dict and value and (known := _wire_keys(type_)) and known.isdisjoint(value):
+        raise mismatch(type_.name, value, http_status=reply.status)
+    return value
+
+
+@lru_cache(maxsize=1024)
+def _wire_keys(type_: GraphQLNamedType) -> frozenset[str]:
+    """Empty for what is no object, or may hold any key."""
+    bindings = (
+        [binding_of(field) for field in type_.fields.values()] if isinstance(type_, GraphQLObjectType) else []
+    )
+    return frozenset(() if Whole() in bindings else (b.key for b in bindings if isinstance(b, Key)))
+
+
+def _as_selected(step: FieldStep, form: Form | None) -> Any:
+    if step.shaping or step.link or step.recursive:
+        raise _NotPlainError
+    annotation: Any
+    if isinstance(form, ListForm):
+        annotation = list[_as_selected(step, form.item)]  # type: ignore[misc]
+    elif isinstance(form, ObjectForm) and [inner.key for inner in form.fields] == [*form.blank]:
+        entries = [_struct_field(number, inner) for number, inner in enumerate(form.fields)]
+        annotation = msgspec.defstruct(form.name, entries, kw_only=True, gc=False)
+    elif not isinstance(form, LeafForm):
+        raise _NotPlainError
+    elif dict not in form.kinds:
+        return reduce(or_, form.kinds)
+    else:
+        # A custom scalar. Only `Any` keeps every digit of a fraction, and it cannot rule out null.
+        return Any if NoneType in form.kinds else str | int | bool | list[Any] | dict[str, Any]
+    return annotation | None if NoneType in form.kinds else annotation
+
+
+def _struct_field(number: int, step: FieldStep) -> Any:
+    assert step.form is not None
+    nullable = NoneType in step.form.kinds
+    spec = msgspec.field(name=step.name, default=None) if nullable else msgspec.field(name=step.name)
+    return f"field{number}", _as_selected(step, step.form), spec
+
+
+def _as_needed(needs: Needs) -> Any:
+    """A key inside JSON is required, so that data which lacks it is decoded whole and can be described."""
+    if needs.whole:
+        return _DOUBLES if needs.whole is GraphQLFloat else Any
+    keys = {
+        key: _as_needed(inner) if inner.unchecked else NotRequired[_as_needed(inner)]
+        for key, inner in needs.keys.items()
+    }
+    holder: Any = TypedDict("Needed", keys) | None  # type: ignore[operator]
+    return holder | list[holder]

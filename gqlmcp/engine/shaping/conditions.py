@@ -7,8 +7,10 @@ from typing import Any
 from graphql import GraphQLEnumType, GraphQLNamedType
 
 from gqlmcp import jsonio
+from gqlmcp.engine.plan.paths import require_leaf
+from gqlmcp.engine.plan.steps import FieldPath
+from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.engine.shaping.comparison import Family, family_of, rank, reading_for_order
-from gqlmcp.engine.shaping.field_path import DataPath, invalid, listed, require_leaf
 from gqlmcp.errors import CallError
 from gqlmcp.schema.scalars import JSON, UUID
 
@@ -17,7 +19,7 @@ _NEVER_TEXT = ("Int", "Float", "BigInt", "Boolean")
 _ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
-def condition(name: str, operand: Any, path: DataPath) -> Test:
+def condition(name: str, operand: Any, path: FieldPath) -> Test:
     """The test for one argument of `@where`. `ne` gets that of `eq`, and must fail for every value."""
     leaf = path.leaf
     if family_of(leaf) is not None:
@@ -33,7 +35,7 @@ def condition(name: str, operand: Any, path: DataPath) -> Test:
     return lambda value: test(value) or (isinstance(value, list) and any(map(test, value)))
 
 
-def _check_form(name: str, operand: Any, path: DataPath) -> None:
+def _check_form(name: str, operand: Any, path: FieldPath) -> None:
     """A condition that no value of a scalar field can meet is a mistake, and no empty list."""
     holds = f"'{path.text}' holds" if path.text else "The list holds"
     for one in operand or () if name == "in" else [operand]:

@@ -1,132 +1,92 @@
-"""The dotted paths of directives: checked against the schema where it has types, else against the data."""
+"""Reads a directive's path for all rows of a level, and notes the keys that no value had."""
 
-import re
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import Any, Protocol
 
-from graphql import (
-    GraphQLField,
-    GraphQLNamedType,
-    GraphQLObjectType,
-    GraphQLUnionType,
-    get_named_type,
-    get_nullable_type,
-    is_list_type,
-)
+from gqlmcp.engine.meter import Meter, chunks
+from gqlmcp.engine.plan.steps import FieldStep
+from gqlmcp.engine.refusal import invalid, listed
+from gqlmcp.errors import CallError
 
-from gqlmcp.errors import CallError, Code, did_you_mean
-from gqlmcp.schema.bindings import Key, Route, binding_of
-from gqlmcp.schema.scalars import JSON
-
-_NAMES_SHOWN = 40
-_MAX_KEYS, _MAX_CHARACTERS = 64, 1000
-_KEY = re.compile(r"\.(?:\[([^\[\].]*\.[^\[\]]*)\](?![^.])|([^.]*))")
-"""A key that has dots of its own stands in brackets: `models.[gpt-3.5].price`."""
+_KEYS_SHOWN = 40
 
 
-def invalid(message: str) -> CallError:
-    return CallError(Code.INVALID_ARGUMENT, message)
+class Evidence:
+    """What one route's data has shown of the keys that no schema vouches for."""
+
+    def __init__(self) -> None:
+        self.found: set[FieldStep] = set()
+        self._missed: dict[FieldStep, dict[str, None]] = {}
+
+    def look(self, step: FieldStep, values: list[Any]) -> None:
+        if step in self.found:
+            return
+        objects = [value for value in values if type(value) is dict]
+        if any(step.key in value for value in objects):
+            self.found.add(step)
+        elif any(value is not None for value in values):
+            there = self._missed.setdefault(step, {})
+            for value in objects[:_KEYS_SHOWN] if len(there) < _KEYS_SHOWN else ():
+                there |= dict.fromkeys(islice(value, _KEYS_SHOWN))
+
+    def problems(self) -> Iterator[tuple[FieldStep, CallError]]:
+        """The steps that had values to read from, none of which had their key."""
+        for step, keys in self._missed.items():
+            if step not in self.found:
+                names = listed(f"[{key}]" if "." in key else key for key in keys)
+                there = f"The keys there are: {names}." if keys else "The values there have no keys."
+                yield step, invalid(f"Nothing in the data has the path '{step.unchecked}'. {there}")
 
 
-def listed(names: Any) -> str:
-    names = list(names)
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(names[:_NAMES_SHOWN]) + more
+class RowSource(Protocol):
+    meter: Meter
+    evidence: Evidence
+
+    async def values(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
+        """The step's value for each object. Where a call failed, its CallError is the value."""
 
 
-class DataPath:
-    """A path from a list's item, or from a JSON value, down to the values that it names."""
-
-    def __init__(self, text: str | None, start: GraphQLNamedType) -> None:
-        self.text = text or ""
-        self.keys: list[str] = []
-        self.may_be_list = True
-        self.unproven = False
-        """It goes into JSON, and no value has had it yet."""
-        self._nearby: dict[str, None] | None = None
-        if self.text.count(".") >= _MAX_KEYS or len(self.text) > _MAX_CHARACTERS:
-            raise invalid(f"A path has at most {_MAX_KEYS} keys and {_MAX_CHARACTERS} characters.")
-        types = [start]
-        for bracketed, plain in _KEY.findall(f".{text}") if text else ():
-            types = self._descend(types, bracketed or plain)
-        # Members of a union may give one name different types. The values then speak for themselves.
-        self.leaf = types[0] if len(types) == 1 or all(map(_fields, types)) else JSON
-
-    def _descend(self, types: list[GraphQLNamedType], name: str) -> list[GraphQLNamedType]:
-        if JSON in types:
-            self.keys.append(name)
-            self.unproven = self.may_be_list = True
-            return [JSON]
-        fields = _fields(*types)
-        if not fields:
-            raise invalid(f"'{self.text}' goes into {types[0]}, which has no fields. Shorten the path.")
-        if name not in fields:
-            raise invalid(
-                f"{types[0]} has no field '{name}'.{did_you_mean(name, fields)} It has: {listed(fields)}."
-            )
-        found = [field for field in fields[name] if not isinstance(binding_of(field), Route)]
-        if not found:
-            raise invalid(
-                f"'{name}' is a link, and directives act before links are followed. "
-                "Use the id that this object holds, or start from the linked route."
-            )
-        if isinstance(binding := binding_of(found[0]), Key):
-            self.keys.append(binding.key)
-        self.may_be_list = any(is_list_type(get_nullable_type(field.type)) for field in found)
-        return list(dict.fromkeys(get_named_type(field.type) for field in found))
-
-    def values(self, item: Any) -> list[Any]:
-        """One value, null if it is missing; or one for each element where the path goes through a list."""
-        if not self.unproven:
-            value = item
-            for key in self.keys:
-                if type(value) is not dict:
-                    break
-                value = value.get(key)
-            else:
-                return [value]
-        found = [item]
-        for key in self.keys:
-            found = self._step(found, key)
-        if found and self.keys:
-            self.unproven = False
-        return found or [None]
-
-    def _step(self, values: list[Any], key: str) -> list[Any]:
-        found = []
-        for value in values:
-            if isinstance(value, dict):
-                if key in value:
-                    found.append(value[key])
-                elif self.unproven and len(self._nearby or ()) < _NAMES_SHOWN:
-                    self._nearby = (self._nearby or {}) | dict.fromkeys(list(value)[:_NAMES_SHOWN])
-            elif isinstance(value, list):
-                found += self._step(value, key)
-            elif value is not None and self.unproven:
-                self._nearby = self._nearby or {}
-        return found
-
-    def problem(self) -> CallError | None:
-        """Set when the data had values where the path should go on, and none of them had it."""
-        if not self.unproven or self._nearby is None:
-            return None
-        there = (
-            f"The keys there are: {listed(f'[{key}]' if '.' in key else key for key in self._nearby)}."
-            if self._nearby
-            else "The values there have no keys."
-        )
-        return invalid(f"Nothing in the data has the path '{self.text}'. {there}")
+class Many(list[Any]):
+    """The values of a path that goes through a list."""
 
 
-def require_leaf(type_: GraphQLNamedType) -> None:
-    if fields := _fields(type_):
-        raise invalid(f"Name the field of {type_} to compare. It has: {listed(fields)}.")
+async def read_path(source: RowSource, steps: Sequence[FieldStep], rows: list[Any]) -> list[Any]:
+    """One value for each row: null where it is missing, and `Many` where the path goes through a list."""
+    values = rows
+    for number, step in enumerate(steps):
+        kinds = set(map(type, values))
+        if list in kinds:
+            return await _through_lists(source, steps[number:], values)
+        if step.unchecked:
+            source.evidence.look(step, values)
+        if kinds == {dict}:
+            values = await source.values(step, values)
+        else:
+            found = iter(await source.values(step, [value for value in values if type(value) is dict]))
+            values = [next(found) if type(v) is dict else v if type(v) is CallError else None for v in values]
+    return values
 
 
-def _fields(*types: GraphQLNamedType) -> dict[str, list[GraphQLField]]:
-    """Of these objects, and of the members of these unions."""
-    fields: dict[str, list[GraphQLField]] = {}
-    for type_ in types:
-        for member in type_.types if isinstance(type_, GraphQLUnionType) else [type_]:
-            for name, field in member.fields.items() if isinstance(member, GraphQLObjectType) else ():
-                fields.setdefault(name, []).append(field)
-    return fields
+async def _through_lists(source: RowSource, steps: Sequence[FieldStep], values: list[Any]) -> list[Any]:
+    lists = [value if type(value) is list else [value] for value in values]
+    found: list[Any] = []
+    for _, items in chunks(list(chain.from_iterable(lists))):
+        found += await read_path(source, steps, items)
+    nested = Many in set(map(type, found))
+    return [
+        part[0] if type(value) is not list else Many(_joined(part) if nested else part)
+        for value, part in zip(values, split(found, lists), strict=True)
+    ]
+
+
+def _joined(values: list[Any]) -> Iterable[Any]:
+    return chain.from_iterable(value if type(value) is Many else [value] for value in values)
+
+
+def split(items: list[Any], lists: Sequence[Sequence[Any]]) -> list[list[Any]]:
+    """The items as lists that are as long as the given ones."""
+    if len(lists) == 1:
+        return [items]
+    remaining = iter(items)
+    return [list(islice(remaining, length)) for length in map(len, lists)]

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from graphql import GraphQLField, GraphQLOutputType, is_composite_type, is_list_type
+from graphql import GraphQLOutputType, is_composite_type, is_list_type
 from pydantic_core import from_json
 
 from gqlmcp import jsonio
@@ -26,7 +26,6 @@ from gqlmcp.server.mcp.tools.definitions import (
 )
 from gqlmcp.server.mcp.tools.json_schemas import ANY, SchemaWriter
 from gqlmcp.server.mcp.tools.names import shortened, title_of, tool_names
-from gqlmcp.server.mcp.tools.selection import as_selection
 from gqlmcp.server.mcp.truncation import Advice
 from gqlmcp.upstream.messages import Caller
 
@@ -82,7 +81,7 @@ def route_tool(name: str, operation: Operation, engine: "Engine") -> Definition:
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
         check_names(arguments, schema)
         values = dict(arguments)
-        fields = _selection(values.pop(FIELDS, None), field) if selects else None
+        fields = _selection(values.pop(FIELDS, None)) if selects else None
         is_large = len(jsonio.dumps(values)) > _LARGE_ARGUMENTS
         request = await asyncio.to_thread(flat.request, values) if is_large else flat.request(values)
         answer = answer_with(await engine.call(operation, request, fields, caller), settings, advice)
@@ -97,12 +96,12 @@ def route_tool(name: str, operation: Operation, engine: "Engine") -> Definition:
     )
 
 
-def _selection(given: Any, field: GraphQLField) -> str | None:
+def _selection(given: Any) -> str | None:
     if isinstance(given, list) and all(isinstance(key, str) for key in given):
         given = " ".join(given)
     if not isinstance(given, str | None):
         raise bad_argument(FIELDS, "must be a string.")
-    return as_selection(given, field) if given and given.strip() not in ("", "*") else None
+    return given if given and given.strip() != "*" else None
 
 
 def _can_select(answer: GraphQLOutputType) -> bool:

@@ -1,8 +1,8 @@
-"""Projection and transcoding give what graphql-core's own completion gives, on broken payloads too."""
+"""The engine gives what graphql-core's executor gives: on broken payloads too, and under any limits."""
 
 import asyncio
 import json
-from contextlib import contextmanager
+from functools import cache
 from unittest.mock import patch
 
 import graphql
@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gqlmcp import Bridge
-from gqlmcp.engine import answers
-from gqlmcp.engine.projection import AnomalyError, Work
-from gqlmcp.engine.run import transcode as transcoding
-from tests.engine.library import BOOKS, Book, make_app
+from gqlmcp.engine import meter
+from gqlmcp.engine.run import transcode
+from tests.engine import oracle
+from tests.engine.library import BOOKS, Book, codes, make_app
 
 CLEAN = [Book(**book).model_dump(mode="json") for book in BOOKS]
 PLAIN = ["id", "title", "genre", "price", "added", "rating", "lent", "tags", "notes", "place { row room }"]
@@ -71,42 +71,47 @@ def payloads(draw):
     return rows
 
 
-@contextmanager
-def only_stock_completion():
-    with (
-        patch.object(Work, "project", side_effect=AnomalyError),
-        patch.object(answers.Answers, "transcoded", return_value=None),
-    ):
-        yield
-
-
 @pytest.fixture(scope="module")
 def run():
     app = make_app()
-    bridge = Bridge(app)
+    bridges = cache(lambda **limits: Bridge(app, **limits))
     with asyncio.Runner() as runner:
 
-        def run(query, payload):
+        def run(execute, query, payload, **limits):
             app.state.payload = json.dumps(payload).encode()
-            response = runner.run(bridge.execute(query))
-            # Links fail in the order in which their calls return.
-            errors = sorted(response.get("errors", []), key=str)
-            return json.dumps([response["data"], errors, response.get("extensions")])
+            return runner.run(execute(bridges(**limits), query))
 
-        run.sdl = bridge.sdl
+        run.sdl = bridges().sdl
         yield run
 
 
-@settings(max_examples=250, derandomize=True, deadline=None, database=None)
-@given(selections(PLAIN) | selections(PLAIN + FANCY + BRIDGED), payloads())
-def test_fast_paths_equal_stock_completion(run, selection, payload):
+def compact(value):
+    return json.dumps(value, separators=(",", ":"))
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(
+    selections(PLAIN) | selections(PLAIN + FANCY + BRIDGED),
+    payloads(),
+    st.sampled_from([0, 10**9]),
+    st.sampled_from([1, 2, 1000]),
+    st.sampled_from([100, 200, 400, 800, 10**6]),
+    st.sampled_from([4, 64]),
+)
+def test_the_engine_equals_the_stock_executor(run, selection, payload, worthwhile, chunk, room, slots):
     query = f"{{ canned {{ rows {{ {selection} }} }} }}"
-    with patch.object(transcoding.Transcoder, "__call__", return_value=None):
-        projected = run(query, payload)
-    with patch.object(transcoding, "WORTHWHILE_BYTES", 0):
-        transcoded = run(query, payload)
-    with only_stock_completion():
-        assert projected == transcoded == run(query, payload)
+    data, errors, counts = run(oracle.execute, query, payload)
+    with patch.object(transcode, "WORTHWHILE_BYTES", worthwhile), patch.object(meter, "CHUNK", chunk):
+        response = run(Bridge.execute, query, payload, max_output_bytes=room, max_concurrency=slots)
+    if len(compact(data["canned"]["rows"])) + sum(map(len, counts)) > room:
+        assert response.data == {"canned": {"rows": None}} and "LIMIT_EXCEEDED" in codes(response)
+        return
+    found = [(error["path"], error["extensions"]["code"]) for error in response.errors or ()]
+    # The oracle does not look for a picked key that nothing has.
+    found = [entry for entry in found if entry != (["canned", "rows", "n"], "INVALID_ARGUMENT")]
+    assert compact(response.data) == compact(data)
+    assert sorted(found, key=str) == sorted(errors, key=str)
+    assert (response.extensions or {}).get("counts", {}) == counts
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
@@ -119,4 +124,4 @@ def test_clean_data_equals_plain_graphql_core(run, selection):
         {"canned": {"rows": CLEAN}},
         type_resolver=lambda value, *_: value["kind"].title(),
     )
-    assert run(query, CLEAN) == json.dumps([expected.data, [], None])
+    assert compact(run(Bridge.execute, query, CLEAN)) == compact({"data": expected.data})

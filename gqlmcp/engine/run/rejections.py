@@ -5,18 +5,19 @@ from typing import Any
 from graphql import GraphQLField, GraphQLInputObjectType, get_named_type
 
 from gqlmcp.catalog.model import BODY
+from gqlmcp.engine.plan.arguments import wire_key
+from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.errors import CallError
-from gqlmcp.schema.bindings import Route, binding_of
+from gqlmcp.schema.bindings import Route
 
 
-def name_arguments(error: CallError, definition: GraphQLField) -> CallError:
+def name_arguments(error: CallError, fetch: Fetch) -> CallError:
     """Say which GraphQL argument each entry of a FastAPI validation error is about."""
-    detail, route = error.details.get("detail"), binding_of(definition)
+    detail, route, definition = error.details.get("detail"), fetch.route, fetch.definition
     if isinstance(detail, dict):  # an app's own handler may keep the list under any key
         detail = [entry for value in detail.values() if isinstance(value, list) for entry in value]
     if error.details.get("http_status") not in (400, 422) or not isinstance(detail, list):
         return error
-    assert isinstance(route, Route)
     problems = [
         f"{name}: {entry.get('msg')}"
         for entry in detail
@@ -38,7 +39,7 @@ def _argument(location: Any, route: Route, definition: GraphQLField) -> str | No
     steps, type_ = [name], get_named_type(definition.args[name].type)
     for key in rest:
         fields = type_.fields if isinstance(type_, GraphQLInputObjectType) else {}
-        step = next((name for name, field in fields.items() if (field.out_name or name) == key), None)
+        step = next((name for name, field in fields.items() if wire_key(field.out_name, name) == key), None)
         steps.append(step or str(key))
         type_ = get_named_type(fields[step].type) if step else type_
     return f"`{'.'.join(steps)}`"

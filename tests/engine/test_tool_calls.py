@@ -1,7 +1,9 @@
+import graphql
 import pytest
 
+from gqlmcp import Bridge
 from gqlmcp.upstream import caller_with
-from tests.engine.library import codes
+from tests.engine.library import codes, message
 
 
 async def call(bridge, name, arguments, fields):
@@ -34,3 +36,22 @@ async def test_fields_may_start_with_directives(bridge):
 )
 async def test_fields_cannot_reach_another_route(bridge, calls, fields):
     assert codes(await call(bridge, "list_books", {}, fields)) == ["INVALID_DOCUMENT"] and not calls
+
+
+class NoRoomsOrThirteen(graphql.ValidationRule):
+    def enter_field(self, node, *_):
+        if node.name.value == "room":
+            self.report_error(graphql.GraphQLError("Rooms are private.", node))
+
+    def enter_int_value(self, node, *_):
+        if node.value == "13":
+            self.report_error(graphql.GraphQLError("Unlucky.", node))
+
+
+async def test_the_operators_rules_see_all_that_a_tool_sends_and_returns(app, calls):
+    bridge, book = Bridge(app, validation_rules=[NoRoomsOrThirteen]), ("path", "book_id")
+    assert "`fields`" in message(await call(bridge, "get_book", {book: 2}, None))
+    assert "private" in message(await call(bridge, "get_book", {book: 2}, "place"))
+    assert "Unlucky" in message(await call(bridge, "get_book", {book: 13}, "id")) and not calls
+    assert await call(bridge, "get_book", {book: 2}, "id") == {"data": {"id": 2}}
+    assert "errors" not in await call(bridge, "get_author", {("path", "author_id"): 1}, None)

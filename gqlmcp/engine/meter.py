@@ -1,0 +1,75 @@
+"""The two bounds on one request: its work, and the bytes of its response."""
+
+import asyncio
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from gqlmcp.engine.refusal import limit_message
+from gqlmcp.errors import CallError, Code
+from gqlmcp.settings import Settings
+
+T = TypeVar("T")
+
+CHUNK = 1000
+"""The values that one loop handles before the meter is asked again."""
+_UNITS_PER_TURN = 3000
+_LEAST_CHARGE = 10
+_BYTES_PER_UNIT = 2
+
+
+class Meter:
+    """Work is counted in values looked at. Every loop over rows is charged, and then lets others run.
+
+    Aliases, conditions and links multiply work, so it is held to what the size of the replies accounts for.
+    """
+
+    __slots__ = ("_checkpoint", "_left", "_settings", "_turn", "room")
+
+    def __init__(self, settings: Settings) -> None:
+        self.room = settings.max_output_bytes
+        """Bytes of output that are left."""
+        self._settings = settings
+        self._left = settings.max_work
+        self._checkpoint = self._left - _UNITS_PER_TURN
+        self._turn: asyncio.Lock | None = None
+
+    async def work(self, units: int, earned_bytes: int = 0) -> None:
+        """Call it before the work. `earned_bytes` is the size of a reply that is about to be decoded."""
+        earned = earned_bytes // _BYTES_PER_UNIT
+        self._left += earned - units - _LEAST_CHARGE
+        self._checkpoint += earned
+        if self._left < 0:
+            advice = "Use fewer conditions and aliases (`in:` takes many values), or the route's own filter."
+            what = "Too much work for the size of the data"
+            raise CallError(
+                Code.LIMIT_EXCEEDED, limit_message(what, "max_work", self._settings.max_work, advice)
+            )
+        if self._left < self._checkpoint:
+            # The request's tasks queue here, so that the event loop runs only one of them in each pass.
+            self._turn = self._turn or asyncio.Lock()
+            async with self._turn:
+                await asyncio.sleep(0)
+            self._checkpoint = self._left - _UNITS_PER_TURN
+
+    async def map(
+        self, function: Callable[[list[Any]], list[T]], values: list[Any], cost: int = 1
+    ) -> list[T]:
+        """Apply a function of lists to a list of any length."""
+        results: list[T] = []
+        for _, chunk in chunks(values):
+            await self.work(cost * len(chunk))
+            results += function(chunk)
+        return results
+
+    def too_large(self) -> CallError:
+        advice = "Select fewer fields or rows: use the route's paging, @where or @slice."
+        limit = self._settings.max_output_bytes
+        return CallError(
+            Code.LIMIT_EXCEEDED, limit_message("The result is too large", "max_output_bytes", limit, advice)
+        )
+
+
+def chunks(values: list[T]) -> Iterator[tuple[Sequence[int], list[T]]]:
+    """The list in parts, each with its indexes."""
+    for start in range(0, len(values), CHUNK):
+        yield range(start, min(start + CHUNK, len(values))), values[start : start + CHUNK]

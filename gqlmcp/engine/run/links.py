@@ -1,0 +1,84 @@
+"""From the rows that hold a link to the arguments of its calls."""
+
+from itertools import chain
+from types import NoneType
+from typing import Any
+
+from gqlmcp import jsonio
+from gqlmcp.catalog.model import BODY, Arguments, Link, LinkInput
+from gqlmcp.engine.meter import Meter
+from gqlmcp.engine.plan.steps import Fetch
+from gqlmcp.engine.run.bad_values import mismatch
+from gqlmcp.engine.shaping.field_path import split
+
+LinkKey = tuple[int | str | bytes, ...]
+"""The values of a link's inputs. Any but an integer or a string is held as its JSON, so as to be hashed."""
+
+_HASHED_AS_THEY_ARE = frozenset((int, str, NoneType))
+
+
+async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> list[Any]:
+    """Each row's key, or None where it lacks an input. A link over ids gives a list of keys for each row."""
+    link = fetch.route.link
+    assert link is not None
+    columns = [_input_values(place, rows) for place in link.inputs]
+    if link.each is None:
+        return _keys(columns) if columns else [()] * len(rows)
+    position = link.inputs.index(link.each)
+    ids, columns[position] = columns[position], [0] * len(rows)
+    scopes = _keys(columns)
+    lists = [own if scope and type(own) is list else [] for scope, own in zip(scopes, ids, strict=True)]
+    hashed = split(await meter.map(_hashable, list(chain.from_iterable(lists))), lists)
+    keys: list[Any] = []
+    for scope, own, items in zip(scopes, ids, hashed, strict=True):
+        if scope is None or own is None:
+            keys.append(None)
+        elif type(own) is not list:
+            keys.append(mismatch("list of ids", own))
+        else:
+            keys.append(await _keys_of_ids(meter, scope[:position], items, scope[position + 1 :]))
+    return keys
+
+
+def link_arguments(link: Link, key: LinkKey, written: Arguments) -> Arguments:
+    arguments = dict(written)
+    for place, held in zip(link.inputs, key, strict=True):
+        value = jsonio.loads_own(held) if type(held) is bytes else held
+        value = [value] if place.as_list else value
+        arguments[place.slot] = placed(arguments.get(BODY), place.inside, value) if place.inside else value
+    return arguments
+
+
+def placed(holder: Any, keys: tuple[str, ...], value: Any) -> Any:
+    """A copy of the object with the value at these keys."""
+    if not keys:
+        return value
+    holder = holder if isinstance(holder, dict) else {}
+    return {**holder, keys[0]: placed(holder.get(keys[0]), keys[1:], value)}
+
+
+def _input_values(place: LinkInput, rows: list[Any]) -> list[Any]:
+    if place.source is None:
+        return [place.constant] * len(rows)
+    for key in place.source:
+        rows = [row.get(key) if type(row) is dict else None for row in rows]
+    return rows
+
+
+def _keys(columns: list[list[Any]]) -> list[Any]:
+    keys = list(zip(*map(_hashable, columns), strict=True))
+    return (
+        [None if None in key else key for key in keys] if any(None in column for column in columns) else keys
+    )
+
+
+async def _keys_of_ids(meter: Meter, before: LinkKey, ids: list[Any], after: LinkKey) -> list[Any]:
+    return await meter.map(
+        lambda part: [None if one is None else (*before, one, *after) for one in part], ids
+    )
+
+
+def _hashable(values: list[Any]) -> list[Any]:
+    if _HASHED_AS_THEY_ARE.issuperset(map(type, values)):
+        return values
+    return [value if type(value) in _HASHED_AS_THEY_ARE else jsonio.dumps(value) for value in values]

@@ -1,0 +1,76 @@
+"""What one route's answer has to say beside its data, kept by place until the paths can be worked out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from gqlmcp.engine.meter import Meter
+from gqlmcp.engine.plan.steps import Fetch, FieldStep, Path
+from gqlmcp.engine.report import ERRORS_PER_FIELD, Report
+from gqlmcp.engine.run.places import Located, Place, locate
+from gqlmcp.errors import CallError, Code
+from gqlmcp.upstream.messages import Reply
+
+Fault = CallError | Callable[[], CallError]
+"""A bad value's error is made only if it is among those that are shown."""
+
+_QUIET_ON_LINKS = frozenset(("etag", "location"))
+"""Headers that are not reported for a link, where every row would repeat them."""
+
+
+class Notes:
+    def __init__(self, meter: Meter) -> None:
+        self.spent = 0
+        """Bytes that this route has taken from the request's room. Never more than it will write."""
+        self._meter = meter
+        self._errors: list[tuple[FieldStep, Place, Sequence[int], Sequence[Fault]]] = []
+        self._counts: list[tuple[Place, list[Any]]] = []
+        self._replies: list[tuple[Fetch, Place, Reply]] = []
+
+    def spend(self, size: int) -> None:
+        self.spent += size
+        self._meter.room -= size
+        if self._meter.room < 0:
+            raise self._meter.too_large()
+
+    def refund(self) -> None:
+        self._meter.room += self.spent
+        self.spent = 0
+
+    def errors(self, step: FieldStep, place: Place, indexes: Sequence[int], faults: Sequence[Fault]) -> None:
+        if indexes:
+            self._errors.append((step, place, indexes, faults))
+
+    def counts(self, place: Place, counts: list[int | None]) -> None:
+        self._counts.append((place, counts))
+
+    def reply(self, fetch: Fetch, place: Place, reply: Reply) -> None:
+        """What a link's reply says beside its body is reported once, at the first row that asked."""
+        headers = {name: value for name, value in reply.headers.items() if name not in _QUIET_ON_LINKS}
+        if headers or reply.notice or reply.undocumented is not None or isinstance(reply.value, dict):
+            self._replies.append((fetch, place, replace(reply, json=None, headers=headers)))
+
+    async def located_counts(self, above: str) -> dict[str, int]:
+        counts: dict[str, int] = {}
+        for place, lengths in self._counts:
+            indexes: Sequence[int] = range(len(lengths))
+            if None in lengths:
+                indexes = [index for index in indexes if lengths[index] is not None]
+                lengths = [lengths[index] for index in indexes]
+            for found in locate(place, indexes, Located([], lengths)) if lengths else ():
+                await self._meter.work(len(found.values) * len(found.steps))
+                self.spend(sum(map(len, paths := found.dotted(above))))
+                counts.update(zip(paths, found.values, strict=True))
+        return counts
+
+    async def report_to(self, report: Report, above: Path) -> None:
+        for fetch, place, reply in self._replies:
+            report.answered(next(locate(place, [0], Located([], [None]))).path(above, 0), fetch, reply)
+        for step, place, indexes, faults in self._errors:
+            for found in locate(place, indexes, Located([], list(faults))):
+                await self._meter.work(len(found.values) * len(found.steps))
+                for number, fault in enumerate(found.values):
+                    code = fault.code if isinstance(fault, CallError) else Code.BAD_RESPONSE
+                    if report.counted(step.node, code) <= ERRORS_PER_FIELD:
+                        error = fault if isinstance(fault, CallError) else fault()
+                        report.show(error, step.node, found.path(above, number))

@@ -1,0 +1,105 @@
+"""Writes one route's field: its answer, then the answers of its links, level by level."""
+
+import asyncio
+from contextlib import nullcontext
+from typing import Any
+
+from msgspec import Raw
+
+from gqlmcp import jsonio
+from gqlmcp.engine.plan.steps import Fetch
+from gqlmcp.engine.report import Report
+from gqlmcp.engine.run.calls import together
+from gqlmcp.engine.run.notes import Notes
+from gqlmcp.engine.run.places import Place, Uses
+from gqlmcp.engine.run.projection import Projection, Wanted
+from gqlmcp.engine.run.reader import Context, RowReader
+from gqlmcp.engine.run.transcode import decoded, transcoded
+from gqlmcp.errors import CallError
+from gqlmcp.upstream.messages import Reply
+
+_LARGE_REPLY = 1024 * 1024
+
+
+class Output:
+    def __init__(self, context: Context, report: Report) -> None:
+        self._context = context
+        self._report = report
+        self._reader = RowReader(context)
+        self._notes = Notes(context.meter)
+
+    async def write(self, fetch: Fetch, reply: Reply) -> Raw:
+        """The field's JSON. Raises CallError when there is none; lesser faults go to the report."""
+        notes, report, path = self._notes, self._report, fetch.answer.path
+        try:
+            links: dict[Fetch, Wanted] = {}
+            value = await self._project(fetch, reply, None, links, 1)
+            del reply  # it may be large, and the links may be slow
+            await self._follow(links)
+            self._check_paths(fetch)
+            json = jsonio.dumps(value)
+            notes.refund()
+            notes.spend(len(json))
+            counts = await notes.located_counts(report.dotted(path))
+            await notes.report_to(report, path)
+        except BaseException:
+            notes.refund()
+            raise
+        if counts:
+            report.extensions.setdefault("counts", {}).update(counts)
+        return Raw(json)
+
+    async def _project(
+        self, fetch: Fetch, reply: Reply, place: Place, links: dict[Fetch, Wanted], copies: int
+    ) -> Any:
+        context, large = self._context, reply.size > _LARGE_REPLY
+        if large and context.large_reply is None:
+            context.large_reply = asyncio.Lock()
+        async with (large and context.large_reply) or nullcontext():
+            await self._reader.earn(reply)
+            if fetch.route.link and (json := transcoded(fetch, reply)):
+                self._notes.spend(copies * len(json))
+                return Raw(json)
+            try:
+                value = decoded(fetch, reply)
+            except CallError as error:
+                value = error
+            return await Projection(self._reader, self._notes, links, copies).answer(
+                fetch.answer, value, place
+            )
+
+    async def _follow(self, links: dict[Fetch, Wanted]) -> None:
+        if links:
+            await together(self._answer(fetch, wanted) for fetch, wanted in links.items())
+
+    async def _answer(self, fetch: Fetch, wanted: Wanted) -> None:
+        """Each reply is used as it arrives and then let go. The links beneath wait for the whole level."""
+        below: dict[Fetch, Wanted] = {}
+
+        async def answer(key: Any) -> None:
+            place, later, copies = (None, Uses(wanted.askers, key)), wanted.answers[key], wanted.copies[key]
+            try:
+                reply = await self._reader.call(fetch, key)
+            except CallError as error:
+                later.value = None
+                self._notes.errors(fetch.answer, place, [0], [error])
+                return
+            self._notes.reply(fetch, place, reply)
+            later.value = await self._project(fetch, reply, place, below, copies)
+
+        await self._context.calls.for_each(wanted.answers, answer)
+        await self._follow(below)
+
+    def _check_paths(self, fetch: Fetch) -> None:
+        """A path into JSON that nothing has is an error. A list that was filtered by it is no answer."""
+        shaping = fetch.answer.shaping
+        own = (
+            {step for path, _ in (*shaping.filters, *shaping.sorts) for step in path.steps} if shaping else ()
+        )
+        said = set()
+        for step, problem in self._reader.evidence.problems():
+            if step in own:
+                raise problem
+            if problem.message not in said:
+                said.add(problem.message)
+                self._report.add(problem, step.node, step.path)

@@ -1,0 +1,66 @@
+"""The fields that can be read from an object, or from a union without knowing the member."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from graphql import (
+    GraphQLField,
+    GraphQLList,
+    GraphQLNamedType,
+    GraphQLObjectType,
+    GraphQLUnionType,
+    get_named_type,
+    get_nullable_type,
+    is_composite_type,
+)
+
+from gqlmcp.schema.bindings import BINDING, Key, Route, Whole, binding_of
+from gqlmcp.schema.scalars import JSON
+
+
+def fields_of(type_: GraphQLNamedType) -> Mapping[str, GraphQLField]:
+    """Empty for a leaf."""
+    if isinstance(type_, GraphQLObjectType):
+        fields: Mapping[str, GraphQLField] = type_.fields
+        return fields
+    return _of_any_member(type_) if isinstance(type_, GraphQLUnionType) else {}
+
+
+@lru_cache(maxsize=1024)
+def _of_any_member(union: GraphQLUnionType) -> dict[str, GraphQLField]:
+    by_name: dict[str, list[GraphQLField]] = {}
+    for member in union.types:
+        for name, field in member.fields.items():
+            by_name.setdefault(name, []).append(field)
+    shared = {name: _as_one(fields, len(union.types)) for name, fields in by_name.items()}
+    return {name: field for name, field in shared.items() if field}
+
+
+def _as_one(fields: list[GraphQLField], members: int) -> GraphQLField | None:
+    """One nullable field for several of one name, or None where they read different things."""
+    bindings = [binding_of(field) for field in fields]
+    links = [(b.link.operation, b.link.inputs) for b in bindings if isinstance(b, Route) and b.link]
+    if links:
+        # On another member, the keys that a link reads may mean something else.
+        return fields[0] if links.count(links[0]) == members else None
+    keys = {binding.key if isinstance(binding, Key) else None for binding in bindings}
+    if len(keys) > 1:
+        return None
+    binding = Whole() if (key := keys.pop()) is None else Key(key)
+    return GraphQLField(_common([field.type for field in fields]), extensions={BINDING: binding})
+
+
+def _common(types: list[Any]) -> Any:
+    """Where members give one name different types, it is a union of those objects, or else JSON."""
+    types = [get_nullable_type(type_) for type_ in types]
+    if all(isinstance(type_, GraphQLList) for type_ in types):
+        return GraphQLList(_common([type_.of_type for type_ in types]))
+    if len(set(types)) == 1:
+        return types[0]
+    if not all(map(is_composite_type, types)):
+        return JSON
+    objects = dict.fromkeys(
+        one for type_ in types for one in getattr(get_named_type(type_), "types", [type_])
+    )
+    return GraphQLUnionType("_or_".join(one.name for one in objects), list(objects))

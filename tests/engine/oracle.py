@@ -1,0 +1,84 @@
+"""graphql-core's own executor, taught the schema's bindings: one row at a time, and nothing clever."""
+
+import json
+
+import graphql
+from graphql.execution import get_directive_values
+
+from gqlmcp.schema.bindings import Key, Route, binding_of, members_of
+from gqlmcp.upstream import caller_with
+
+EXACT = {"String": (str,), "Int": (int,), "Float": (int, float), "Boolean": (bool,)}
+
+
+class Executor(graphql.Executor):
+    def complete_leaf_value(self, leaf, value):
+        kinds = (str,) if graphql.is_enum_type(leaf) else EXACT.get(leaf.name)
+        if leaf.name == "Int" and type(value) is float and value.is_integer():
+            return int(value)
+        return checked(value, *kinds) if kinds else value
+
+    def complete_list_value(self, type_, details, info, path, value, *rest):
+        return super().complete_list_value(type_, details, info, path, checked(value, list), *rest)
+
+    def complete_object_value(self, type_, details, info, path, value, *rest):
+        return super().complete_object_value(type_, details, info, path, checked(value, dict), *rest)
+
+    def handle_field_error(self, error, type_, details, path):
+        """A null stays where it is, whatever the type promises."""
+        code = getattr(getattr(error, "original_error", None) or error, "code", "BAD_RESPONSE")
+        self.context_value["errors"].append((path.as_list(), str(code)))
+
+
+def checked(value, *kinds):
+    if type(value) not in kinds:
+        raise TypeError(value)
+    return value
+
+
+async def execute(bridge, query):
+    """The data, each error's path and code, and the counts."""
+    context = {"errors": [], "counts": {}, "session": bridge.upstream.session(caller_with({}))}
+    result = graphql.execute(
+        bridge.schema,
+        graphql.parse(query),
+        context_value=context,
+        field_resolver=resolve,
+        type_resolver=lambda value, _, union: members_of(union).pick(checked(value, dict)),
+        executor_class=Executor,
+    )
+    return (await result).data, context["errors"], context["counts"]
+
+
+async def resolve(source, info, **_):
+    binding = binding_of(info.parent_type.fields[info.field_name])
+    if isinstance(binding, Key):
+        return shaped(source.get(binding.key), info)
+    if not isinstance(binding, Route):
+        return {}
+    inputs = binding.link.inputs if binding.link else ()
+    arguments = {place.slot: source.get(place.source[0]) for place in inputs}
+    if None in arguments.values():
+        return None
+    reply = await info.context["session"].call(binding.operation, arguments)
+    return shaped(json.loads(reply.json), info)
+
+
+def shaped(value, info):
+    """`@where(eq:)` on scalars, `@slice(limit:)` and `@pick` of plain keys."""
+    where, cut, pick = (
+        get_directive_values(info.schema.get_directive(name), info.field_nodes[0])
+        for name in ("where", "slice", "pick")
+    )
+    if where and type(value) is list:
+        value = [item for item in value if item == where["eq"]]
+    if cut and type(value) is list:
+        info.context["counts"][".".join(map(str, info.path.as_list()))] = len(value)
+        value = value[: cut["limit"]]
+    return picked(value, pick["paths"]) if pick else value
+
+
+def picked(value, keys):
+    if type(value) is list:
+        return [picked(item, keys) for item in value]
+    return {key: value[key] for key in keys if key in value} if type(value) is dict else None
