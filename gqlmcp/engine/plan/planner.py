@@ -46,7 +46,7 @@ from gqlmcp.settings import Settings
 
 _NULL = frozenset((NoneType,))
 _LIST, _OBJECT = frozenset((list,)), frozenset((dict,))
-_LINK_KEY: frozenset[type] = frozenset((tuple, NoneType))
+_LINK_KEY: frozenset[type] = frozenset((int, str, bytes, tuple, NoneType))
 _ANY = (str, int, float, Decimal, bool, list, dict)
 _BUILT_IN = {"String": (str,), "ID": (str, int), "Int": (int,), "Float": (int, float), "Boolean": (bool,)}
 

@@ -1,5 +1,6 @@
 """From the rows that hold a link to the arguments of its calls."""
 
+from collections.abc import Hashable
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -11,8 +12,8 @@ from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.engine.run.bad_values import mismatch
 from gqlmcp.engine.shaping.field_path import split
 
-LinkKey = tuple[int | str | bytes, ...]
-"""The values of a link's inputs. Any but an integer or a string is held as its JSON, so as to be hashed."""
+LinkKey = Hashable
+"""The value of a link's one input, or a tuple of several. Any but an integer or a string is held as JSON."""
 
 _HASHED_AS_THEY_ARE = frozenset((int, str, NoneType))
 
@@ -23,7 +24,7 @@ async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> l
     assert link is not None
     columns = [_input_values(place, rows) for place in link.inputs]
     if link.each is None:
-        return _keys(columns) if columns else [()] * len(rows)
+        return _hashable(columns[0]) if len(columns) == 1 else _keys(columns) if columns else [()] * len(rows)
     position = link.inputs.index(link.each)
     ids, columns[position] = columns[position], [0] * len(rows)
     scopes = _keys(columns)
@@ -42,7 +43,7 @@ async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> l
 
 def link_arguments(link: Link, key: LinkKey, written: Arguments) -> Arguments:
     arguments = dict(written)
-    for place, held in zip(link.inputs, key, strict=True):
+    for place, held in zip(link.inputs, key if type(key) is tuple else (key,), strict=True):
         value = jsonio.loads_own(held) if type(held) is bytes else held
         value = [value] if place.as_list else value
         arguments[place.slot] = placed(arguments.get(BODY), place.inside, value) if place.inside else value
@@ -72,7 +73,9 @@ def _keys(columns: list[list[Any]]) -> list[Any]:
     )
 
 
-async def _keys_of_ids(meter: Meter, before: LinkKey, ids: list[Any], after: LinkKey) -> list[Any]:
+async def _keys_of_ids(
+    meter: Meter, before: tuple[Any, ...], ids: list[Any], after: tuple[Any, ...]
+) -> list[Any]:
     return await meter.map(
         lambda part: [None if one is None else (*before, one, *after) for one in part], ids
     )

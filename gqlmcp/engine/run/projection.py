@@ -87,9 +87,11 @@ class Projection:
     async def _level(self, step: FieldStep, form: Form, values: list[Any], place: Place) -> list[Any]:
         if len(values) > CHUNK:
             results: list[Any] = []
+            changed = False
             for indexes, chunk in chunks(values):
-                results += await self._level(step, form, chunk, (place, indexes))
-            return results
+                results += (part := await self._level(step, form, chunk, (place, indexes)))
+                changed |= part is not chunk
+            return results if changed else values
         await self._meter.work(len(values))
         kinds = set(map(type, values))
         if not kinds <= form.kinds:

@@ -55,7 +55,7 @@ class RowReader:
         self.context = context
         self.meter = context.meter
         self.evidence = Evidence()
-        self._linked: dict[Fetch, dict[LinkKey | None, Any]] = {}
+        self._linked: dict[Fetch, dict[LinkKey, Any]] = {}
 
     async def values(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
         await self.meter.work(len(rows))
@@ -116,7 +116,7 @@ class RowReader:
             except CallError as error:
                 known[key] = error
 
-        wanted = [key for key in dict.fromkeys(keys) if type(key) is tuple and key not in known]
+        wanted = [key for key in dict.fromkeys(keys) if type(key) is not CallError and key not in known]
         await self.context.calls.for_each(wanted, load)
         return [known.get(key, key) for key in keys]
 
