@@ -14,7 +14,7 @@ from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.engine.run.transcode import transcoded
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream.messages import Reply
+from gqlmcp.upstream import Call, Reply
 
 _BYTES_PER_TURN = 256 * 1024
 
@@ -70,14 +70,14 @@ class Runner:
         try:
             await asyncio.wait([call])
         except asyncio.CancelledError:
-            if not getattr(call, "started", True):
+            if isinstance(call, Call) and not call.started:
                 call.cancel()
             raise
         await self._finish(fetch, [call], 0)
         name = self._report.dotted(fetch.answer.path)
         if fetch.answer.path not in self._report.written:
             return f"{name} failed before it"
-        return None if getattr(call, "finished", True) else f"{name} may still be running"
+        return None if call.finished else f"{name} may still be running"
 
     def _start(self, fetch: Fetch) -> asyncio.Future[Reply] | None:
         context, operation = self._context, fetch.route.operation
