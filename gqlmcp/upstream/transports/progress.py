@@ -15,7 +15,6 @@ from collections.abc import Awaitable, Callable, Container, Iterator, MutableMap
 from contextlib import AsyncExitStack
 from types import FrameType
 from typing import Any
-from weakref import WeakKeyDictionary
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -37,7 +36,7 @@ class WatchedApp:
 
     def __init__(self, app: ASGIApp) -> None:
         self.app = app
-        self._watches: WeakKeyDictionary[asyncio.AbstractEventLoop, _Watches] = WeakKeyDictionary()
+        self._watches: dict[asyncio.AbstractEventLoop, _Watches] = {}
         self._sending: set[asyncio.Future[None]] = set()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
@@ -47,7 +46,7 @@ class WatchedApp:
             nonlocal independent
             await send(message)
             if message["type"] == "http.response.start":
-                independent = _ROUTE_STACK in scope and not _has_dependency(scope)
+                independent = _ROUTE_STACK in scope and not _holds_dependency(scope[_ROUTE_STACK])
             # A route that is known to have a dependency ends only when the app returns.
             elif not message.get("more_body") and (independent or _ROUTE_STACK not in scope):
                 self.watch(scope, send, dependencies_count=True)
@@ -66,6 +65,8 @@ class WatchedApp:
         """Send ONLY_BACKGROUND once it is true. For a request whose response is whole, until `forget`."""
         loop = asyncio.get_running_loop()
         if loop not in self._watches:
+            for closed in [old for old in list(self._watches) if old.is_closed()]:
+                self._watches.pop(closed, None)
             self._watches[loop] = {}
             loop.call_later(POLL_SECONDS, self._poll, loop)
         self._watches[loop][_identity(scope)] = (send, dependencies_count)
@@ -138,13 +139,18 @@ def _in_dependency(frames: list[FrameType]) -> bool:
 
 
 def _has_dependency(scope: Message) -> bool:
+    return any(
+        _holds_dependency(value) for value in list(scope.values()) if isinstance(value, AsyncExitStack)
+    )
+
+
+def _holds_dependency(stack: Any) -> bool:
     """Dependencies are entered as async context managers. So is FastAPI's own producer of events."""
-    for stack in list(scope.values()):
-        for _, leave in stack._exit_callbacks if type(stack) is AsyncExitStack else ():  # type: ignore[attr-defined]
-            if getattr(leave, "__name__", None) == "__aexit__":
-                generator = getattr(leave.__self__, "gen", None)
-                if getattr(generator, "__name__", None) != "_sse_producer_cm":
-                    return True
+    for _, leave in stack._exit_callbacks:
+        if getattr(leave, "__name__", None) == "__aexit__":
+            generator = getattr(leave.__self__, "gen", None)
+            if getattr(generator, "__name__", None) != "_sse_producer_cm":
+                return True
     return False
 
 
