@@ -2,7 +2,7 @@ import pytest
 from graphql import build_schema, lexicographic_sort_schema, print_schema
 
 from gqlmcp import Bridge
-from gqlmcp.cli.drift import find_drift
+from gqlmcp.cli.sdl import find_drift
 from gqlmcp.errors import UsageError
 from tests.cli.running import DEMO
 
