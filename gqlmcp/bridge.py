@@ -1,4 +1,4 @@
-"""The only wiring, and the Python API. Each layer is imported when it is first needed."""
+"""The Python API, and the one place that joins the layers. Each is imported when it is first needed."""
 
 import asyncio
 import logging
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from gqlmcp.discovery import Discovery
     from gqlmcp.engine import Engine
     from gqlmcp.server import AuthProvider
-    from gqlmcp.server.app import Site
+    from gqlmcp.server.app import App
     from gqlmcp.server.mcp.server import Server
     from gqlmcp.upstream import Upstream
 
@@ -158,21 +158,22 @@ class Bridge:
         with_app = self._own_app is not None
         return {name: urls_of(each.settings, port, with_app) for name, each in self.slices.items()}
 
-    def asgi(self) -> "Site":
+    def asgi(self) -> "App":
         """The app and all endpoints as one ASGI app, whose lifespan runs the app's."""
-        return self._site("", self.source.owns if self._own_app else lambda path: False)
+        return self._app("", self.source.owns if self._own_app else lambda path: False)
 
     def mount(self, app: "ASGIApp", prefix: str = "") -> None:
         """Add the endpoints to the bridged app or to another one. They start and stop with its lifespan."""
         from gqlmcp.server.mounting import host_in, host_owns, mount
 
         host = host_in(app)
-        site = self._site(f"/{prefix.strip('/')}".rstrip("/"), partial(host_owns, host))
-        mount(site, host, self.source.app)
+        ours = self._app(f"/{prefix.strip('/')}".rstrip("/"), partial(host_owns, host))
+        mount(ours, host, self.source.app)
 
     def run(self, ready: Callable[[dict[str, Urls]], None] = _log_urls) -> None:
         """Serve in this process until SIGTERM or Ctrl+C. `ready` is called once the port takes requests."""
-        from gqlmcp.server.process import SiteServer, bind, serve_stdio
+        from gqlmcp.server.mcp.stdio import serve_stdio
+        from gqlmcp.server.process import AppServer, bind
 
         if self.settings.stdio:
             if len(self.slices) > 1:
@@ -187,22 +188,22 @@ class Bridge:
             port = listener.getsockname()[1]
             for each in self.slices.values():
                 each.settings = each.settings.model_copy(update={"port": port})
-            return SiteServer(self.asgi(), self.settings, lambda: ready(self.urls(port))).run([listener])
+            return AppServer(self.asgi(), self.settings, lambda: ready(self.urls(port))).run([listener])
 
     @property
     def _own_app(self) -> Any:
         return None if self.settings.no_app or self.source.base_url else self.source.app
 
-    def _site(self, prefix: str, owns: Callable[[str], bool]) -> "Site":
-        from gqlmcp.server.app import Site
+    def _app(self, prefix: str, owns: Callable[[str], bool]) -> "App":
+        from gqlmcp.server.app import App
         from gqlmcp.server.endpoints import Endpoints
 
-        faces = [
+        endpoints = [
             Endpoints(each.engine, each.upstream, each.discovery, each.mcp, prefix)
             for each in self.slices.values()
         ]
         remote = self.source.base_url and (self.settings.upstream_proxy or self.source.base_url)
-        return Site(faces, self._own_app, owns, remote)
+        return App(endpoints, self._own_app, owns, remote)
 
     async def __aenter__(self) -> Self:
         stack = AsyncExitStack()

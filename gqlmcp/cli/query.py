@@ -13,6 +13,8 @@ from gqlmcp import jsonio
 from gqlmcp.cli.output import emit
 from gqlmcp.cli.start import Invocation, load_bridge
 from gqlmcp.errors import UsageError
+from gqlmcp.server.logs import configure_logging
+from gqlmcp.server.signals import stopping_with
 from gqlmcp.settings.files import decode
 from gqlmcp.settings.remote import parse_header
 from gqlmcp.stdout import claim_stdout
@@ -41,11 +43,23 @@ def run(
 
 async def _answer(bridge: "Bridge", request: "Request") -> int:
     engine = bridge.engine
+    signals: list[int] = []
+
+    def interrupt(number: int) -> None:
+        signals.append(number)
+        configure_logging(bridge.settings)  # The request's log line tells which routes ran.
+        running.cancel()
+
     with ExitStack() as after_drain:
         async with bridge:
             # After the lifespan has started, since the app may set its own provider there.
             after_drain.enter_context(exporting())
-            outcome = await engine.execute(request)
+            running = asyncio.create_task(engine.execute(request))
+            after_drain.enter_context(stopping_with(interrupt))
+            await asyncio.wait([running])
+            if running.cancelled():
+                return 128 + signals[0]
+            outcome = running.result()
             # Printed before the lifespan ends, so that the answer waits for no background task.
             emit((msgspec.json.format(outcome.body) if claim_stdout().isatty() else outcome.body).decode())
     return 1 if outcome.has_errors or outcome.refused else 0

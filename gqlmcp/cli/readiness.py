@@ -2,16 +2,17 @@
 
 import io
 import json
+import os
 import shlex
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gqlmcp.cli.annotations import annotate, annotation
-from gqlmcp.cli.findings import by_cause, counts_of, findings_of, show_cause
-from gqlmcp.cli.output import emit, write
+from gqlmcp.cli.findings import Finding, by_cause, counts_of, findings_of, show_cause
+from gqlmcp.cli.output import emit, printable, write
 from gqlmcp.cli.page import STYLES, Page
 from gqlmcp.cli.start import Invocation, load_bridge
-from gqlmcp.server.mcp.costs import context_costs
+from gqlmcp.server.mcp.tools.toolbox import context_costs
 from gqlmcp.stdout import claim_stdout
 
 if TYPE_CHECKING:
@@ -19,12 +20,14 @@ if TYPE_CHECKING:
     from gqlmcp.schema import Readiness
 
 NOTHING_CALLABLE = "No operation is callable."
+_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+_PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def run(invocation: Invocation, output: str, on_skip: bool, on_degraded: bool) -> int:
     bridge = load_bridge(invocation.settings())
     readiness = bridge.readiness()
-    costs = context_costs(bridge.engine, bridge.discovery, bridge.settings)
+    costs = context_costs(bridge.engine, bridge.discovery)
     if output == "json":
         saved = {"tools": list(bridge.engine.saved), "withheld": list(bridge.engine.withheld_saved)}
         report = {**readiness.as_dict(), "saved_operations": saved, "context_bytes": costs}
@@ -38,11 +41,39 @@ def run(invocation: Invocation, output: str, on_skip: bool, on_degraded: bool) -
 
 def _annotations(readiness: "Readiness", on_skip: bool, on_degraded: bool) -> list[str]:
     fails = {"skipped": on_skip, "degraded": on_degraded}
-    lines = [annotate(finding, fails[finding.status]) for finding in findings_of(readiness)]
+    lines = [_annotate(finding, fails[finding.status]) for finding in findings_of(readiness)]
     if not any(operation.callable for operation in readiness.operations):
         lines.append(annotation("error" if on_skip or on_degraded else "warning", "gqlmcp", NOTHING_CALLABLE))
     counts = "".join(part if isinstance(part, str) else part[0] for part in counts_of(readiness))
     return [*lines, f"{_verdict(readiness)[0]} {counts}"]
+
+
+def annotation(level: str, title: str, message: str, **place: object) -> str:
+    """One of GitHub's workflow commands, which puts a finding on its line of a pull request."""
+    properties = ",".join(
+        f"{key}={str(value).translate(_PROPERTY)}"
+        for key, value in {**place, "title": title}.items()
+        if value
+    )
+    return printable(f"::{level} {properties}::{message.translate(_MESSAGE)}")
+
+
+def _annotate(finding: Finding, fails: bool) -> str:
+    level = "notice" if finding.accepted else "error" if fails else "warning"
+    file = _in_repository(finding.file) if finding.file else None
+    return annotation(
+        level,
+        f"{finding.subject} is {finding.status}",
+        f"{finding.subject}: {finding.reason}\nFix: {finding.fix}",
+        file=file,
+        line=file and finding.line,
+    )
+
+
+def _in_repository(file: str) -> str:
+    """GitHub reads the path from the root of the checkout, wherever the step runs."""
+    root, path = Path(os.environ.get("GITHUB_WORKSPACE") or ".").resolve(), Path(file).resolve()
+    return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
 def _verdict(readiness: "Readiness") -> tuple[str, str]:

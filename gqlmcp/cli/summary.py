@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 from gqlmcp.cli.findings import by_cause, counts_of, findings_of, show_cause
 from gqlmcp.cli.page import Page
-from gqlmcp.server.logs import LineFormatter
+from gqlmcp.server.logs import line_formatter
 
 if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
@@ -43,7 +43,7 @@ def show_summary(bridge: "Bridge", urls: "Mapping[str, Urls]") -> None:
     if as_json:
         # A collector that reads one JSON object a line must get nothing else.
         record = logging.LogRecord("gqlmcp", logging.INFO, "", 0, text.strip(), None, None)
-        text = LineFormatter(as_json).format(record) + "\n"
+        text = line_formatter("json").format(record) + "\n"
     print(text, end="", file=sys.stderr, flush=True)
 
 

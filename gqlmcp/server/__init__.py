@@ -1,4 +1,4 @@
-"""The faces (MCP, /graphql, GraphiQL, health) and the door in front of them."""
+"""The endpoints (MCP, /graphql, GraphiQL, health) and the middleware in front of them."""
 
 from typing import TYPE_CHECKING
 

@@ -5,37 +5,37 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from traceback import format_exception
 from typing import Any
 
-from starlette.routing import compile_path
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import SettingsError, UsageError
-from gqlmcp.server.asgi import Refused, route_path
+from gqlmcp.server.asgi import PathRouter, Refused
 from gqlmcp.server.endpoints import Endpoints, ServedPath
 from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready, live
 from gqlmcp.server.logs import logged
+from gqlmcp.server.signals import also_on_stop
 from gqlmcp.telemetry import exporting
 
 
-class Site:
+class App(PathRouter):
     def __init__(
-        self, faces: Sequence[Endpoints], app: ASGIApp | None, owns: Callable[[str], bool], remote: str | None
+        self,
+        slices: Sequence[Endpoints],
+        app: ASGIApp | None,
+        owns: Callable[[str], bool],
+        remote: str | None,
     ) -> None:
-        self._faces = faces
+        self._slices = slices
         self.ready = Ready(remote)
-        self.endpoints = _by_path([endpoint for each in faces for endpoint in each.endpoints], owns)
-        self._paths: dict[str, ASGIApp] = {LIVE_PATH: live, READY_PATH: self.ready, **self.endpoints}
-        self._app = _behind_templates(logged(app) if app else _not_found, self.endpoints)
+        self.endpoints = _by_path([endpoint for each in slices for endpoint in each.endpoints], owns)
         self.failure: UsageError | None = None
         """Why the lifespan did not start, for a supervisor that sees only its messages."""
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        kind = scope["type"]
-        if kind == "http":
-            await self._paths.get(route_path(scope), self._app)(scope, receive, send)
-        elif kind == "lifespan":
-            await self._lifespan(scope, receive, send)
-        else:
-            await self._app(scope, receive, send)
+        self.on_stop = self.end_subscriptions
+        """What a stop signal starts under another server, which may go on serving for a while."""
+        own = logged(app) if app else _not_found
+        super().__init__(
+            {LIVE_PATH: live, READY_PATH: self.ready, **self.endpoints},
+            {"http": own, "websocket": own, "lifespan": self._lifespan},
+        )
 
     @asynccontextmanager
     async def running(self, host_state: Mapping[str, Any] | None = None) -> AsyncIterator[Mapping[str, Any]]:
@@ -43,12 +43,12 @@ class Site:
         async with AsyncExitStack() as stack:
             after_drain = stack.enter_context(ExitStack())
             state = None
-            for each in self._faces:
+            for each in self._slices:
                 running = each.upstream.running(lifespan=host_state is None, state=host_state)
                 state = await stack.enter_async_context(running)
-            # Only now, since the app's lifespan may have set up an SDK of its own.
+            # After the app's lifespan has started, since that may set up an OpenTelemetry SDK of its own.
             after_drain.enter_context(exporting())
-            for each in self._faces:
+            for each in self._slices:
                 await stack.enter_async_context(each.mcp.running())
             self.ready.started = True
             stack.callback(setattr, self.ready, "started", False)
@@ -57,8 +57,13 @@ class Site:
 
     def start_grace_period(self) -> None:
         """Requests, calls and tasks of all slices share one period, which runs from the first call."""
-        for each in self._faces:
+        for each in self._slices:
             each.upstream.start_grace_period()
+        self.end_subscriptions()
+
+    def end_subscriptions(self) -> None:
+        for each in self._slices:
+            each.mcp.end_subscriptions()
 
     async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
         await receive()
@@ -66,8 +71,9 @@ class Site:
         try:
             async with self.running() as state:
                 scope.get("state", {}).update(state)
-                await send({"type": "lifespan.startup.complete"})
-                await receive()
+                with also_on_stop(self.on_stop):
+                    await send({"type": "lifespan.startup.complete"})
+                    await receive()
                 phase = "shutdown"
         except Exception as error:
             self.failure = error if isinstance(error, UsageError) else None
@@ -86,17 +92,6 @@ def _by_path(endpoints: list[ServedPath], owns: Callable[[str], bool]) -> dict[s
             raise SettingsError(f"The app already has a route at {endpoint.path}. {endpoint.fix}")
         apps[endpoint.path] = endpoint.app
     return apps
-
-
-def _behind_templates(app: ASGIApp, endpoints: Mapping[str, ASGIApp]) -> ASGIApp:
-    """A custom MCP route may have path parameters. With none such, the app's requests pay nothing."""
-    templates = [(compile_path(path)[0], endpoint) for path, endpoint in endpoints.items() if "{" in path]
-
-    async def dispatch(scope: Scope, receive: Receive, send: Send) -> None:
-        path = route_path(scope)
-        await next((each for pattern, each in templates if pattern.match(path)), app)(scope, receive, send)
-
-    return dispatch if templates else app
 
 
 async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:

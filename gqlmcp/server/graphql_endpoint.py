@@ -1,5 +1,6 @@
 """The /graphql endpoint, by the GraphQL over HTTP specification."""
 
+import asyncio
 import re
 from functools import lru_cache
 from typing import Any
@@ -9,9 +10,16 @@ from starlette.types import Receive, Scope, Send
 
 from gqlmcp import jsonio
 from gqlmcp.engine import Engine, Request
-from gqlmcp.server.asgi import JSON, Refused, header, respond
-from gqlmcp.server.caller import BODY_KEY, caller_from_scope
-from gqlmcp.server.middleware.json_depth import check_nesting
+from gqlmcp.server.asgi import (
+    BODY_KEY,
+    HEADERS_KEY,
+    JSON,
+    Refused,
+    caller_from_scope,
+    check_json_depth,
+    respond,
+    until_disconnect,
+)
 
 GRAPHQL_RESPONSE = b"application/graphql-response+json; charset=utf-8"
 _QUALITY = re.compile(rb";q=([01](?:\.\d*)?)")
@@ -31,9 +39,12 @@ class GraphQLEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = self._request(scope)
-        media_type = _negotiate(header(scope, b"accept"))
-        outcome = await self._engine.execute(request)
-        if outcome.refused == "channel" and request.no_mutation:
+        media_type = _negotiate(scope[HEADERS_KEY].get(b"accept", b""))
+        outcome = await until_disconnect(self._engine.execute(request), receive, asyncio.timeout(None))
+        if outcome is None:
+            # Nobody reads this, but a host's middleware expects a response. nginx uses 499 for this.
+            await respond(send, 499, b"")
+        elif outcome.refused == "channel" and request.no_mutation:
             await respond(send, 405, outcome.body, media_type, [(b"allow", b"POST")])
         else:
             # A client that knows only application/json cannot tell our 400 from a proxy's, so it gets 200.
@@ -61,7 +72,7 @@ class GraphQLEndpoint:
             raise Refused(400, "The query string is not UTF-8.") from None
         for name in given.keys() & {"variables", "extensions"}:
             data = given[name].encode()
-            check_nesting(data, self._settings.max_variable_depth)
+            check_json_depth(data, self._settings.max_variable_depth)
             given[name] = _decode(data, repr(name))
         return given
 

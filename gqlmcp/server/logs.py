@@ -16,7 +16,7 @@ _http = logging.getLogger("gqlmcp.http")
 
 def log_http(scope: Scope, status: int, *, ms: float | None = None, reason: str = "") -> None:
     """The line of a request that the engine never sees. A query string may hold secrets, so it stays out."""
-    # Both are the client's text, the address through X-Forwarded-For.
+    # The client writes the path, and through X-Forwarded-For its address too.
     path, client = _printable(scope["path"]), _printable((scope.get("client") or "-")[0])
     fields = {"method": scope["method"], "path": path, "status": status, "ms": ms, "client": client}
     line = f"{scope['method']} {path} {status} [{client}] {reason or f'{ms} ms'}"
@@ -45,35 +45,28 @@ def logged(app: ASGIApp) -> ASGIApp:
     return call
 
 
-class LineFormatter(logging.Formatter):
-    """As JSON, a record's `fields` become keys beside its message."""
-
-    def __init__(self, as_json: bool) -> None:
-        super().__init__()
-        self._as_json = as_json
-        self._second = (0, "")
+class _JsonFormatter(logging.Formatter):
+    """A record's `fields` become keys beside its message."""
 
     def format(self, record: logging.LogRecord) -> str:
-        trace = self.formatException(record.exc_info) if record.exc_info else None
-        if self._as_json:
-            head = {"time": self._time(record), "level": record.levelname.lower(), "logger": record.name}
-            fields = getattr(record, "fields", {})
-            tail = {"exception": trace} if trace else {}
-            return json.dumps({**head, "message": record.getMessage(), **fields, **tail}, default=str)
-        line = f"{self._time(record)} {record.levelname} {record.getMessage()}"
-        return f"{line}\n{trace}" if trace else line
+        head = {"time": self.formatTime(record), "level": record.levelname.lower(), "logger": record.name}
+        tail = {"exception": self.formatException(record.exc_info)} if record.exc_info else {}
+        fields = getattr(record, "fields", {})
+        return json.dumps({**head, "message": record.getMessage(), **fields, **tail}, default=str)
 
-    def _time(self, record: logging.LogRecord) -> str:
-        second = int(record.created)
-        if second != self._second[0]:
-            self._second = (second, time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second)))
-        return f"{self._second[1]}.{int(record.msecs):03d}Z"
+
+def line_formatter(log_format: str) -> logging.Formatter:
+    kind = _JsonFormatter if log_format == "json" else logging.Formatter
+    formatter = kind("%(asctime)s %(levelname)s %(message)s")
+    formatter.converter = time.gmtime
+    formatter.default_time_format, formatter.default_msec_format = "%Y-%m-%dT%H:%M:%S", "%s.%03dZ"
+    return formatter
 
 
 def configure_logging(settings: Settings) -> None:
     """For a process that gqlmcp runs. `dictConfig` is avoided, since it closes the app's own handlers."""
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(LineFormatter(settings.log_format == "json"))
+    handler.setFormatter(line_formatter(settings.log_format))
     level = logging.getLevelNamesMapping()[settings.log_level.upper()]
     # Below warnings the MCP libraries print whole messages, with their arguments.
     guarded = max(level, logging.WARNING)
@@ -81,7 +74,7 @@ def configure_logging(settings: Settings) -> None:
         logger = logging.getLogger(name)
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(threshold)
-    # Only here does it say why a JWT was turned down, such as keys that could not be fetched.
+    # This logger says at debug level why a JWT was turned down, such as keys that could not be fetched.
     logging.getLogger("fastmcp.server.auth.providers.jwt").setLevel(
         level if level == logging.DEBUG else guarded
     )

@@ -11,7 +11,8 @@ from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import TargetError
-from gqlmcp.server.app import Site
+from gqlmcp.server.app import App
+from gqlmcp.server.signals import also_on_stop
 from gqlmcp.source.apps.wrappers import apps_inside
 
 
@@ -22,19 +23,20 @@ def host_in(app: ASGIApp) -> Starlette:
     return hosts[0]
 
 
-def mount(site: Site, host: Starlette, bridged: ASGIApp | None) -> None:
+def mount(ours: App, host: Starlette, bridged: ASGIApp | None) -> None:
     """The routes go first, so that no catch-all hides them, and our lifespan goes inside the host's."""
     host_lifespan = host.router.lifespan_context
     is_bridged_app = host in apps_inside(bridged)
 
     @asynccontextmanager
     async def lifespan(app: Any) -> AsyncIterator[Any]:
-        async with host_lifespan(app) as state, site.running((state or {}) if is_bridged_app else None):
-            yield state
+        async with host_lifespan(app) as state, ours.running((state or {}) if is_bridged_app else None):
+            with also_on_stop(ours.on_stop):
+                yield state
 
     host.router.lifespan_context = lifespan
     host.router.routes[:0] = [
-        _OuterRoute(path, _Raw(app), include_in_schema=False) for path, app in site.endpoints.items()
+        _OuterRoute(path, _Raw(app), include_in_schema=False) for path, app in ours.endpoints.items()
     ]
 
 
@@ -52,7 +54,7 @@ def host_owns(host: Starlette, path: str) -> bool:
 
 
 class _OuterRoute(Route):
-    """Invisible to the bridge's own route calls, which so reach the operation they name and never recurse."""
+    """Never matches the bridge's own route calls: they must reach the app, and not loop back to us."""
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         return (Match.NONE, {}) if scope.get("gqlmcp.call") else super().matches(scope)

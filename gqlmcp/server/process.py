@@ -1,15 +1,12 @@
-"""Running one process: its socket, uvicorn and signals."""
+"""Serving under uvicorn. All that gqlmcp uses of uvicorn beyond its documented options is here."""
 
 import asyncio
 import errno
 import gc
 import os
-import signal
 import socket
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from functools import partial
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
@@ -17,17 +14,16 @@ import uvicorn
 
 from gqlmcp.errors import UsageError
 from gqlmcp.server.logs import configure_logging
+from gqlmcp.server.signals import die_by, handling_stop
 from gqlmcp.settings import Settings
-from gqlmcp.stdout import claim_stdout
-from gqlmcp.telemetry import exporting
 
 if TYPE_CHECKING:
-    from gqlmcp.server.app import Site
-    from gqlmcp.server.mcp.server import Server
-    from gqlmcp.upstream import Upstream
+    from gqlmcp.server.app import App
 
+STARTUP_FAILURE = 3
+"""The exit code of a worker after which uvicorn starts no other."""
 _FIRST_BYTES_SECONDS = 0.25
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+"""Time for a connection that was just accepted to send its request, before uvicorn closes idle ones."""
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -70,12 +66,12 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
     }
 
 
-class SiteServer(uvicorn.Server):
+class AppServer(uvicorn.Server):
     """Runs the lifespan itself, so that a failure reaches the caller as an exception."""
 
-    def __init__(self, site: "Site", settings: Settings, ready: Callable[[], None]) -> None:
-        super().__init__(uvicorn.Config(site, workers=1, lifespan="off", **uvicorn_options(settings)))
-        self._site, self._settings, self._ready = site, settings, ready
+    def __init__(self, app: "App", settings: Settings, ready: Callable[[], None]) -> None:
+        super().__init__(uvicorn.Config(app, workers=1, lifespan="off", **uvicorn_options(settings)))
+        self._app, self._settings, self._ready = app, settings, ready
 
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
         # uvicorn would raise the signal again once it has stopped, which is before the drain.
@@ -84,15 +80,14 @@ class SiteServer(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         super().handle_exit(sig, frame)
         if self.force_exit:  # A second Ctrl+C, which must not wait for the drain either.
-            signal.signal(sig, signal.SIG_DFL)
-            signal.raise_signal(sig)
+            die_by(sig)
 
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         configure_logging(self._settings)
         with ExitStack() as after_drain:
-            async with self._site.running() as self._state:
+            async with self._app.running() as self._state:
                 configure_logging(self._settings)  # The app's lifespan may have undone it.
-                after_drain.enter_context(_on_stop(self.handle_exit))
+                after_drain.enter_context(handling_stop(self.handle_exit))
                 await super().serve(sockets)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -109,7 +104,7 @@ class SiteServer(uvicorn.Server):
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Serve whoever has connected. uvicorn would drop them unread, and no proxy may retry their POST."""
-        self._site.start_grace_period()
+        self._app.start_grace_period()
         spares = [listener.dup() for listener in sockets or ()]
         for server in self.servers:
             server.close()
@@ -134,39 +129,3 @@ def _last_arrivals(listener: socket.socket) -> list[socket.socket]:
         while len(arrivals) < socket.SOMAXCONN:
             arrivals.append(listener.accept()[0])
     return arrivals
-
-
-async def serve_stdio(mcp: "Server", upstream: "Upstream", settings: Settings) -> None:
-    from gqlmcp.server.mcp.stdio import run_stdio
-
-    stdout, loop = claim_stdout(), asyncio.get_running_loop()
-    configure_logging(settings)
-    with ExitStack() as after_drain:
-        async with upstream.running():
-            after_drain.enter_context(exporting())
-            session = loop.create_task(run_stdio(mcp, stdout))
-            after_drain.enter_context(_on_stop(lambda *_: loop.call_soon_threadsafe(session.cancel)))
-            await asyncio.wait([session])
-    if not session.cancelled():
-        session.result()
-
-
-def also_on_stop(action: Callable[[], None]) -> None:
-    """For a worker, whose signals uvicorn handles: run the action on the loop as soon as one arrives."""
-    loop = asyncio.get_running_loop()
-
-    def chained(uvicorns: Any, number: int, frame: FrameType | None) -> None:
-        loop.call_soon_threadsafe(action)
-        uvicorns(number, frame)
-
-    for number in _STOP_SIGNALS:
-        signal.signal(number, partial(chained, signal.getsignal(number)))
-
-
-@contextmanager
-def _on_stop(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
-    with ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():
-            for number in _STOP_SIGNALS:
-                restore.callback(signal.signal, number, signal.signal(number, handler))
-        yield

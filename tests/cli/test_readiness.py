@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from gqlmcp.cli.annotations import annotation
+from gqlmcp.cli.readiness import annotation
 from tests.cli.running import DEMO
 
 APP = """

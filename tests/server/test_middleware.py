@@ -6,9 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gqlmcp import SettingsError
-from gqlmcp.server.asgi import Refused
+from gqlmcp.server.asgi import Refused, check_json_depth
 from gqlmcp.server.middleware import rate
-from gqlmcp.server.middleware.json_depth import check_nesting
 from gqlmcp.settings import load_settings
 from tests.server.calls import JSON, ask, bearer, both_endpoints, http, message, site
 
@@ -149,7 +148,7 @@ def test_nesting_counts_structure_and_not_text(text, depth, width):
     for level in range(depth):
         value = {text: value} if level % 2 else [text, value]
     try:
-        check_nesting(json.dumps(value).encode(), 64)
+        check_json_depth(json.dumps(value).encode(), 64)
         refused = False
     except Refused:
         refused = True

@@ -1,1 +1,1 @@
-"""The MCP face: tools, resources and the two transports."""
+"""MCP: tools, resources and the two transports."""

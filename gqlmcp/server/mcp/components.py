@@ -8,9 +8,9 @@ from fastmcp.tools import Tool, ToolResult
 from pydantic import Field, InstanceOf
 from pydantic_core import from_json
 
-from gqlmcp.server.caller import BODY_KEY, caller_from_scope
+from gqlmcp.server.asgi import BODY_KEY, caller_from_scope
 from gqlmcp.server.mcp.exact_numbers import SOURCE_KEY, exact_arguments
-from gqlmcp.server.mcp.tools.definitions import Answer, Definition
+from gqlmcp.server.mcp.tools.definitions import Definition
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import caller_with
 from gqlmcp.upstream.messages import Caller
@@ -42,17 +42,10 @@ class DefinedTool(Tool):
     async def run(self, arguments: dict[str, Any]) -> ToolResult:
         arguments = exact_arguments(arguments, _current_message())
         answer = await self.definition.call(arguments, current_caller(self.settings))
-        result = mcp_types.CallToolResult.model_validate({"content": content_of(answer)})
+        content = [{"type": "text", "text": answer.text.decode()}, *answer.images]
+        result = mcp_types.CallToolResult.model_validate({"content": content})
         structured = from_json(answer.structured) if answer.structured else None
         return ToolResult(result.content, structured, is_error=answer.failed)
-
-
-def content_of(answer: Answer) -> list[dict[str, str]]:
-    content = [{"type": "text", "text": answer.text.decode()}]
-    for image in answer.images:
-        media_type = image["content_type"].partition(";")[0].strip().lower()
-        content.append({"type": "image", "data": image["base64"], "mimeType": media_type})
-    return content
 
 
 def current_caller(settings: Settings) -> Caller:

@@ -8,13 +8,13 @@ from fastmcp import FastMCP
 from fastmcp.exceptions import NotFoundError
 from fastmcp.resources import Resource
 from fastmcp.server.auth import AuthProvider
-from fastmcp.server.context import reset_transport, set_transport
 from fastmcp.server.extensions import ServerExtension
 from fastmcp.server.providers import Provider
 from fastmcp.tools import Tool, ToolResult
 from fastmcp.utilities.versions import VersionSpec
 
 from gqlmcp.server.mcp.components import DefinedTool
+from gqlmcp.server.mcp.internals import is_inner_call
 from gqlmcp.server.mcp.resources import resources_of
 from gqlmcp.server.mcp.tools.definitions import log_call
 from gqlmcp.server.mcp.tools.toolbox import Toolbox
@@ -49,13 +49,15 @@ class RouteTools(Provider):
 
 
 class Server(FastMCP):
-    """Knows whether its user has put anything of their own in the way of a tool call."""
+    """A FastMCP server, with the few facts that the HTTP endpoint needs of it."""
 
-    _extended = False
+    has_extensions = False
+    forwarded_headers: frozenset[str] = frozenset()
+    """The headers by which the app tells its callers apart."""
 
     def add_extension(self, extension: ServerExtension) -> None:
         super().add_extension(extension)
-        self._extended = True
+        self.has_extensions = True
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any] | None = None, **options: Any
@@ -64,35 +66,9 @@ class Server(FastMCP):
         try:
             return await super().call_tool(name, arguments, **options)
         except NotFoundError:
-            # fastmcp calls this again from inside its middleware. The name is the caller's text.
-            if options.get("run_middleware", True):
-                log_call(None, "refused", started)
+            if not is_inner_call(options):
+                log_call(None, "refused", started)  # Without the name, which is the caller's text.
             raise
-
-    async def serve_streams(self, incoming: Any, outgoing: Any) -> None:
-        """Like `run_stdio_async`, which takes no streams: it needs `sys.stdout`, where the app writes."""
-        token = set_transport("stdio")
-        try:
-            await self._mcp_server.run(incoming, outgoing, self._mcp_server.create_initialization_options())
-        finally:
-            reset_transport(token)
-
-    async def untouched_tool(self, name: str) -> DefinedTool | None:
-        """The tool, if fastmcp would do nothing with a call but pass it on."""
-        if self.middleware or self.transforms or self._extended:
-            return None
-        found = []
-        for provider in self.providers:
-            if provider.transforms or not (
-                provider is self.local_provider or isinstance(provider, RouteTools)
-            ):
-                return None
-            if tool := await provider.get_tool(name):
-                found.append(tool)
-        match found:
-            case [DefinedTool(auth=None) as tool]:
-                return tool
-        return None
 
 
 def build_mcp(
@@ -111,6 +87,7 @@ def build_mcp(
         dereference_schemas=False,
         cache_ttl=_LIST_SECONDS,
     )
+    server.forwarded_headers = catalog.passthrough
     for resource in resources_of(engine):
         if isinstance(resource, Resource):
             server.add_resource(resource)

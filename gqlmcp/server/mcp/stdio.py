@@ -3,8 +3,10 @@
 import asyncio
 import io
 import os
+import select
 import threading
 from concurrent.futures import Future
+from contextlib import ExitStack
 from typing import IO, Any, BinaryIO
 
 import anyio
@@ -12,60 +14,115 @@ import anyio.to_thread
 import msgspec
 from mcp.server.stdio import stdio_server
 
+from gqlmcp.server.logs import configure_logging
 from gqlmcp.server.mcp.exact_numbers import with_source
+from gqlmcp.server.mcp.internals import end_subscriptions, serve_streams
 from gqlmcp.server.mcp.server import Server
+from gqlmcp.server.signals import stopping_with
+from gqlmcp.settings import Settings
+from gqlmcp.stdout import claim_stdout
+from gqlmcp.telemetry import exporting
+from gqlmcp.upstream import Upstream
 
 _LAST_ANSWERS_SECONDS = 5
+_POLL_SECONDS = 0.01
+
+
+class _Params(msgspec.Struct, rename="camel"):
+    request_id: Any = None
 
 
 class _Envelope(msgspec.Struct):
     id: int | str | None = None
     method: str | None = None
+    params: _Params | None = None
 
 
-class _Unanswered:
-    """The SDK drops the requests that are running when its input ends, so the end is held back for them."""
+class _Channel(anyio.AsyncFile[str]):
+    """Both streams, as the one file that the SDK reads and writes.
 
-    def __init__(self) -> None:
-        self._ids: set[int | str] = set()
-        self._none = asyncio.Event()
+    The SDK cancels what is running when its input ends, so the end is held back while a client still waits.
+    """
 
-    def asked(self, line: str) -> None:
-        message = _envelope(line)
-        if message.id is not None and message.method not in (None, "subscriptions/listen"):
-            self._ids.add(message.id)
-            self._none.clear()
+    def __init__(self, mcp: Server, replies: BinaryIO, grace_period: float) -> None:
+        super().__init__(_claim_stdin())
+        self._mcp, self._grace_period = mcp, grace_period
+        self._replies = replies
+        self._unanswered: set[object] = set()
+        self._stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
-    def answered(self, line: str) -> None:
-        message = _envelope(line)
-        if message.id is not None and message.method is None:
-            self._ids.discard(message.id)
-        if not self._ids:
-            self._none.set()
-
-    async def wait(self) -> None:
-        if self._ids:
-            with anyio.move_on_after(_LAST_ANSWERS_SECONDS):
-                await self._none.wait()
-
-
-class _Wire(anyio.AsyncFile[str]):
-    def __init__(self, file: io.TextIOWrapper, unanswered: _Unanswered) -> None:
-        super().__init__(file)
-        self._unanswered = unanswered
+    def stop(self) -> None:
+        """Take no further request."""
+        if not self._stopped.done():
+            self._stopped.set_result("")
 
     async def readline(self) -> str:
-        line = await _next_line(self.wrapped)
-        if not line:
-            await self._unanswered.wait()
-        self._unanswered.asked(line)
+        reading = _next_line(self.wrapped)
+        await asyncio.wait([reading, self._stopped], return_when=asyncio.FIRST_COMPLETED)
+        if self._stopped.done():
+            # The calls time out with the grace period, and their errors need a moment to be written.
+            await self._finish(self._grace_period + 1)
+            return ""
+        if not (line := reading.result()):
+            await self._finish(_LAST_ANSWERS_SECONDS, self._stopped)
+        match _envelope(line):
+            case _Envelope(method="notifications/cancelled", params=_Params(request_id=int(id_) | str(id_))):
+                self._unanswered.discard(id_)
+            case _Envelope(method=str(), id=int(id_) | str(id_)):
+                self._unanswered.add(id_)
         return with_source(line)
 
     async def write(self, b: Any) -> int:
-        written = await super().write(b)
-        await self.flush()
-        self._unanswered.answered(b)
-        return written
+        try:
+            await anyio.to_thread.run_sync(self._send, b.encode())
+        except BrokenPipeError:
+            # What is left in the buffer would fail again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._replies.fileno())
+            self._unanswered.clear()
+            self.stop()
+        if (message := _envelope(b)).method is None:
+            self._unanswered.discard(message.id)
+        return len(b)
+
+    async def flush(self) -> None:
+        """`write` has flushed already."""
+
+    def _send(self, line: bytes) -> None:
+        self._replies.write(line)
+        self._replies.flush()
+
+    async def _finish(self, seconds: float, cut_short: asyncio.Future[str] | None = None) -> None:
+        with anyio.move_on_after(seconds):
+            while self._unanswered and _has_reader(self._replies) and not (cut_short and cut_short.done()):
+                end_subscriptions(self._mcp)
+                await asyncio.sleep(_POLL_SECONDS)
+
+
+async def serve_stdio(mcp: Server, upstream: Upstream, settings: Settings) -> None:
+    """Serve until standard input ends or a signal arrives."""
+    stdout = claim_stdout()
+    configure_logging(settings)
+    with ExitStack() as after_drain:
+        async with upstream.running():
+            after_drain.enter_context(exporting())
+            channel = _Channel(mcp, stdout, settings.grace_period)
+
+            def stop(number: int) -> None:
+                upstream.start_grace_period()
+                channel.stop()
+
+            after_drain.enter_context(stopping_with(stop))
+            async with stdio_server(channel, channel) as streams:
+                await serve_streams(mcp, *streams)
+
+
+def _has_reader(output: BinaryIO) -> bool:
+    """A pipe reports an error once its other end is closed. Windows has no way to ask."""
+    if not hasattr(select, "poll"):
+        return True
+    poller = select.poll()
+    poller.register(output, 0)
+    return not poller.poll(0)
 
 
 def _next_line(file: IO[str]) -> asyncio.Future[str]:
@@ -81,17 +138,6 @@ def _next_line(file: IO[str]) -> asyncio.Future[str]:
 
     threading.Thread(target=read, daemon=True).start()
     return asyncio.wrap_future(line)
-
-
-async def run_stdio(mcp: Server, stdout: BinaryIO) -> None:
-    """Serve until standard input ends. `stdout` is the real one, which the app can no longer reach."""
-    replies = io.TextIOWrapper(stdout, encoding="utf-8", newline="\n")
-    unanswered = _Unanswered()
-    try:
-        async with stdio_server(_Wire(_claim_stdin(), unanswered), _Wire(replies, unanswered)) as streams:
-            await mcp.serve_streams(*streams)
-    finally:
-        replies.detach()
 
 
 def _envelope(line: str) -> _Envelope:

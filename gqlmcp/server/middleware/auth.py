@@ -1,7 +1,6 @@
 """The gate: a fastmcp auth provider in front of every endpoint, and the OAuth routes that it needs."""
 
 import logging
-from collections.abc import Awaitable
 from urllib.parse import urljoin, urlsplit
 
 from fastmcp.server.auth import AuthProvider, TokenVerificationError
@@ -11,8 +10,7 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gqlmcp.server.asgi import Refused
-from gqlmcp.server.caller import verified_token
+from gqlmcp.server.asgi import Refused, verified_token
 from gqlmcp.server.logs import logged
 
 logger = logging.getLogger("gqlmcp")
@@ -26,7 +24,10 @@ class Gate:
         self._routes = _oauth_routes(provider, mcp_path, public_url)
         metadata = [route.path for route in self._routes if "/oauth-protected-resource" in route.path]
         base = str(provider.resource_base_url or provider.base_url)
-        self._metadata_url = AnyHttpUrl(urljoin(base, metadata[0])) if metadata else None
+        url = AnyHttpUrl(urljoin(base, metadata[0])) if metadata else None
+        scopes = provider.required_scopes
+        self.challenge = logged(RequireAuthMiddleware(None, scopes, url, provider.challenge_scopes))
+        """Answers a request that `admits` turned down: 401 or 403, with the header that starts a login."""
 
     @property
     def endpoints(self) -> dict[str, ASGIApp]:
@@ -48,21 +49,9 @@ class Gate:
 
         return identified
 
-    def require(self, app: ASGIApp) -> ASGIApp:
-        """Answer 401 or 403, with the challenge that starts a login, unless that owner may enter."""
-        provider = self._provider
-        scopes = set(provider.required_scopes)
-        challenge = logged(
-            RequireAuthMiddleware(
-                app, provider.required_scopes, self._metadata_url, provider.challenge_scopes
-            )
-        )
-
-        def required(scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-            token = verified_token(scope)
-            return (app if token and scopes.issubset(token.scopes) else challenge)(scope, receive, send)
-
-        return required
+    def admits(self, scope: Scope) -> bool:
+        token = verified_token(scope)
+        return token is not None and set(self._provider.required_scopes).issubset(token.scopes)
 
 
 def _oauth_routes(provider: AuthProvider, mcp_path: str, public_url: str) -> list[Route]:

@@ -6,9 +6,9 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp, Scope
+from starlette.types import ASGIApp
 
-from gqlmcp.server.asgi import Refused, header
+from gqlmcp.server.asgi import Refused
 from gqlmcp.settings import Settings
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::(\d*))?")
@@ -60,13 +60,9 @@ class OriginCheck:
         self._hosts = [_split(host.lower())[0] or re.sub(r":(\d+|\*)$", "", host.lower()) for host in hosts]
         self._origins = re.compile(_pattern(origins))
         self._bound_to_loopback = is_loopback(settings.host)
-        self._verdict = lru_cache(maxsize=256)(self._judge)
+        self.check = lru_cache(maxsize=256)(self._check)
 
-    def __call__(self, scope: Scope) -> None:
-        server = scope.get("server")
-        self._verdict(header(scope, b"host"), header(scope, b"origin"), server[0] if server else "")
-
-    def _judge(self, raw_host: bytes, raw_origin: bytes, local_address: str) -> None:
+    def _check(self, raw_host: bytes, raw_origin: bytes, local_address: str) -> None:
         host, origin = raw_host.decode("latin-1").lower(), raw_origin.decode("latin-1").lower()
         # Inside a host app the settings do not know the bound address; the connection does.
         on_network = not (self._bound_to_loopback and is_loopback(local_address))

@@ -8,8 +8,7 @@ from collections.abc import Callable, Hashable
 from starlette.types import Scope
 
 from gqlmcp.errors import Code
-from gqlmcp.server.asgi import Refused
-from gqlmcp.server.caller import verified_token
+from gqlmcp.server.asgi import Refused, verified_token
 from gqlmcp.server.middleware.origins import parse_address
 
 MAX_CALLERS = 50_000

@@ -6,7 +6,7 @@ import pytest
 from graphql import build_schema
 
 from gqlmcp import Bridge
-from gqlmcp.server.mcp.costs import context_costs
+from gqlmcp.server.mcp.tools.toolbox import context_costs
 from tests.server.mcp.apps import PICTURE_TEXT, app
 from tests.server.mcp.clients import connected, message_in, post, response_in, served
 
@@ -48,7 +48,7 @@ def test_the_tool_lists_keep_to_their_budgets_and_readiness_knows_their_sizes(si
     assert listed_bytes(simple) <= 1_100
     assert listed_bytes(progressive) <= 2_600
     bridge = Bridge(app, allow_mutation=True, output_schemas=True)
-    assert context_costs(bridge.engine, bridge.discovery, bridge.settings) == {
+    assert context_costs(bridge.engine, bridge.discovery) == {
         "simple": {"tool_list": listed_bytes(simple), "schema": len(bridge.discovery.get_schema().encode())},
         "progressive": {"tool_list": listed_bytes(progressive)},
         "tools": {"tool_list": listed_bytes(tools)},
@@ -56,7 +56,7 @@ def test_the_tool_lists_keep_to_their_budgets_and_readiness_knows_their_sizes(si
 
 
 def test_costs_do_not_import_fastmcp():
-    code = "import sys, gqlmcp.server.mcp.costs; sys.exit('fastmcp' in sys.modules or 'mcp' in sys.modules)"
+    code = "import sys, gqlmcp.cli.readiness; sys.exit('fastmcp' in sys.modules or 'mcp' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -3,11 +3,14 @@
 import logging
 import time
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gqlmcp import jsonio
+from gqlmcp.engine.messages import Outcome
 from gqlmcp.errors import CallError, Code, did_you_mean
+from gqlmcp.server.mcp.truncation import Advice, truncate
+from gqlmcp.settings import Settings
 from gqlmcp.upstream.messages import Caller
 
 _requests = logging.getLogger("gqlmcp.request")
@@ -28,8 +31,9 @@ class Answer:
     structured: bytes | None = None
     """A JSON object."""
     images: Sequence[Mapping[str, Any]] = ()
-    """Each is `{content_type, base64}`."""
+    """As MCP's image content."""
     from_engine: bool = False
+    """The engine has written the log line."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +68,49 @@ class Definition:
             **({"outputSchema": self.output_schema} if self.output_schema else {}),
             "annotations": self.annotations,
         }
+
+
+def answer_with(outcome: Outcome, settings: Settings, advice: Advice) -> Answer:
+    body, images = _lift_images(outcome, settings.max_image_bytes) if outcome.images else (outcome.body, [])
+    if len(body) > settings.max_result_bytes:
+        body = truncate(body, settings.max_result_bytes, replace(advice, wrote=outcome.wrote))
+    return Answer(body, outcome.failed, images=images, from_engine=True)
+
+
+def _lift_images(outcome: Outcome, room: int) -> tuple[bytes, list[Mapping[str, Any]]]:
+    """The response without the images' bytes, and the images that go beside it as content."""
+    response = outcome.decoded()
+    images: list[Mapping[str, Any]] = []
+    for dotted, image in outcome.images:
+        path, file = _find(response["data"], dotted)
+        if image["size"] <= room:
+            room -= image["size"]
+            media_type = image["content_type"].partition(";")[0].strip().lower()
+            images.append({"type": "image", "data": image["base64"], "mimeType": media_type})
+            note = f"(sent as image {len(images)} of this result)"
+        else:
+            note = "(left out)"
+            response.setdefault("errors", []).append(_left_out(path, image["size"], outcome.wrote))
+        if isinstance(file, dict):
+            file.update({key: note for key, value in file.items() if value and value == image["base64"]})
+    return jsonio.dumps(response), images
+
+
+def _find(value: Any, dotted: str) -> tuple[list[str | int], Any]:
+    # A response key is a GraphQL name, so digits can only be an index.
+    path: list[str | int] = [int(key) if key.isdigit() else key for key in dotted.split(".") if key]
+    for key in path:
+        value = value and value[key]
+    return path, value
+
+
+def _left_out(path: list[str | int], size: int, wrote: bool) -> dict[str, Any]:
+    remedy = "The write succeeded: do not repeat it." if wrote else "Ask for fewer or smaller images."
+    return {
+        "message": f"An image of {size} bytes is left out: the result is over --max-image-bytes. {remedy}",
+        "path": path,
+        "extensions": {"code": Code.RESULT_TRUNCATED, "kept": 0, "total": size},
+    }
 
 
 def log_call(name: str | None, status: str, started: float) -> None:
@@ -105,10 +152,3 @@ def check_names(arguments: Mapping[str, Any], schema: JsonSchema) -> None:
     for name in schema.get("required", ()):
         if name not in arguments:
             raise bad_argument(name, "is required.")
-
-
-def text_argument(arguments: Mapping[str, Any], name: str) -> str:
-    value = arguments[name]
-    if not isinstance(value, str):
-        raise bad_argument(name, "must be a string.")
-    return value

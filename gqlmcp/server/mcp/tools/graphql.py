@@ -8,17 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
 from gqlmcp.engine.messages import Request
-from gqlmcp.server.mcp.tools.answers import answer_with
 from gqlmcp.server.mcp.tools.definitions import (
     READS,
     WRITES,
     Answer,
     Definition,
     JsonSchema,
+    answer_with,
     bad_argument,
     check_names,
     object_schema,
-    text_argument,
 )
 from gqlmcp.server.mcp.truncation import Advice
 from gqlmcp.upstream.messages import Caller
@@ -32,7 +31,7 @@ _DOCUMENT = object_schema(
     {"query": _STRING, "variables": {"anyOf": [{"type": "object"}, _STRING]}}, ["query"]
 )
 _ACCEPTED = object_schema({**_DOCUMENT["properties"], "operationName": _STRING}, ["query"])
-"""The last is not listed, to save its bytes. A document that needs it is refused with its name."""
+"""`operationName` is accepted but not listed, to save bytes. A document that needs it gets told."""
 _QUERY = (
     "Run a GraphQL query. Combine routes in one call; select only needed fields. "
     "Filter a returned list with @where, @sort, @slice, and a JSON field with @pick."
@@ -93,7 +92,7 @@ def _lookup(
 
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
         check_names(arguments, schema)
-        return Answer(look(*(text_argument(arguments, name) for name in parameters)).encode(errors="replace"))
+        return Answer(look(*(_text(arguments, name) for name in parameters)).encode(errors="replace"))
 
     return Definition(name, title, description, schema, READS, run)
 
@@ -101,12 +100,22 @@ def _lookup(
 def _executor(engine: "Engine", no_mutation: str | None) -> Callable[..., Any]:
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
         check_names(arguments, _ACCEPTED)
-        query, variables = text_argument(arguments, "query"), _variables(arguments.get("variables"))
-        name = text_argument(arguments, "operationName") if arguments.get("operationName") else None
+        query, variables = arguments["query"], arguments.get("variables")
+        if not isinstance(query, str):
+            raise bad_argument("query", "must be a string.")
+        variables = None if variables is None else _variables(variables)
+        name = _text(arguments, "operationName") if arguments.get("operationName") else None
         outcome = await engine.execute(Request(query, variables, name, caller, no_mutation))
         return answer_with(outcome, engine.settings, _ADVICE)
 
     return run
+
+
+def _text(arguments: Mapping[str, Any], name: str) -> str:
+    value = arguments[name]
+    if not isinstance(value, str):
+        raise bad_argument(name, "must be a string.")
+    return value
 
 
 def _variables(value: Any) -> Mapping[str, Any] | None:

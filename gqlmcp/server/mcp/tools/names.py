@@ -26,14 +26,14 @@ def tool_names(operations: Sequence[Operation], taken: Collection[str]) -> dict[
 
 
 def argument_names(places: Sequence[tuple[str, str]], taken: Collection[str]) -> dict[tuple[str, str], str]:
-    """The name for each (location, wire name). In a clash a parameter gains its location."""
+    """The name for each (location, name in the request). In a clash a parameter gains its location."""
     keys = [key for _, key in places]
     plain = key_names(keys) | {key: key for key in keys if _ARGUMENT.fullmatch(key)}
 
     def choices(place: tuple[str, str]) -> list[str]:
         location, key = place
         name, suffixed = shortened(plain[key]), shortened(f"{plain[key]}__{location}")
-        # The body's property asks again once the parameters have moved on, and so keeps its name.
+        # A body's property tries its plain name twice, and so gets it once a parameter has taken a suffix.
         return [name, name, suffixed] if location == "body" else [name, suffixed]
 
     return assign(places, choices, taken)

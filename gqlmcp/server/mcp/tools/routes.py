@@ -12,7 +12,6 @@ from gqlmcp.catalog.model import Operation, Result
 from gqlmcp.catalog.shapes import Object
 from gqlmcp.errors import Code
 from gqlmcp.schema.scalars import JSON
-from gqlmcp.server.mcp.tools.answers import answer_with
 from gqlmcp.server.mcp.tools.arguments import FlatArguments
 from gqlmcp.server.mcp.tools.definitions import (
     READS,
@@ -20,6 +19,7 @@ from gqlmcp.server.mcp.tools.definitions import (
     Answer,
     Definition,
     JsonSchema,
+    answer_with,
     bad_argument,
     check_names,
     object_schema,

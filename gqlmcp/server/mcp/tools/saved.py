@@ -15,13 +15,13 @@ from graphql import (
 
 from gqlmcp.catalog.shapes import Anything, Choice, ListOf, Object, Property, Ref, Scalar, Shape
 from gqlmcp.engine.messages import Request
-from gqlmcp.server.mcp.tools.answers import answer_with
 from gqlmcp.server.mcp.tools.definitions import (
     READS,
     WRITES,
     Answer,
     Definition,
     JsonSchema,
+    answer_with,
     check_names,
     object_schema,
 )

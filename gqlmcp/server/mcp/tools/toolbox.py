@@ -1,7 +1,8 @@
-"""Which tools a server has."""
+"""Which tools a server has, and what they cost an agent in context."""
 
 from typing import TYPE_CHECKING
 
+from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import SettingsError
 from gqlmcp.server.mcp.tools.definitions import Definition
@@ -39,3 +40,14 @@ class Toolbox:
 
     def __getitem__(self, name: str) -> Definition:
         return self.fixed.get(name) or route_tool(name, self.routes[name], self._engine)
+
+
+def context_costs(engine: "Engine", discovery: "Discovery") -> dict[str, dict[str, int]]:
+    """For each mode, the bytes that an agent reads before its first call, by part."""
+    costs = {}
+    for mode in ("simple", "progressive", "tools"):
+        toolbox = Toolbox(mode, engine, discovery)
+        costs[mode] = {"tool_list": len(jsonio.dumps([toolbox[name].listing() for name in toolbox.names]))}
+    if not engine.settings.only_saved:
+        costs["simple"]["schema"] = len(engine.api.sdl.encode())
+    return costs
