@@ -46,7 +46,8 @@ class Provider:
             "scope": "desk",
             "exp": int(time.time()) + 600,
         }
-        return jwt.encode({"alg": algorithm, "kid": key.kid}, usual | claims, key)
+        given = {name: value for name, value in (usual | claims).items() if value is not None}
+        return jwt.encode({"alg": algorithm, "kid": key.kid}, given, key)
 
     def _metadata(self):
         return {

@@ -6,6 +6,7 @@ import httpx2
 import pytest
 from fastapi.testclient import TestClient
 from fastmcp.server.auth import AccessToken, StaticTokenVerifier, TokenVerificationError, TokenVerifier
+from fastmcp.server.auth.providers.jwt import JWTVerifier
 from fastmcp.server.dependencies import get_access_token
 from mcp import Client
 from mcp.client.oauth import BrowserAuth
@@ -79,7 +80,7 @@ async def log_in_and_ask(url):
             return response_in(await client.call_tool("graphql_query", {"query": ME}))["data"]["desk"]["me"]
 
 
-def test_a_shared_token_guards_every_face(monkeypatch):
+def test_a_shared_token_guards_every_endpoint(monkeypatch):
     monkeypatch.setenv("GQLMCP_AUTH_TOKEN", "s3cret\n")
     with site() as url:
         for headers in ({}, bearer("s3cre"), bearer("s3cret2"), {"authorization": b"Bearer \xe9"}):
@@ -106,11 +107,28 @@ def test_a_jwt_is_checked_whole(idp, jwt_site, path):
         idp.token(aud="another"),
         idp.token(iss="https://other.example"),
         idp.token(exp=1),
-        idp.token(scope="other"),
+        idp.token(exp=None),
+        idp.token(exp=None, scope="other"),
         idp.token("ES256", key=new_key("EC", "P-256", "ec")),
         "not.a.jwt",
     ]
     assert [ask(jwt_site + path, headers=bearer(token)).status_code for token in bad] == [401] * len(bad)
+
+
+@both_endpoints
+def test_a_jwt_that_lacks_a_scope_is_told_which(idp, jwt_site, path):
+    for scope in ("other", None):
+        refused = ask(jwt_site + path, headers=bearer(idp.token(scope=scope)))
+        assert refused.status_code == 403
+        assert re.search(r'error="insufficient_scope".*scope="desk"', refused.headers["www-authenticate"])
+
+
+def test_a_jwt_verifier_of_the_users_own_follows_the_same_rules(idp):
+    verifier = JWTVerifier(jwks_uri=f"{idp.url}/jwks", required_scopes=["desk"])
+    with site(auth=verifier) as url:
+        tokens = (idp.token(), idp.token(exp=None), idp.token(scope="other"))
+        assert [ask(f"{url}/mcp", headers=bearer(token)).status_code for token in tokens] == [200, 401, 403]
+    assert verifier.required_scopes == ["desk"]
 
 
 @both_endpoints

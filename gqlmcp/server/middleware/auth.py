@@ -1,10 +1,12 @@
 """The gate: a fastmcp auth provider in front of every endpoint, and the OAuth routes that it needs."""
 
 import logging
+from copy import copy
 from urllib.parse import urljoin, urlsplit
 
-from fastmcp.server.auth import AuthProvider, TokenVerificationError
+from fastmcp.server.auth import AuthProvider, RemoteAuthProvider, TokenVerificationError
 from fastmcp.server.auth.middleware import RequireAuthMiddleware
+from mcp.server.auth.provider import AccessToken
 from pydantic import AnyHttpUrl
 from starlette.applications import Starlette
 from starlette.routing import Route
@@ -25,9 +27,11 @@ class Gate:
         metadata = [route.path for route in self._routes if "/oauth-protected-resource" in route.path]
         base = str(provider.resource_base_url or provider.base_url)
         url = AnyHttpUrl(urljoin(base, metadata[0])) if metadata else None
-        scopes = provider.required_scopes
-        self.challenge = logged(RequireAuthMiddleware(None, scopes, url, provider.challenge_scopes))
-        """Answers a request that `admits` turned down: 401 or 403, with the header that starts a login."""
+        self._challenge = logged(
+            RequireAuthMiddleware(None, provider.required_scopes, url, provider.challenge_scopes)
+        )
+        jwt = _without_scope_check(provider)
+        self._verifier, self._needs_expiry = jwt or provider, jwt is not None
 
     @property
     def endpoints(self) -> dict[str, ASGIApp]:
@@ -36,7 +40,7 @@ class Gate:
 
     def identify(self, app: ASGIApp) -> ASGIApp:
         """Verify the token, and put its owner in the scope."""
-        for middleware, arguments, keywords in reversed(self._provider.get_middleware()):
+        for middleware, arguments, keywords in reversed(self._verifier.get_middleware()):
             app = middleware(app, *arguments, **keywords)
 
         async def identified(scope: Scope, receive: Receive, send: Send) -> None:
@@ -50,8 +54,40 @@ class Gate:
         return identified
 
     def admits(self, scope: Scope) -> bool:
-        token = verified_token(scope)
+        token = self._valid_token(scope)
         return token is not None and set(self._provider.required_scopes).issubset(token.scopes)
+
+    async def challenge(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answer a request that is not admitted: 403 if it lacks a scope, else 401, which starts a login."""
+        if verified_token(scope) and not self._valid_token(scope):
+            logger.warning("A JWT was refused because it has no `exp` claim.")
+            scope = {**scope, "user": None}
+        await self._challenge(scope, receive, send)
+
+    def _valid_token(self, scope: Scope) -> AccessToken | None:
+        token = verified_token(scope)
+        return None if token and self._needs_expiry and token.expires_at is None else token
+
+
+def _without_scope_check(provider: AuthProvider) -> AuthProvider | None:
+    """If the provider verifies JWTs, a copy that leaves the scopes to the gate.
+
+    fastmcp takes a JWT that lacks a scope for an invalid one, and a 401 only repeats the client's login.
+    """
+    from fastmcp.server.auth.providers.jwt import JWTVerifier
+
+    verifier = provider.token_verifier if isinstance(provider, RemoteAuthProvider) else provider
+    if not isinstance(verifier, JWTVerifier):
+        return None
+    lenient = copy(verifier)
+    lenient.required_scopes = [
+        each for each in verifier.required_scopes if each not in provider.required_scopes
+    ]
+    if not isinstance(provider, RemoteAuthProvider):
+        return lenient
+    outer = copy(provider)
+    outer.token_verifier = lenient
+    return outer
 
 
 def _oauth_routes(provider: AuthProvider, mcp_path: str, public_url: str) -> list[Route]:
