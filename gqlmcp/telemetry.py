@@ -46,7 +46,7 @@ _provided_at_first = cache(_provided)
 
 
 def enabled() -> bool:
-    """A provider is set. The SDK may set one at any time; another must precede the first request."""
+    """Whether a provider is set. Unless the OpenTelemetry SDK is imported, the first answer is kept."""
     return _provided() if "opentelemetry.sdk" in sys.modules else _provided_at_first()
 
 
@@ -121,8 +121,8 @@ class RouteTrace:
 @contextmanager
 def exporting() -> Iterator[None]:
     """Export what the standard OTEL_* variables ask for, unless the app set up a provider of its own."""
-    traces = None if _tracing() else _asked_exporter("TRACES")
-    measures = None if _metering() else _asked_exporter("METRICS")
+    traces = [] if _tracing() else _asked_exporters("TRACES")
+    measures = [] if _metering() else _asked_exporters("METRICS")
     with ExitStack() as stack:
         try:
             if traces:
@@ -134,18 +134,18 @@ def exporting() -> Iterator[None]:
         yield
 
 
-def _asked_exporter(signal: str) -> str | None:
+def _asked_exporters(signal: str) -> list[str]:
+    """The names of their entry points. The variable is a list, separated by commas."""
+
     def otlp(option: str) -> str | None:
         return os.getenv(f"OTEL_EXPORTER_OTLP_{signal}_{option}") or os.getenv(f"OTEL_EXPORTER_OTLP_{option}")
 
-    name = os.getenv(f"OTEL_{signal}_EXPORTER", "").strip().lower() or (
-        "otlp" if otlp("ENDPOINT") else "none"
-    )
-    if name == "none" or os.getenv("OTEL_SDK_DISABLED", "").strip().lower() == "true":
-        return None
-    if name == "otlp":
-        return "otlp_proto_grpc" if otlp("PROTOCOL") == "grpc" else "otlp_proto_http"
-    return name
+    if os.getenv("OTEL_SDK_DISABLED", "").strip().lower() == "true":
+        return []
+    listed = os.getenv(f"OTEL_{signal}_EXPORTER", "").lower().replace(",", " ").split()
+    otlp_name = "otlp_proto_grpc" if otlp("PROTOCOL") == "grpc" else "otlp_proto_http"
+    names = listed or (["otlp"] if otlp("ENDPOINT") else [])
+    return list(dict.fromkeys(otlp_name if name == "otlp" else name for name in names if name != "none"))
 
 
 def _exporter(signal: str, name: str) -> Any:
@@ -167,7 +167,7 @@ def _resource() -> Any:
     return resource.merge(Resource({SERVICE_NAME: "gqlmcp"})) if unnamed else resource
 
 
-def _export_traces(exporter: str) -> Any:
+def _export_traces(exporters: list[str]) -> Any:
     from opentelemetry.sdk.trace import Span, SpanProcessor, TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
@@ -180,18 +180,21 @@ def _export_traces(exporter: str) -> Any:
 
     provider = TracerProvider(resource=_resource())
     provider.add_span_processor(Redacting())
-    provider.add_span_processor(BatchSpanProcessor(_exporter("traces", exporter)))
+    for name in exporters:
+        provider.add_span_processor(BatchSpanProcessor(_exporter("traces", name)))
     trace.set_tracer_provider(provider)
     return provider
 
 
-def _export_metrics(exporter: str) -> Any:
+def _export_metrics(exporters: list[str]) -> Any:
     from opentelemetry.sdk.metrics import MeterProvider
     from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
 
-    made = _exporter("metrics", exporter)
+    made = [_exporter("metrics", name) for name in exporters]
     # Prometheus is scraped, so its entry point gives a reader rather than an exporter.
-    reader = made if isinstance(made, MetricReader) else PeriodicExportingMetricReader(made)
-    provider = MeterProvider([reader], resource=_resource())
+    readers = [
+        each if isinstance(each, MetricReader) else PeriodicExportingMetricReader(each) for each in made
+    ]
+    provider = MeterProvider(readers, resource=_resource())
     metrics.set_meter_provider(provider)
     return provider

@@ -1,5 +1,6 @@
 """The real SDK and OTLP exporter, switched on by variables alone, against a collector on loopback."""
 
+import json
 import os
 from collections import defaultdict
 from types import SimpleNamespace
@@ -9,9 +10,10 @@ from fastapi import FastAPI, Request
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.server.calls import OFFICE, answer, ask, bearer
+from tests.cli.running import gqlmcp
+from tests.server.calls import ME, OFFICE, answer, ask, bearer
 from tests.server.mcp.clients import NEW
-from tests.servers import gqlmcp_serve, serving
+from tests.servers import ROOT, gqlmcp_serve, serving
 
 TWO_CALLS = 'query Two { desk { me(word: "hush") { traceparent } late: me(seconds: 30) { pid } } }'
 OUTER_TRACE, OUTER_SPAN = "ab" * 16, "cd" * 8
@@ -85,3 +87,24 @@ def test_metrics_count_each_operation(exported):
 def test_no_credential_or_argument_is_exported_even_in_the_apps_own_spans(exported):
     assert b"office" in exported.bytes
     assert b"hush" not in exported.bytes
+
+
+def test_several_exporters_can_be_listed():
+    collector, received = FastAPI(), {}
+
+    @collector.post("/v1/{signal}")
+    async def collect(signal: str, request: Request):
+        received[signal] = await request.body()
+
+    with serving(collector) as url:
+        variables = {
+            "OTEL_EXPORTER_OTLP_ENDPOINT": url,
+            "OTEL_TRACES_EXPORTER": "otlp,console",
+            "OTEL_METRICS_EXPORTER": "console, OTLP,",
+            "no_proxy": "127.0.0.1",
+        }
+        done = gqlmcp("query", OFFICE, "-q", ME, cwd=ROOT, env=variables)
+    assert "desk" in json.loads(done.stdout)["data"]
+    for signal, name in {"traces": "graphql.execute", "metrics": "gqlmcp.route.calls"}.items():
+        assert name.encode() in received[signal]
+        assert f'"name": "{name}"' in done.stderr
