@@ -12,7 +12,9 @@ from gqlmcp.cli.findings import Finding, by_cause, counts_of, findings_of, show_
 from gqlmcp.cli.output import emit, printable, write
 from gqlmcp.cli.page import STYLES, Page
 from gqlmcp.cli.start import Invocation, load_bridge
-from gqlmcp.server.mcp.tools.toolbox import context_costs
+from gqlmcp.cli.summary import client_label
+from gqlmcp.server.mcp.tools.names import MAX_LENGTH
+from gqlmcp.server.mcp.tools.toolbox import Toolbox, context_costs
 from gqlmcp.stdout import claim_stdout
 
 if TYPE_CHECKING:
@@ -28,14 +30,16 @@ def run(invocation: Invocation, output: str, on_skip: bool, on_degraded: bool) -
     bridge = load_bridge(invocation.settings())
     readiness = bridge.readiness()
     costs = context_costs(bridge.engine, bridge.discovery)
+    prefix = f"mcp__{client_label(bridge, invocation.server or '')}__"
     if output == "json":
         saved = {"tools": list(bridge.engine.saved), "withheld": list(bridge.engine.withheld_saved)}
         report = {**readiness.as_dict(), "saved_operations": saved, "context_bytes": costs}
+        report["long_tool_names"] = {"prefix": prefix, "names": _long_names(bridge, "tools", prefix)}
         emit(json.dumps(report, indent=2, ensure_ascii=False))
     elif output == "github":
         emit("\n".join(_annotations(readiness, on_skip, on_degraded)))
     else:
-        write(_table(bridge, readiness, costs))
+        write(_table(bridge, readiness, costs, prefix))
     return int(readiness.fails(on_skip=on_skip, on_degraded=on_degraded))
 
 
@@ -83,7 +87,7 @@ def _verdict(readiness: "Readiness") -> tuple[str, str]:
     return f"Not ready. {NOTHING_CALLABLE}" if nothing else "Not ready.", "bold red"
 
 
-def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any]) -> str:
+def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], prefix: str) -> str:
     destination = io.TextIOWrapper(claim_stdout(), encoding="utf-8")
     page = Page(destination)
     page.line((f"{bridge.api.catalog.title} {bridge.api.catalog.version}", "bold"))
@@ -91,6 +95,7 @@ def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any]) -
     _links(page, readiness)
     _saved(page, bridge)
     _costs(page, bridge, costs)
+    _tool_names(page, bridge, prefix)
     _suggestions(page, readiness)
     if causes := by_cause(findings_of(readiness)):
         page.heading("To fix")
@@ -140,6 +145,22 @@ def _costs(page: Page, bridge: "Bridge", costs: Mapping[str, Any]) -> None:
     for mode, parts in costs.items():
         sizes = " + ".join(f"{size:,} bytes of {part.replace('_', ' ')}" for part, size in parts.items())
         page.line(f"  {mode:13}{sizes}", ("  (in use)" if mode == bridge.discovery.mode else "", "green"))
+
+
+def _long_names(bridge: "Bridge", mode: str, prefix: str) -> list[str]:
+    names = Toolbox(mode, bridge.engine, bridge.discovery).names
+    return [name for name in names if len(prefix + name) > MAX_LENGTH]
+
+
+def _tool_names(page: Page, bridge: "Bridge", prefix: str) -> None:
+    if names := _long_names(bridge, bridge.discovery.mode, prefix):
+        page.heading(f"These tool names pass {MAX_LENGTH} characters once a client adds {prefix}")
+        for name in names:
+            page.line(f"  {name}")
+        fix = f"--max-tool-name-length {MAX_LENGTH - len(prefix)}"
+        page.prose(
+            ("Fix: ", "bold"), f"Pass {fix}, or use a shorter name in the client and in --name.", indent=2
+        )
 
 
 def _flags(page: Page, heading: str, flag: str, selectors: Sequence[str]) -> None:

@@ -89,8 +89,12 @@ def _findings(page: Page, bridge: "Bridge") -> None:
         page.prose(f"And {untold:,} more. `gqlmcp readiness` lists all, each with its fix.", indent=2)
 
 
-def _connect_line(name: str, bridge: "Bridge", urls: "Urls") -> str:
+def client_label(bridge: "Bridge", name: str = "") -> str:
+    """The name that we suggest for this server in a client's settings."""
     title = name or bridge.settings.name or bridge.api.catalog.title
-    label = "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:32].rstrip("-") or "api"
-    line = f"claude mcp add --transport http {label} {shlex.quote(urls.mcp)}"
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:32].rstrip("-") or "api"
+
+
+def _connect_line(name: str, bridge: "Bridge", urls: "Urls") -> str:
+    line = f"claude mcp add --transport http {client_label(bridge, name)} {shlex.quote(urls.mcp)}"
     return line + (" --header 'Authorization: Bearer TOKEN'" if bridge.settings.auth_token else "")

@@ -20,6 +20,9 @@ class McpSettings(Section):
     max_image_bytes: int = Field(
         3_750_000, ge=0, description="Size of the images beside one MCP tool result, or of a file resource."
     )
+    max_tool_name_length: int = Field(
+        64, ge=20, le=64, description="Cut longer tool names, to leave room for a client's prefix."
+    )
     output_schemas: bool = Field(False, description="Give each tool an output schema in tools mode.")
     saved_operations: Path | None = Field(
         None, description="Folder of .graphql files. Each named operation becomes a tool."

@@ -86,6 +86,19 @@ def test_gets_that_act_or_may_act_come_with_flags_to_paste(cli, write_app):
     }
 
 
+def test_tool_names_that_a_clients_prefix_makes_too_long_are_named_with_the_limit_to_set(cli, write_app):
+    fits, long = "a" * 52, "b" * 53
+    write_app("".join(f"app.get('/{name}', name='{name}')(lambda: 1)\n" for name in (fits, long)))
+
+    def named(*flags):
+        return json.loads(cli("readiness", "--format", "json", *flags).stdout)["long_tool_names"]
+
+    assert named() == {"prefix": "mcp__small__", "names": [long]}
+    table = cli("readiness", "--mode", "tools").stdout
+    assert f"mcp__small__\n  {long}\n  Fix: Pass --max-tool-name-length 52," in table
+    assert named("--max-tool-name-length", "52")["names"] == []
+
+
 def test_suggestions_work_when_pasted(readiness, tmp_path):
     lines = readiness().stdout.splitlines()
     flags = shlex.split(next(line for line in lines if line.startswith("  --read")))

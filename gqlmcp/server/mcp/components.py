@@ -29,14 +29,15 @@ class DefinedTool(Tool):
             parameters=definition.input_schema,
             output_schema=definition.output_schema,
             annotations=mcp_types.ToolAnnotations.model_validate(definition.annotations),
+            meta=definition.meta,
             definition=definition,
             settings=settings,
         )
 
     def to_mcp_tool(self, **overrides: Any) -> mcp_types.Tool:
-        if not (self.meta or self.tags or self.version):
+        if not (self.tags or self.version):
             # fastmcp would add an empty list of tags to every tool.
-            overrides.setdefault("_meta", None)
+            overrides.setdefault("_meta", self.meta)
         return super().to_mcp_tool(**overrides)
 
     async def run(self, arguments: dict[str, Any]) -> ToolResult:

@@ -20,6 +20,8 @@ JsonSchema = dict[str, Any]
 READS = {"readOnlyHint": True}
 WRITES = {"readOnlyHint": False, "destructiveHint": True}
 
+_CLAUDE_CODE_DEFAULT_CHARS = 50_000
+_CLAUDE_CODE_MAX_CHARS = 500_000
 _SHOWN_NAME = 80
 _SHOWN_LIST = 400
 
@@ -46,6 +48,7 @@ class Definition:
     run: Callable[[Mapping[str, Any], Caller], Awaitable[Answer]]
     """Raises CallError for a bad argument."""
     output_schema: JsonSchema | None = None
+    meta: dict[str, Any] | None = None
 
     async def call(self, arguments: Mapping[str, Any], caller: Caller) -> Answer:
         started = time.perf_counter()
@@ -67,7 +70,15 @@ class Definition:
             "inputSchema": self.input_schema,
             **({"outputSchema": self.output_schema} if self.output_schema else {}),
             "annotations": self.annotations,
+            **({"_meta": self.meta} if self.meta else {}),
         }
+
+
+def result_size_meta(settings: Settings) -> dict[str, Any] | None:
+    """For a tool with large results. Without it, Claude Code gives the model a file's path in their place."""
+    if settings.max_result_bytes <= _CLAUDE_CODE_DEFAULT_CHARS:
+        return None
+    return {"anthropic/maxResultSizeChars": min(settings.max_result_bytes, _CLAUDE_CODE_MAX_CHARS)}
 
 
 def answer_with(outcome: Outcome, settings: Settings, advice: Advice) -> Answer:

@@ -4,6 +4,7 @@ An agent pays for these descriptions in every conversation, so a test holds each
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
@@ -18,6 +19,7 @@ from gqlmcp.server.mcp.tools.definitions import (
     bad_argument,
     check_names,
     object_schema,
+    result_size_meta,
 )
 from gqlmcp.server.mcp.truncation import Advice
 from gqlmcp.upstream.messages import Caller
@@ -51,17 +53,20 @@ _WRITES_ARE_OFF = "Writes are off on this server. Its operator can turn them on 
 
 def graphql_tools(mode: str, engine: "Engine", discovery: "Discovery") -> list[Definition]:
     writes = engine.api.schema.mutation_type is not None
+    meta = result_size_meta(engine.settings)
     if mode == "simple":
-        description = "The API as GraphQL SDL. Read it before you query."
-        tools = [_lookup("get_schema", "Schema", description, discovery.get_schema)]
+        description = "The API as GraphQL SDL. Read it first."
+        tools = [replace(_lookup("get_schema", "Schema", description, discovery.get_schema), meta=meta)]
     else:
         tools = _progressive_tools(discovery, writes)
     description = _QUERY if mode == "simple" else _QUERY_IN_FULL
     read = _executor(engine, _USE_MUTATION_TOOL if writes else _WRITES_ARE_OFF)
-    tools.append(Definition("graphql_query", "Query", description, _DOCUMENT, READS, read))
+    tools.append(Definition("graphql_query", "Query", description, _DOCUMENT, READS, read, meta=meta))
     if writes:
         write = _executor(engine, None)
-        tools.append(Definition("graphql_mutation", "Mutation", _MUTATION, _DOCUMENT, WRITES, write))
+        tools.append(
+            Definition("graphql_mutation", "Mutation", _MUTATION, _DOCUMENT, WRITES, write, meta=meta)
+        )
     return tools
 
 

@@ -1,5 +1,7 @@
 """Shapes as JSON Schema, in the plain dialect that model vendors accept."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
@@ -30,7 +32,13 @@ nothing is required, since `fields` and truncation leave keys out; and a value t
 may be null."""
 
 ANY: JsonSchema = {
-    "anyOf": [{"type": kind} for kind in ("object", "array", "string", "number", "boolean", "null")]
+    "anyOf": [
+        {"type": "object"},
+        # For one array without `items`, VS Code and OpenAI refuse the whole list of tools. The MCP Inspector
+        # warns of an empty schema, so this one has a keyword that every value meets.
+        {"type": "array", "items": {"minItems": 0}},
+        *({"type": kind} for kind in ("string", "number", "boolean", "null")),
+    ]
 }
 
 _UPLOAD: JsonSchema = {
@@ -39,6 +47,9 @@ _UPLOAD: JsonSchema = {
 }
 _KINDS = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object"}
 _INLINE_DEPTH = 6
+_COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
+_ONE_DIALECT_ONLY = re.compile(r"\\[AZ0]|\(\?[^:=!<]|(?<!\\)[*+?}]\+(?![^\[]*\])|\[\[|&&|\|\||~~|--")
+"""What Python compiles and JavaScript does not, or reads otherwise, or Python warns about."""
 
 
 class SchemaWriter:
@@ -77,7 +88,9 @@ class SchemaWriter:
         if schema is ANY:
             return ANY
         if shape.constraints and self._purpose == "input":
-            schema = {**schema, **_plain(dict(shape.constraints))}
+            schema = schema | {
+                key: value for key, value in _plain(dict(shape.constraints)).items() if _is_sound(key, value)
+            }
         return _any_of([schema, {"type": "null"}]) if shape.nullable or may_be_null else schema
 
     def _bare(self, shape: Shape, depth: int) -> JsonSchema:
@@ -150,13 +163,29 @@ def _defined_as(found: Object) -> str:
     return found.name if found.key == found.name else f"{found.name}_{fingerprint(found.key)}"
 
 
+def _is_sound(keyword: str, value: Any) -> bool:
+    """Documents hold constraints that JSON Schema forbids, and one makes a vendor refuse every tool.
+
+    Leaving one out loses only a hint, since the app validates.
+    """
+    if keyword == "pattern":
+        # OpenAI refuses what Python cannot compile, such as `\p{L}`.
+        try:
+            return not _ONE_DIALECT_ONLY.search(value) and bool(re.compile(value))
+        except (re.error, OverflowError, RecursionError):
+            return False
+    if value is None or value in (math.inf, -math.inf):
+        return False
+    return bool(value > 0 if keyword == "multipleOf" else keyword not in _COUNTS or value >= 0)
+
+
 def _choice(shape: Choice, listed: bool) -> JsonSchema:
     by_kind: dict[str, list[Any]] = {}
     for value in _plain(shape.values):
         by_kind.setdefault("null" if value is None else _KINDS.get(type(value), "number"), []).append(value)
     schema = _any_of(
         [
-            {"type": kind, **({"enum": values} if listed and kind != "null" else {})}
+            {"type": kind, **({"enum": [*dict.fromkeys(values)]} if listed and kind != "null" else {})}
             for kind, values in by_kind.items()
         ]
     )

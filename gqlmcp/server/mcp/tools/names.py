@@ -6,19 +6,20 @@ from collections.abc import Collection, Sequence
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import assign, fingerprint, key_names
 
-_MAX_LENGTH = 64
+MAX_LENGTH = 64
+"""Of a tool's name with its client's prefix, and of an argument's name."""
 # Anthropic's API refuses a whole tool list for one argument whose name does not match this.
 _ARGUMENT = re.compile(r"[A-Za-z0-9_.-]+")
 
 
-def tool_names(operations: Sequence[Operation], taken: Collection[str]) -> dict[Operation, str]:
+def tool_names(operations: Sequence[Operation], taken: Collection[str], limit: int) -> dict[Operation, str]:
     """Each operation's name. Those that share one gain their group, then their method, then a digest."""
 
     def choices(operation: Operation) -> list[str]:
         grouped = "_".join((*operation.group, operation.name))
         last = f"{grouped}_{fingerprint(operation.label)}"
         return [
-            shortened(name)
+            shortened(name, limit)
             for name in (operation.name, grouped, f"{grouped}_{operation.method.lower()}", last)
         ]
 
@@ -39,11 +40,11 @@ def argument_names(places: Sequence[tuple[str, str]], taken: Collection[str]) ->
     return assign(places, choices, taken)
 
 
-def shortened(name: str) -> str:
-    if len(name) <= _MAX_LENGTH:
+def shortened(name: str, limit: int = MAX_LENGTH) -> str:
+    if len(name) <= limit:
         return name
     digest = fingerprint(name)
-    return f"{name[: _MAX_LENGTH - len(digest) - 1]}_{digest}"
+    return f"{name[: limit - len(digest) - 1]}_{digest}"
 
 
 def title_of(name: str) -> str:

@@ -23,6 +23,7 @@ from gqlmcp.server.mcp.tools.definitions import (
     bad_argument,
     check_names,
     object_schema,
+    result_size_meta,
 )
 from gqlmcp.server.mcp.tools.json_schemas import ANY, SchemaWriter
 from gqlmcp.server.mcp.tools.names import shortened, title_of, tool_names
@@ -55,7 +56,8 @@ _TOO_DEEP = jsonio.dumps(
 
 
 def operations_by_tool(engine: "Engine") -> dict[str, Operation]:
-    names = tool_names([*engine.api.routes], {shortened(name) for name in engine.saved})
+    limit = engine.settings.max_tool_name_length
+    names = tool_names([*engine.api.routes], {shortened(name, limit) for name in engine.saved}, limit)
     return {name: operation for operation, name in names.items()}
 
 
@@ -91,8 +93,9 @@ def route_tool(name: str, operation: Operation, engine: "Engine") -> Definition:
             answer.structured = _TOO_DEEP
         return answer
 
+    meta = None if operation.result.kind == "none" else result_size_meta(settings)
     return Definition(
-        name, title_of(name), describe(operation), schema, _hints(operation), run, output_schema
+        name, title_of(name), describe(operation), schema, _hints(operation), run, output_schema, meta
     )
 
 

@@ -24,6 +24,7 @@ from gqlmcp.server.mcp.tools.definitions import (
     answer_with,
     check_names,
     object_schema,
+    result_size_meta,
 )
 from gqlmcp.server.mcp.tools.json_schemas import SchemaWriter
 from gqlmcp.server.mcp.tools.names import shortened, title_of
@@ -58,7 +59,11 @@ def saved_tool(saved: "SavedOperation", engine: "Engine") -> Definition:
 
     description = saved.description or f"Run the saved operation {saved.name}."
     hints = WRITES if saved.writes else READS
-    return Definition(shortened(saved.name), title_of(saved.name), description, schema, hints, run)
+    name, meta = (
+        shortened(saved.name, engine.settings.max_tool_name_length),
+        result_size_meta(engine.settings),
+    )
+    return Definition(name, title_of(saved.name), description, schema, hints, run, meta=meta)
 
 
 def _input_schema(saved: "SavedOperation") -> JsonSchema:
