@@ -27,7 +27,7 @@ from gqlmcp.engine.run.calls import Calls
 from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.runner import Runner
 from gqlmcp.engine.saved import SavedOperation, load_saved, require_saved
-from gqlmcp.engine.shaping.directives import check_operands
+from gqlmcp.engine.shaping.operands import check_operands
 from gqlmcp.errors import CallError, SettingsError
 from gqlmcp.schema import Api
 from gqlmcp.settings import Settings
@@ -63,7 +63,7 @@ class Engine:
         with telemetry.span("graphql.execute", {}) as span:
             try:
                 document, operation = await self._prepare(request, report)
-                plan, context = await self._plan(request, document, operation, calls)
+                plan, context = await self._plan(request, document, operation, calls, report)
                 runner = Runner(plan, context, report, request.arguments)
                 if plan.introspection:
                     runner.data |= await self._introspect(operation, plan, context, report)
@@ -109,7 +109,12 @@ class Engine:
         return found, operation
 
     async def _plan(
-        self, request: Request, document: RequestDocument, operation: PreparedOperation, calls: Calls
+        self,
+        request: Request,
+        document: RequestDocument,
+        operation: PreparedOperation,
+        calls: Calls,
+        report: Report,
     ) -> tuple[Plan, Context]:
         """Check the request's values and plan with them. Much of either is done off the event loop."""
         given, inputs = request.variables or {}, operation.facts.inputs
@@ -118,8 +123,8 @@ class Engine:
         size = count_values(used, self.settings, inputs.values) if used else inputs.values
         context = Context(calls, Meter(self.settings), Values({}, document.literals))
         if size <= _MANY_VALUES and not operation.is_large:
-            return _planned(request, operation, context, ahead=False), context
-        return await _off_loop(partial(_planned, request, operation, context, ahead=True)), context
+            return _planned(request, operation, context, report, ahead=False), context
+        return await _off_loop(partial(_planned, request, operation, context, report, ahead=True)), context
 
     async def _introspect(
         self, operation: PreparedOperation, plan: Plan, context: Context, report: Report
@@ -141,12 +146,19 @@ class Engine:
             running.cancel()
 
 
-def _planned(request: Request, operation: PreparedOperation, context: Context, ahead: bool) -> Plan:
+def _planned(
+    request: Request, operation: PreparedOperation, context: Context, report: Report, ahead: bool
+) -> Plan:
     """`ahead` also builds the arguments, which are kept."""
     values = context.values
     if operation.variables.definitions and request.route is None:
-        values.variables = operation.variables.check(request.variables or {})
+        given, declared = request.variables or {}, operation.declared
+        if not declared.issuperset(given) and (warning := operation.variables.check_names(given, declared)):
+            report.warn((), warning)
+        values.variables = operation.variables.check(given)
     plan = operation.plan(values)
+    for path, message in plan.warnings:
+        report.warn(path, message)
     if plan.shaped:
         context.operands = check_operands(plan.shaped, values)
     for node, expected in operation.facts.inputs.holders if ahead else ():

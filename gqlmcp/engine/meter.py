@@ -61,6 +61,9 @@ class Meter:
             results += function(chunk)
         return results
 
+    async def each(self, function: Callable[[Any], T], values: list[Any], cost: int = 1) -> list[T]:
+        return await self.map(lambda chunk: list(map(function, chunk)), values, cost)
+
     def too_large(self) -> CallError:
         advice = "Select fewer fields or rows: use the route's paging, @where or @slice."
         limit = self._settings.max_output_bytes

@@ -1,9 +1,11 @@
 """Turning a request away before any route is called, and the wording that such errors share."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from graphql import GraphQLError, Node
 
+from gqlmcp import jsonio
 from gqlmcp.engine.messages import Refusal
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings.layers import flag_of
@@ -50,3 +52,10 @@ def listed(names: Iterable[str]) -> str:
     every = list(names)
     more = f" and {len(every) - _NAMES_SHOWN} more" if len(every) > _NAMES_SHOWN else ""
     return ", ".join(every[:_NAMES_SHOWN]) + more
+
+
+def shown(value: Any) -> str:
+    """A JSON value, for a message."""
+    if isinstance(value, dict | list):
+        return "an object" if isinstance(value, dict) else "a list"
+    return jsonio.dumps(value[:80] if isinstance(value, str) else value).decode()[:100]

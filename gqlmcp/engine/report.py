@@ -85,6 +85,13 @@ class Report:
         if headers := error.details.get("headers"):
             self.extend("headers", path, headers)
 
+    def warn(self, path: Path, message: str) -> None:
+        """For what is legal, but likely a mistake."""
+        warnings = self.extensions.setdefault("warnings", [])
+        warning = {"path": path[self.hidden :], "message": message.encode(errors="replace").decode()}
+        if len(warnings) < ERRORS_PER_FIELD and warning not in warnings:
+            warnings.append(warning)
+
     def extend(self, name: str, path: Path, value: Any) -> None:
         self.extensions.setdefault(name, {})[self.dotted(path)] = value
 

@@ -30,7 +30,7 @@ from gqlmcp.catalog.shapes import ABSENT
 from gqlmcp.engine.document.cache import Documents
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.refusal import RefusedError, refuse
-from gqlmcp.engine.shaping.directives import check_operands
+from gqlmcp.engine.shaping.operands import check_operands
 from gqlmcp.errors import SettingsError
 from gqlmcp.schema import Api
 from gqlmcp.schema.scalars import literal_value

@@ -25,6 +25,7 @@ from gqlmcp.schema.bindings import BINDING, Group, Route
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.schema.inputs import Inputs
 from gqlmcp.schema.media_variants import pointer_to, twins_of
+from gqlmcp.schema.members import ApiSchema
 from gqlmcp.schema.notes import DEPRECATED, Sketch, joined
 from gqlmcp.schema.outputs import Outputs
 from gqlmcp.schema.printing import print_schema
@@ -84,7 +85,7 @@ class _Builder:
         # Given every type, graphql-core does not recurse to find them, however long their chains are.
         types = [query, *reads[1:], *writes, *data_types]
         mutation = writes[0] if writes else None
-        schema = GraphQLSchema(query, mutation, None, types, (*_STANDARD, *SHAPING), assume_valid=True)
+        schema = ApiSchema(query, mutation, None, types, (*_STANDARD, *SHAPING), assume_valid=True)
         return Api(replace(self._catalog, links=links), schema, routes)
 
     def _route(self, operation: Operation, kind: Any, sketch: Sketch | None) -> GraphQLField:

@@ -1,5 +1,7 @@
 """The directives that shape a route's data."""
 
+from typing import Any
+
 from graphql import (
     DirectiveLocation,
     GraphQLArgument,
@@ -13,39 +15,63 @@ from graphql import (
 
 from gqlmcp.schema.scalars import JSON
 
-_ON_FIELDS = [DirectiveLocation.FIELD]
+CONDITIONS = ("eq", "ne", "gt", "gte", "lt", "lte", "in", "contains")
+_TEXT = GraphQLNonNull(GraphQLString)
 
-WHERE = GraphQLDirective(
+
+def _directive(
+    name: str, description: str | None, repeatable: bool = False, **types: Any
+) -> GraphQLDirective:
+    """An argument that Python reserves is given with a trailing underscore."""
+    arguments = {key.rstrip("_"): GraphQLArgument(type_) for key, type_ in types.items()}
+    return GraphQLDirective(name, [DirectiveLocation.FIELD], arguments, repeatable, description=description)
+
+
+WHERE = _directive(
     "where",
-    _ON_FIELDS,
-    {
-        "field": GraphQLArgument(GraphQLString),
-        **{name: GraphQLArgument(JSON) for name in ("eq", "ne", "gt", "gte", "lt", "lte")},
-        "in": GraphQLArgument(GraphQLList(JSON)),
-        "contains": GraphQLArgument(JSON),
-    },
-    is_repeatable=True,
-    description="Keep the list items that match. `field` is a dotted path and need not be selected. "
-    "Sees only what the route returned: a paged route's other pages are not searched.",
+    "Keep the matching rows of a list, from all its pages. `field` is a dotted path, through links too. "
+    "`expr` is like Python: + - * / == < in and or not null len lower abs round year month day hour.",
+    repeatable=True,
+    field=GraphQLString,
+    **{name: GraphQLList(JSON) if name == "in" else JSON for name in CONDITIONS},
+    expr=GraphQLString,
 )
-SORT = GraphQLDirective(
+SORT = _directive(
     "sort",
-    _ON_FIELDS,
-    {"by": GraphQLArgument(GraphQLString), "desc": GraphQLArgument(GraphQLBoolean)},
-    description="Sort the items that the route returned, not its other pages, by a dotted path. Nulls last.",
+    "Sort by a path or an alias. The first is the main key. Nulls last.",
+    repeatable=True,
+    by=GraphQLString,
+    desc=GraphQLBoolean,
 )
-SLICE = GraphQLDirective(
+SLICE = _directive(
     "slice",
-    _ON_FIELDS,
-    {"offset": GraphQLArgument(GraphQLInt), "limit": GraphQLArgument(GraphQLInt)},
-    description="Keep part of what the route returned, after @where and @sort. "
-    "The count before slicing is in extensions.counts.",
+    "Keep part of a list, or of each value of the path `per`. The count before is in extensions.counts.",
+    offset=GraphQLInt,
+    limit=GraphQLInt,
+    per=GraphQLString,
 )
-PICK = GraphQLDirective(
+PICK = _directive(
     "pick",
-    _ON_FIELDS,
-    {"paths": GraphQLArgument(GraphQLNonNull(GraphQLList(GraphQLNonNull(GraphQLString))))},
-    description="Keep only these dotted paths of a JSON value. A path goes through lists.",
+    "Keep only these dotted paths of a JSON value.",
+    paths=GraphQLNonNull(GraphQLList(_TEXT)),
+)
+AGGREGATES = (
+    _directive(
+        "count",
+        "On a leaf, like @sum @avg @min @max: gives the list above one row for each combination of its "
+        "other fields.",
+        distinct=GraphQLBoolean,
+    ),
+    *(_directive(name, None) for name in ("sum", "avg", "min", "max")),
 )
 
-SHAPING = (WHERE, SORT, SLICE, PICK)
+SHAPING = (
+    WHERE,
+    SORT,
+    SLICE,
+    PICK,
+    _directive("all", "Read every page. Without a directive a list has one."),
+    _directive("flatten", "One row for each item of a nested list."),
+    _directive("calc", "Replace a leaf with an expression over its object.", expr=_TEXT),
+    *AGGREGATES,
+)

@@ -5,10 +5,12 @@ from functools import lru_cache
 from typing import Any
 
 from graphql import (
+    GraphQLCompositeType,
     GraphQLField,
     GraphQLList,
     GraphQLNamedType,
     GraphQLObjectType,
+    GraphQLSchema,
     GraphQLUnionType,
     get_named_type,
     get_nullable_type,
@@ -17,6 +19,13 @@ from graphql import (
 
 from gqlmcp.schema.bindings import BINDING, Key, Route, Whole, binding_of
 from gqlmcp.schema.scalars import JSON
+
+
+class ApiSchema(GraphQLSchema):
+    """Lets a document select a field of any member directly on a union."""
+
+    def get_field(self, parent_type: GraphQLCompositeType, field_name: str) -> GraphQLField | None:
+        return super().get_field(parent_type, field_name) or fields_of(parent_type).get(field_name)
 
 
 def fields_of(type_: GraphQLNamedType) -> Mapping[str, GraphQLField]:

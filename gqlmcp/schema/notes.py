@@ -16,8 +16,15 @@ DIRECTIVE_USAGE = {
     "sort": '@sort(by: "a", desc: true)',
     "slice": "@slice(offset: 0, limit: 5)",
     "pick": '@pick(paths: ["a.b"])',
+    "calc": 'name: id @calc(expr: "a * b")',
+    "count": "n: id @count(distinct: true)",
+    **{name: f"total: amount @{name}" for name in ("sum", "avg", "min", "max")},
+    "flatten": "lines @flatten { sku }",
+    "all": "items @all { id }",
 }
-SHAPING_USAGE = "On lists: {where} {sort} {slice}. On JSON: {pick}.".format_map(DIRECTIVE_USAGE)
+SHAPING_USAGE = (
+    "On lists: {where} {sort} {slice} @flatten @all. On leaves: @count @sum @avg @min @max @calc(expr:)."
+).format_map(DIRECTIVE_USAGE)
 DEPRECATED = "No longer supported"
 """GraphQL's default reason, which SDL leaves unwritten."""
 _MAX_NESTING = 4

@@ -95,7 +95,12 @@ def _text(name: str, description: str) -> GraphQLScalarType:
 
 ANY_BUILT_IN = ("Int", "Float", "String", "ID", "Boolean")
 
-JSON = scalar("JSON", "Any JSON value. Select inside it with @pick.", lambda value: value, ANY_BUILT_IN)
+JSON = scalar(
+    "JSON",
+    "Any JSON value. Take it whole, or select its keys as on an object.",
+    lambda value: value,
+    ANY_BUILT_IN,
+)
 BIG_INT = scalar("BigInt", "An integer of any size.", _integer, ("Int", "Float", "String", "ID"))
 DECIMAL = scalar("Decimal", "An exact decimal number.", _decimal, ("Int", "Float", "String"))
 UUID = _text("UUID", "A UUID.")

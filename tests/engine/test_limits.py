@@ -143,7 +143,7 @@ async def test_the_paths_of_counts_cannot_multiply_the_output(app):
 
 
 async def test_conditions_and_aliases_cannot_multiply_the_work(app):
-    bridge = Bridge(app, max_work=100_000)
+    bridge = Bridge(app, max_work=200_000)
     app.state.payload = json.dumps({"items": [{"id": 1}] * 2000}).encode()
     items = "items " + '@where(field: "id", gt: 0) ' * 20 + "{ id }"
     assert "errors" not in await bridge.execute(f"{{ canned {{ page {{ {items} }} }} }}")

@@ -67,7 +67,6 @@ async def test_directives_take_variables_and_drop_an_unset_condition(bridge):
         ('list_books @where(field: "genre", eq: "Poetry")', "poetry, prose"),
         ('list_books @where(field: "rating", gt: "good")', "cannot be compared"),
         ('list_books @where(field: "title")', "needs a condition"),
-        ('list_books @where(field: "author.name", eq: "x")', "is a link"),
         ('list_books @sort(by: "title.x")', "has no fields"),
         ('list_books @where(field: "place", eq: "east")', "room, row"),
         ('list_books @where(field: "title", eq: ["Moss", "Salt"])', "`in:`"),

@@ -56,6 +56,8 @@ class PreparedOperation:
     variables: Variables
     fragments: Mapping[str, FragmentDefinitionNode]
     planner: Callable[[Values], Planner]
+    declared: frozenset[str]
+    """The variables of all operations in the document."""
     is_large: bool
     _planned: tuple[bytes, Plan] | None = None
 
@@ -182,12 +184,14 @@ class Documents:
         size = 3 * length + _BYTES_PER_TOKEN * document.token_count + _BYTES_PER_FIELD * inspection.size
         size += _BYTES_PER_VALUE * inspection.values
         planner = partial(Planner, schema, inspection.fragments, settings)
+        declared = frozenset(name for facts in inspection.operations for name in facts.inputs.uses)
         operations = {
             facts.node.name.value if facts.node.name else None: PreparedOperation(
                 facts,
                 Variables(schema, facts.node, facts.inputs),
                 inspection.fragments,
                 planner,
+                declared,
                 size > _LARGE_DOCUMENT,
             )
             for facts in inspection.operations

@@ -39,10 +39,12 @@ from graphql import (
 from gqlmcp.engine.document.graphql_core import type_named_in
 from gqlmcp.engine.refusal import listed
 from gqlmcp.schema.bindings import Group, Route, binding_of
+from gqlmcp.schema.directives import AGGREGATES
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
 from gqlmcp.schema.scalars import JSON
 
 _MESSAGE_CHARACTERS = 600
+_AGGREGATES = tuple(directive.name for directive in AGGREGATES)
 _PLACES_SHOWN = 4
 _ERRORS_HINTED = 5
 
@@ -124,11 +126,12 @@ def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo) -> st
 def _misused_field(node: Node, definition: GraphQLField, types: TypeInfo) -> str:
     named = get_named_type(definition.type)
     if isinstance(node, SelectionSetNode):
-        return f"Leave out the braces, or narrow it with {DIRECTIVE_USAGE['pick']}." if named is JSON else ""
+        return ""
     if isinstance(binding_of(definition), Group):
         return _contents(named)
     if isinstance(node, FieldNode) and not node.selection_set and not is_leaf_type(named):
-        return _sentences(_contents(named), _signature(definition))
+        counts = "To count rows, select `{ n: __typename @count }`." if _has(node, _AGGREGATES) else ""
+        return _sentences(counts, _contents(named), _signature(definition))
     inner = get_named_type(types.get_input_type()) or get_named_type(types.get_parent_input_type())
     if not _contents(inner) and "body" in definition.args:
         inner = get_named_type(definition.args["body"].type)
@@ -143,7 +146,8 @@ def _unknown_field(schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedT
         fields = parent.fields.items() if isinstance(parent, GraphQLObjectType) else ()
         holders = [key for key, field in fields if name in getattr(get_named_type(field.type), "fields", ())]
         inside = f"'{name}' is inside: {listed(holders)}." if holders else ""
-        return _sentences(inside, _contents(parent))
+        computed = f"A new name is an alias of any leaf: `{name[:80]}: __typename @...`."
+        return _sentences(computed if _has(node, ("calc", *_AGGREGATES)) else inside, _contents(parent))
     places = _places(schema)
     if name in places:
         return _shown("It is at", places[name])
@@ -153,6 +157,10 @@ def _unknown_field(schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedT
         return _shown(f"'{route}' is at", places[route])
     nearest = [place for match in get_close_matches(name[:80], places, 2, 0.8) for place in places[match]]
     return _sentences(_shown("The nearest is at", nearest) if nearest else "", _contents(parent))
+
+
+def _has(node: FieldNode, directives: Iterable[str]) -> bool:
+    return any(directive.name.value in directives for directive in node.directives or ())
 
 
 def _names_beneath(node: FieldNode) -> Iterator[str]:

@@ -33,15 +33,17 @@ from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 CHARACTERS_PER_VALUE = 256
-_PLANNED = frozenset(("if", "field", "by", "paths"))
+_PLANNED = frozenset(("if", "field", "by", "paths", "per", "expr", "distinct"))
+
+VariablePlace = tuple[VariableNode, GraphQLInputType | None]
+"""The type is None inside a JSON literal."""
 
 
 class InputPlaces:
     def __init__(self, schema: GraphQLSchema, settings: Settings) -> None:
         self.literals: list[tuple[ValueNode, GraphQLInputType]] = []
         """The strings and numbers that another document of the same shape may replace."""
-        self.variables: list[tuple[VariableNode, GraphQLInputType | None]] = []
-        """The type is None inside a JSON literal."""
+        self.variables: list[VariablePlace] = []
         self.irregular = False
         """A directive, an argument or a value may be invalid."""
         self.planned: dict[int, ValueNode] = {}
@@ -53,7 +55,9 @@ class InputPlaces:
         self.uses: Counter[str] = Counter()
         """Of each variable, counted likewise."""
         self.holders: list[tuple[FieldNode | DirectiveNode, Mapping[str, GraphQLArgument]]] = []
-        self._seen: dict[int, tuple[int, list[str]]] = {}
+        self.by_holder: dict[int, list[VariablePlace]] = {}
+        """The variables in each field's or directive's own arguments, by its identity."""
+        self._sizes: dict[int, int] = {}
 
     def directives(self, holder: SelectionNode) -> None:
         seen = set()
@@ -70,20 +74,16 @@ class InputPlaces:
     def arguments(
         self, node: FieldNode | DirectiveNode, expected: Mapping[str, GraphQLArgument], liftable: bool
     ) -> None:
-        if id(node) not in self._seen:
+        if id(node) not in self._sizes:
             self._walked, known = 0, len(self.variables)
             self._entries(node.arguments or (), expected, liftable, 0)
-            self._seen[id(node)] = (
-                self._walked,
-                [variable.name.value for variable, _ in self.variables[known:]],
-            )
+            self._sizes[id(node)], self.by_holder[id(node)] = self._walked, self.variables[known:]
             self.holders.append((node, expected))
-        values, names = self._seen[id(node)]
-        self.values += values
+        self.values += self._sizes[id(node)]
         if self.values > self._settings.max_values:
             raise too_many_values(self._settings)
-        if names:
-            self.uses.update(names)
+        for variable, _ in self.by_holder[id(node)]:
+            self.uses[variable.name.value] += 1
 
     def _entries(
         self, entries: Iterable[Any], expected: Mapping[str, Any] | None, liftable: bool, depth: int

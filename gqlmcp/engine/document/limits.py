@@ -25,11 +25,13 @@ from graphql import (
 from gqlmcp.engine.document.inputs import InputPlaces, too_many_values
 from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
-from gqlmcp.schema.bindings import Group, Route, binding_of
+from gqlmcp.schema.bindings import BINDING, Group, Route, Whole, binding_of
 from gqlmcp.schema.directives import SHAPING
+from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 _SHAPING = {directive.name for directive in SHAPING}
+_INSIDE_JSON = GraphQLField(JSON, extensions={BINDING: Whole()})
 _MAX_UNCOUNTED_NESTING = 100
 """For fragments and introspection, which `max_depth` leaves out. Far below the recursion limit."""
 _LONGEST_ALIAS = 256
@@ -89,7 +91,7 @@ class Inspection:
         self._spreads = 0
         merged: dict[str, list[_Written]] = {}
         self._collect(node.selection_set, root, (), merged, set(), 0)
-        self._level(merged, 1, self._settings.max_depth)
+        self._level(merged, 1, self._settings.max_depth, in_route=False)
         self.values += inputs.values
         if self.values > self._settings.max_values:
             raise too_many_values(self._settings)
@@ -144,6 +146,12 @@ class Inspection:
 
     def _definition(self, parent: GraphQLNamedType | None, node: FieldNode) -> GraphQLField | None:
         definition = None
+        if parent is JSON:
+            if node.arguments:
+                raise refuse(
+                    "document", f"'{node.name.value}' is a key inside JSON, and takes no arguments.", node
+                )
+            return _INSIDE_JSON
         if isinstance(parent, GraphQLObjectType | GraphQLUnionType):
             definition = self._schema.get_field(parent, node.name.value)
         if definition is None:
@@ -164,7 +172,7 @@ class Inspection:
             advice = f"Give each an alias, as in `first: {name} @...` and `second: {name} @...`."
             raise refuse("document", f"'{name}' is selected twice with different directives. {advice}", node)
 
-    def _level(self, merged: dict[str, list[_Written]], depth: int, deepest: int) -> None:
+    def _level(self, merged: dict[str, list[_Written]], depth: int, deepest: int, in_route: bool) -> None:
         """Inspect merged fields and all beneath them."""
         for twins in merged.values():
             name = twins[0].node.name.value
@@ -178,8 +186,14 @@ class Inspection:
             if introspects:
                 self.unusual = True
             if below := self._beneath(twins):
-                self._level(below, depth + 1, _MAX_UNCOUNTED_NESTING if introspects else deepest)
-            self._note(twins)
+                is_route = twins[0].definition and isinstance(binding_of(twins[0].definition), Route)
+                self._level(
+                    below,
+                    depth + 1,
+                    _MAX_UNCOUNTED_NESTING if introspects else deepest,
+                    bool(in_route or is_route),
+                )
+            self._note(twins, in_route)
 
     def _beneath(self, twins: list[_Written]) -> dict[str, list[_Written]]:
         below: dict[str, list[_Written]] = {}
@@ -187,16 +201,23 @@ class Inspection:
         for written in twins:
             selections, definition = written.node.selection_set, written.definition
             named = get_named_type(definition.type) if definition else None
-            if isinstance(named, GraphQLObjectType | GraphQLUnionType) != (selections is not None):
+            if named is not JSON and isinstance(named, GraphQLObjectType | GraphQLUnionType) != bool(
+                selections
+            ):
                 self.unusual = True
             if selections is not None:
                 self._collect(selections, named, written.fragments, below, set(), 0)
         return below
 
-    def _note(self, twins: list[_Written]) -> None:
+    def _note(self, twins: list[_Written], in_route: bool) -> None:
         facts, first = self._facts, twins[0]
         binding = binding_of(first.definition) if first.definition else None
-        if first.node.directives and isinstance(binding, Group | None) and _shaping(first.node):
+        if (
+            first.node.directives
+            and not in_route
+            and isinstance(binding, Group | None)
+            and _shaping(first.node)
+        ):
             facts.misplaced = first.node
         if not isinstance(binding, Route):
             return

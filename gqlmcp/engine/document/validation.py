@@ -1,23 +1,43 @@
 """graphql-core's validation, with only the rules that a document can trigger."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import graphql
-from graphql import ASTValidationRule, DocumentNode, GraphQLSchema, specified_rules, validate
+from graphql import (
+    ASTValidationRule,
+    DocumentNode,
+    FieldNode,
+    GraphQLSchema,
+    get_named_type,
+    specified_rules,
+    validate,
+)
 
 from gqlmcp.engine.document.graphql_core import MergingRule
 from gqlmcp.engine.document.hints import with_hints
 from gqlmcp.engine.document.limits import Inspection
 from gqlmcp.engine.document.variables import StandInsAllowedRule
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError
+from gqlmcp.schema.scalars import JSON
 
 Rules = Sequence[type[ASTValidationRule]]
 
 
+class _LeavesRule(graphql.ScalarLeafsRule):
+    """`JSON` takes a selection, and needs none."""
+
+    def enter_field(self, node: FieldNode, *arguments: Any) -> None:
+        if get_named_type(self.context.get_type()) is not JSON:
+            super().enter_field(node, *arguments)
+
+
+_OURS: dict[Any, Any] = {
+    graphql.VariablesInAllowedPositionRule: StandInsAllowedRule,
+    graphql.ScalarLeafsRule: _LeavesRule,
+}
 _EVERY_RULE: Rules = [
-    StandInsAllowedRule if rule is graphql.VariablesInAllowedPositionRule else rule
-    for rule in specified_rules
-    if rule is not graphql.OverlappingFieldsCanBeMergedRule
+    _OURS.get(rule, rule) for rule in specified_rules if rule is not graphql.OverlappingFieldsCanBeMergedRule
 ]
 _FRAGMENT_RULES: Rules = [
     graphql.KnownTypeNamesRule,

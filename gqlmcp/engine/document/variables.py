@@ -1,11 +1,14 @@
 """Variables, including those whose declared type only stands in for the one that is expected."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
+from difflib import get_close_matches
+from itertools import islice
 from typing import Any
 
 from graphql import (
+    DirectiveNode,
     GraphQLError,
     GraphQLNamedType,
     GraphQLSchema,
@@ -29,6 +32,7 @@ from graphql import (
 )
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.engine.document.hints import with_type_hints
 from gqlmcp.engine.document.inputs import (
     CHARACTERS_PER_VALUE,
@@ -36,10 +40,11 @@ from gqlmcp.engine.document.inputs import (
     nested_too_deeply,
     too_many_values,
 )
-from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError, refuse
+from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError, listed, refuse
 from gqlmcp.schema.scalars import JSON, STAND_INS, literal_value
 from gqlmcp.settings import Settings
 
+_NAMES_COMPARED = 20
 _FOR_BUILT_INS = {"Float": ("Int", "BigInt"), "Int": ("BigInt",), "String": ("ID",)}
 
 
@@ -134,6 +139,8 @@ class Variables:
             if expected is not None and (name := definition.variable.name.value) in retyped
         }
         self._names = definitions.keys()
+        directives = (id(node) for node, _ in inputs.holders if isinstance(node, DirectiveNode))
+        self._in_directives = {node.name.value for one in directives for node, _ in inputs.by_holder[one]}
         self._defaults = {
             n: literal_value(d.default_value, {}) for n, d in definitions.items() if d.default_value
         }
@@ -159,6 +166,24 @@ class Variables:
                 )
                 raise refuse("variables", message, definition)
         return written
+
+    def check_names(self, given: Mapping[str, Any], elsewhere: Container[str]) -> str | None:
+        """A misnamed variable would drop its filter in silence. Refuses that, or warns if unsure."""
+        unknown = [name[:80] for name in islice((n for n in given if n not in elsewhere), _NAMES_COMPARED)]
+        unset = {plain(name): name for name in self._names if name not in given}
+        if not (unknown and unset):
+            return None
+        for name in unknown:
+            for near in get_close_matches(plain(name), list(unset)[:_NAMES_COMPARED], 1, 0.8):
+                message = f"The variables have '{name}', but the document declares ${unset[near]}."
+                raise refuse("variables", f"{message} Use the same name in both.")
+        message = (
+            f"The variables have {listed(map(repr, unknown))}, which the document does not declare, and lack "
+            f"{listed(f'${name}' for name in unset.values())}. Use the declared names, and send no other."
+        )
+        if not self._in_directives.isdisjoint(unset.values()):
+            raise refuse("variables", message)
+        return message
 
 
 def count_values(values: Iterable[tuple[Any, int]], settings: Settings, count: int = 0) -> int:

@@ -1,48 +1,75 @@
 """The step that reads one field, and a directive's dotted path as a chain of such steps."""
 
 import re
+from typing import Any
 
-from graphql import FieldNode, GraphQLField, GraphQLNamedType, get_named_type, get_nullable_type, is_list_type
+from graphql import (
+    FieldNode,
+    GraphQLField,
+    GraphQLList,
+    GraphQLNamedType,
+    GraphQLNonNull,
+    NameNode,
+    is_required_argument,
+)
 
-from gqlmcp.engine.plan.steps import Fetch, FieldPath, FieldStep, Needs, Path
+from gqlmcp.engine.plan.steps import Fetch, FieldPath, FieldStep, Needs, Path, row_fields
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.errors import did_you_mean
-from gqlmcp.schema.bindings import Key, Route, binding_of
+from gqlmcp.schema.bindings import BINDING, Key, Route, binding_of
 from gqlmcp.schema.members import fields_of
-from gqlmcp.schema.scalars import JSON
+from gqlmcp.schema.scalars import DECIMAL, JSON
 
 _MAX_KEYS, _MAX_CHARACTERS = 64, 1000
 _KEY = re.compile(r"\.(?:\[([^\[\].]*\.[^\[\]]*)\](?![^.])|([^.]*))")
 """A key that has dots of its own stands in brackets: `models.[gpt-3.5].price`."""
 
 
-def new_fetch(route: Route, definition: GraphQLField, node: FieldNode, path: Path) -> Fetch:
-    answer = FieldStep(str(path[-1]), node, get_named_type(definition.type), path, Needs())
-    return Fetch(route, definition, answer)
+def route_fetch(route: Route, definition: GraphQLField, node: FieldNode, path: Path) -> Fetch:
+    answer = FieldStep(str(path[-1]), node, *_kind(definition), path, Needs())
+    answer.fetch = Fetch(route, definition, answer)
+    return answer.fetch
 
 
 def new_step(holder: FieldStep, name: str, definition: GraphQLField, node: FieldNode) -> FieldStep:
     """The step for a field of the holder's objects. The holder's needs gain what it reads."""
-    binding, path = binding_of(definition), (*holder.path, name)
-    step = FieldStep(name, node, get_named_type(definition.type), path, holder.needs)
+    step = FieldStep(name, node, *_kind(definition), (*holder.path, name), holder.needs)
+    step.fetch, step.keys, step.in_list = holder.fetch, holder.keys, holder.in_list or bool(holder.is_list)
+    binding = binding_of(definition)
     if isinstance(binding, Key):
-        step.key, step.recursive = binding.key, binding.recursive
-        step.needs = holder.needs.of(binding.key)
+        step.key, step.needs = binding.key, holder.needs.of(binding.key)
+        step.keys = None if holder.keys is None or binding.recursive else (*holder.keys, binding.key)
         if binding.recursive:
             holder.needs.all_as(holder.type)
     elif isinstance(binding, Route):
-        assert binding.link is not None
-        step.link = new_fetch(binding, definition, node, path)
-        step.needs = step.link.answer.needs
-        for source in filter(None, (place.source for place in binding.link.inputs)):
-            holder.needs.of(source[0]).all_as(JSON)
+        _link(step, holder, binding, definition)
     return step
 
 
-def untyped_step(holder: FieldStep, key: str, shown: str) -> FieldStep:
-    needs = holder.needs.of(key)
-    needs.unchecked = True
-    return FieldStep(key, holder.node, JSON, holder.path, needs, key, unchecked=shown)
+def untyped_step(holder: FieldStep, name: str, key: str, node: FieldNode, shown: str) -> FieldStep:
+    step = new_step(holder, name, GraphQLField(JSON, extensions={BINDING: Key(key)}), node)
+    step.unchecked, step.needs.unchecked = shown, True
+    return step
+
+
+def _kind(definition: GraphQLField) -> tuple[GraphQLNamedType, bool | None]:
+    type_: Any = definition.type
+    is_list = False
+    while isinstance(type_, GraphQLList | GraphQLNonNull):
+        is_list, type_ = is_list or isinstance(type_, GraphQLList), type_.of_type
+    return type_, is_list or (None if type_ is JSON else False)
+
+
+def _link(step: FieldStep, holder: FieldStep, route: Route, definition: GraphQLField) -> None:
+    """A link's step is its answer too. A link over ids has another for the answer to each id."""
+    assert route.link is not None
+    step.needs, step.keys, step.in_list = Needs(), (), True
+    answer = (
+        FieldStep(step.name, step.node, step.type, None, step.path, step.needs) if route.link.each else step
+    )
+    step.link = step.fetch = answer.fetch = Fetch(route, definition, answer)
+    for source in filter(None, (place.source for place in route.link.inputs)):
+        holder.needs.of(source[0]).all_as(JSON)
 
 
 def split_path(text: str | None) -> list[str]:
@@ -51,35 +78,112 @@ def split_path(text: str | None) -> list[str]:
     return [bracketed or plain for bracketed, plain in _KEY.findall(f".{text}")] if text else []
 
 
-def plan_path(rows: FieldStep, text: str | None) -> FieldPath:
-    """The path from an item of `rows`. Without a text it is the item itself."""
-    path, step = FieldPath(text or "", [], rows.type, True), rows
-    for name in split_path(text):
-        if step.type is JSON:
-            step, path.may_be_list = untyped_step(step, name, path.text), True
-        else:
-            definition = _definition(step.type, name, path.text)
-            step = new_step(step, name, definition, rows.node)
-            path.may_be_list = is_list_type(get_nullable_type(definition.type))
-        path.steps.append(step)
+def plan_path(rows: FieldStep, owner: FieldStep, names: list[str], text: str, grouped: bool) -> FieldPath:
+    """The path from an object of `rows`, which with no names is the object itself.
+
+    A name is a field, else an alias. With `grouped`, a response key comes first.
+    """
+    path, step = FieldPath(text, owner, rows.type, not names, []), rows
+    for name, following in zip(names, [*names[1:], None], strict=False):
+        path.steps += _hop(step, name, following, text, grouped)
+        step = path.steps[-1]
+    for one in path.steps:
+        one.used_by = one.used_by or owner
+        is_reduced = one.is_list and one.holds_aggregate and all(map(_is_summary, row_fields(one)))
+        path.one_row |= bool(is_reduced and one is not step and not path.may_be_list)
+        path.may_be_list |= one.is_list is not False and not (one.flatten or is_reduced or one.aggregate)
+    path.one_row &= not path.may_be_list
     path.leaf = step.type
-    step.needs.all_as(step.type)
+    if step.aggregate and step.aggregate.name in ("count", "sum", "avg"):
+        path.leaf, path.may_be_list = DECIMAL, path.may_be_list and len(path.steps) > 1
+    elif step.calc:
+        path.leaf = step.calc.leaf
+        path.may_be_list = step.calc.may_be_list or (path.may_be_list and len(path.steps) > 1)
+    elif step.form is None or not step.selected:
+        step.needs.all_as(step.type)
     return path
 
 
-def _definition(holder: GraphQLNamedType, name: str, text: str) -> GraphQLField:
-    fields = fields_of(holder)
+def _is_summary(step: FieldStep) -> bool:
+    return bool(step.aggregate or step.after_grouping)
+
+
+def uses_aggregate(path: FieldPath) -> bool:
+    """Whether it ends in a result of grouping the rows that it starts from."""
+    for step in path.steps:
+        if _is_summary(step) or not step.lifts:
+            return _is_summary(step)
+    return False
+
+
+def is_selected(path: FieldPath) -> bool:
+    """Whether all rows of a group share its value."""
+    for step in path.steps:
+        if step.form is None or not step.selected:
+            return step.form is not None
+    return False
+
+
+def _hop(holder: FieldStep, name: str, following: str | None, text: str, grouped: bool) -> list[FieldStep]:
+    fields = fields_of(holder.type)
+    if chosen := by_response_key(holder, name):
+        step = chosen[-1]
+        is_alias = step.node.name.value != name
+        if grouped or (is_alias and name not in fields):
+            return chosen
+        if not is_alias and len(chosen) > 1:
+            return [*chosen[:-1], *_hop(chosen[-2], name, following, text, grouped)]
+        inner = (
+            by_response_key(step, following) if following and following not in fields_of(step.type) else []
+        )
+        if not is_alias and inner and (inner[-1].node.name.value != following or len(inner) > 1):
+            return chosen
+    for step in holder.selected.values():
+        if (step.flatten or (step.holds_flatten and step.lifts)) and step.node.name.value == name:
+            return [step]
+    if holder.type is not JSON and name not in fields:
+        for step in holder.selected.values():
+            if step.flatten and name in fields_of(step.type):
+                return [step, *_hop(step, name, following, text, grouped)]
+    return [_unselected(holder, name, text)]
+
+
+def by_response_key(holder: FieldStep, name: str) -> list[FieldStep]:
+    """The steps to a key of the holder's rows in the response, where a flattened list has put its own."""
+    if (step := holder.selected.get(name)) and not (step.flatten and step.selected):
+        return [step]
+    for step in holder.selected.values():
+        if step.flatten and (inner := by_response_key(step, name)):
+            return [step, *inner]
+    return []
+
+
+def _unselected(holder: FieldStep, name: str, text: str) -> FieldStep:
+    """Paths that begin alike share their steps, and so the answers of their links."""
+    known = holder.unselected = holder.unselected or {}
+    if name not in known:
+        if holder.type is JSON:
+            known[name] = untyped_step(holder, name, name, holder.node, text)
+        else:
+            known[name] = new_step(
+                holder, name, _definition(holder, name, text), FieldNode(name=NameNode(value=name))
+            )
+        known[name].path = holder.path
+    return known[name]
+
+
+def _definition(holder: FieldStep, name: str, text: str) -> GraphQLField:
+    fields = fields_of(holder.type)
     if not fields:
-        raise invalid(f"'{text}' goes into {holder}, which has no fields. Shorten the path.")
+        raise invalid(f"'{text}' goes into {holder.type}, which has no fields. Shorten the path.")
     if name not in fields:
+        names = dict.fromkeys((*fields, *holder.selected))
         raise invalid(
-            f"{holder} has no field '{name}'.{did_you_mean(name, fields)} It has: {listed(fields)}."
+            f"{holder.type} has no field '{name}'.{did_you_mean(name, names)} It has: {listed(names)}."
         )
-    if isinstance(binding_of(fields[name]), Route):
-        raise invalid(
-            f"'{name}' is a link, and directives act before links are followed. "
-            "Use the id that this object holds, or start from the linked route."
-        )
+    if needed := [key for key, argument in fields[name].args.items() if is_required_argument(argument)]:
+        advice = f"Select it under an alias, as in `it: {name}({needed[0]}: ...)`, and use that in the path."
+        raise invalid(f"The link '{name}' needs arguments. {advice}")
     return fields[name]
 
 

@@ -1,18 +1,13 @@
 """From a valid operation to its plan: the routes in their groups, and the steps beneath each."""
 
-from collections.abc import Mapping
-from decimal import Decimal
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
 from types import NoneType
 from typing import Any
 
 from graphql import (
     FieldNode,
     FragmentDefinitionNode,
-    GraphQLEnumType,
-    GraphQLField,
     GraphQLList,
-    GraphQLNamedType,
     GraphQLNonNull,
     GraphQLObjectType,
     GraphQLSchema,
@@ -24,13 +19,13 @@ from graphql import (
 )
 
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.plan.directives import Directives
-from gqlmcp.engine.plan.paths import new_fetch, new_step
+from gqlmcp.engine.plan.directives import Directives, is_computed, refuse_regrouping
+from gqlmcp.engine.plan.paths import new_step, route_fetch, untyped_step
 from gqlmcp.engine.plan.selections import Selections
 from gqlmcp.engine.plan.steps import (
-    Fetch,
     FieldStep,
     Form,
+    JsonForm,
     LeafForm,
     LinkForm,
     ListForm,
@@ -39,16 +34,17 @@ from gqlmcp.engine.plan.steps import (
     Plan,
     UnionForm,
     item_form,
+    leaf_form,
 )
-from gqlmcp.schema.bindings import Group, Route, binding_of, members_of
+from gqlmcp.engine.refusal import invalid, refused_at
+from gqlmcp.schema.bindings import BINDING, Group, Route, binding_of, members_of
+from gqlmcp.schema.members import fields_of
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 _NULL = frozenset((NoneType,))
 _LIST, _OBJECT = frozenset((list,)), frozenset((dict,))
 _LINK_KEY: frozenset[type] = frozenset((int, str, bytes, tuple, NoneType))
-_ANY = (str, int, float, Decimal, bool, list, dict)
-_BUILT_IN = {"String": (str,), "ID": (str, int), "Int": (int,), "Float": (int, float), "Boolean": (bool,)}
 
 
 class Planner:
@@ -63,10 +59,12 @@ class Planner:
     ) -> None:
         self._schema = schema
         self._selections = Selections(schema, fragments, values)
-        self._directives = Directives(values, settings)
+        self._plan = Plan()
+        self._directives = Directives(self._plan, values, settings)
 
     def plan(self, operation: OperationDefinitionNode) -> Plan:
-        self._plan = plan = Plan(operation.operation is OperationType.MUTATION)
+        plan = self._plan
+        plan.writes = operation.operation is OperationType.MUTATION
         root = self._schema.get_root_type(operation.operation)
         assert root is not None
         self._group(root, [operation.selection_set], (), plan.blank)
@@ -83,12 +81,13 @@ class Planner:
             binding = binding_of(definition) if definition else None
             blank[name] = group.name if node.name.value == "__typename" else None
             if isinstance(binding, Route):
-                fetch = new_fetch(binding, definition, node, (*above, name))
+                fetch = route_fetch(binding, definition, node, (*above, name))
                 if node.directives and node.directives[0].name.value == "raw":
-                    fetch.answer.type, fetch.answer.form = JSON, _leaf_form(JSON, _NULL)
+                    fetch.answer.type, fetch.answer.form = JSON, leaf_form(JSON, _NULL)
                     fetch.answer.needs.all_as(JSON)
                 else:
                     self._select(fetch.answer, definition.type, nodes)
+                self._directives.close(fetch.answer)
                 self._plan.routes.append(fetch)
             elif isinstance(binding, Group):
                 blank[name] = {}
@@ -98,13 +97,17 @@ class Planner:
                 self._plan.introspection += nodes
 
     def _select(self, step: FieldStep, type_: Any, nodes: list[FieldNode]) -> None:
-        """Give a step its form, and then its directives."""
-        step.form = self._form(step, type_, nodes)
+        """Give a step its form, and then its directives, whose paths may use what is selected inside."""
         if step.node.directives:
-            self._directives.apply(step, type_)
-        if step.shaping:
-            self._plan.shaped.append(step)
-        if isinstance(item_form(step.form), LeafForm):
+            self._directives.read(step, type_)
+        step.form = self._form(step, type_, nodes)
+        if step.selected:
+            self._directives.calculate(step)
+        if step.node.directives or step.holds_aggregate or step.holds_flatten:
+            self._directives.apply(step)
+        if isinstance(item_form(step.form), LeafForm) and (
+            step.key is not None or not is_computed(step.node)
+        ):
             step.needs.all_as(step.type)
 
     def _form(self, step: FieldStep, type_: Any, nodes: list[FieldNode]) -> Form:
@@ -113,62 +116,110 @@ class Planner:
         if isinstance(type_, GraphQLList):
             return ListForm("list", _LIST | null, self._form(step, type_.of_type, nodes))
         if isinstance(type_, GraphQLObjectType):
-            return self._object(step, type_, nodes, _OBJECT | null)
+            return self._object(step, type_, nodes, ObjectForm(type_.name, _OBJECT | null, [], {}), {})
         if isinstance(type_, GraphQLUnionType):
-            step.needs.all_as(type_)  # any key may tell its members apart
-            members = {member.name: self._object(step, member, nodes, _OBJECT) for member in type_.types}
-            return UnionForm(type_.name, _OBJECT | null, members_of(type_).pick, members)
-        return _leaf_form(type_, null)
+            return self._union(step, type_, nodes, _OBJECT | null)
+        if nodes[0].selection_set:
+            return self._object(step, JSON, nodes, JsonForm("JSON", _OBJECT | _LIST | _NULL, [], {}), {})
+        return leaf_form(type_, null)
+
+    def _union(
+        self, step: FieldStep, union: GraphQLUnionType, nodes: list[FieldNode], kinds: frozenset[type]
+    ) -> Form:
+        """Where nothing depends on the member, it is never worked out."""
+        holders = [node.selection_set for node in nodes]
+        direct = self._selections.merged(union, holders)
+        shared = self._object(step, union, nodes, ObjectForm(union.name, kinds, [], {}), {})
+        written = {member: self._selections.merged(member, holders) for member in union.types}
+        if all(merged == direct for merged in written.values()) and union.name not in shared.blank.values():
+            return shared
+        if BINDING not in union.extensions:
+            advice = f"Select '{step.node.name.value}' inside `... on Member {{ }}` of the union above it."
+            raise refused_at(step.node, invalid(f"Its type differs between members. {advice}"))
+        step.needs.all_as(union)  # any key may tell its members apart
+        members: dict[str | None, ObjectForm] = {}
+        for member, merged in written.items():
+            same = {one.name: one for one in shared.fields if merged[one.name] == direct[one.name]}
+            form = members[member.name] = self._object(
+                step, member, nodes, ObjectForm(member.name, _OBJECT, [], {}), same
+            )
+            refuse_regrouping(one for one in form.fields if one.name not in same)
+        return UnionForm(union.name, kinds, members_of(union).pick, members, shared)
 
     def _object(
-        self, holder: FieldStep, type_: GraphQLObjectType, nodes: list[FieldNode], kinds: frozenset[type]
+        self,
+        holder: FieldStep,
+        type_: Any,
+        nodes: list[FieldNode],
+        form: ObjectForm,
+        ready: dict[str, FieldStep],
     ) -> ObjectForm:
-        form = ObjectForm(type_.name, kinds, [], {})
+        """`ready` has the steps that a member of a union shares with the others."""
         innermost: list[tuple[FieldStep, set[str]]] = []
         for name, twins in self._selections.merged(type_, [node.selection_set for node in nodes]).items():
-            field_name = twins[0].name.value
-            form.blank[name] = type_.name if field_name == "__typename" else None
-            if field_name == "__typename":
+            if twins[0].name.value == "__typename" and not is_computed(twins[0]):
+                _claim(form, name, twins[0], type_.name)
                 continue
-            form.fields.append(step := self._field(holder, name, type_.fields[field_name], twins))
-            if step.recursive:
+            step = ready.get(name) or self._field(holder, name, type_, twins)
+            form.fields.append(step)
+            holder.selected.setdefault(name, step)
+            holder.holds_aggregate |= bool(step.aggregate) or (step.holds_aggregate and step.lifts)
+            holder.holds_flatten |= step.flatten or (step.holds_flatten and step.lifts)
+            for key in _keys_in_row(step):
+                _claim(form, key, step.node, None)
+            if (
+                step.type is type_ is not JSON
+                and step.keys is None
+                and not step.link
+                and not (step.holds_aggregate or step.flatten)
+            ):
                 written = self._selections.merged(type_, [node.selection_set for node in twins], True)
-                if field_name not in (names := {inner[0].name.value for inner in written.values()}):
+                if step.node.name.value not in (names := {inner[0].name.value for inner in written.values()}):
                     innermost.append((step, names))
         for step, names in innermost:
             _repeat(step, names, [kin for kin, _ in innermost])
         return form
 
-    def _field(
-        self, holder: FieldStep, name: str, definition: GraphQLField, nodes: list[FieldNode]
-    ) -> FieldStep:
-        step = new_step(holder, name, definition, nodes[0])
-        if step.link is None:
-            self._select(step, definition.type, nodes)
+    def _field(self, holder: FieldStep, name: str, parent: Any, nodes: list[FieldNode]) -> FieldStep:
+        field_name = nodes[0].name.value
+        if parent is JSON and field_name != "__typename":
+            step, type_ = untyped_step(holder, name, field_name, nodes[0], field_name), JSON
         else:
-            self._link(step, step.link, nodes)
+            definition = self._schema.get_field(parent, field_name) or fields_of(holder.type)[field_name]
+            step, type_ = new_step(holder, name, definition, nodes[0]), definition.type
+        self._select(step, type_, nodes)
+        if fetch := step.link:
+            self._plan.has_links = True
+            step.asks = LinkForm("link", _LINK_KEY, fetch)
+            if fetch.answer is not step:
+                assert isinstance(step.form, ListForm)
+                fetch.answer.form = step.form.item
+                # To filter or sort the answers to a list of ids, they are all needed first.
+                at_once = step.shaping and not step.shaping.only_slices
+                step.asks = None if at_once else ListForm("list", step.form.kinds, step.asks)
         return step
 
-    def _link(self, step: FieldStep, fetch: Fetch, nodes: list[FieldNode]) -> None:
-        self._plan.has_links = True
-        answer, type_, link = fetch.answer, fetch.definition.type, fetch.route.link
-        assert link is not None
-        if link.each is None:
-            step.form = LinkForm("link", _LINK_KEY, fetch)
-            self._select(answer, type_, nodes)
-            return
-        # The directives are those of the list of answers, and not of each answer.
-        self._select(step, type_, nodes)
-        assert isinstance(step.form, ListForm)
-        if step.shaping is None or step.shaping.only_slices:
-            answer.form = step.form.item
-            step.form = ListForm("list", step.form.kinds, LinkForm("link", _LINK_KEY, fetch))
+
+def _keys_in_row(step: FieldStep) -> Iterable[str]:
+    if not (step.flatten and step.node.selection_set):
+        return (step.name,)
+    form = item_form(step.form)
+    forms = form.members.values() if isinstance(form, UnionForm) else [form]
+    return dict.fromkeys(key for one in forms if isinstance(one, ObjectForm) for key in one.blank)
+
+
+def _claim(form: ObjectForm, key: str, node: FieldNode, value: str | None) -> None:
+    if key in form.blank:
+        message = f"@flatten puts two fields named '{key}' in one row. Give one of them an alias."
+        raise refused_at(node, invalid(message))
+    form.blank[key] = value
 
 
 def _repeat(step: FieldStep, written: set[str], kin: list[FieldStep]) -> None:
     """An innermost recursive field repeats inside itself, and so do its kin: `left` inside `right`."""
     form = item_form(step.form)
     assert isinstance(form, ObjectForm)
+    step.repeats = True
     # One alias of each field, or every level would double.
     chosen = {step.node.name.value: step}
     for other in kin:
@@ -176,10 +227,3 @@ def _repeat(step: FieldStep, written: set[str], kin: list[FieldStep]) -> None:
         if chosen.setdefault(name, other) is other and name not in written and other.name not in form.blank:
             form.fields.append(other)
             form.blank[other.name] = None
-
-
-@lru_cache(maxsize=1024)
-def _leaf_form(leaf: GraphQLNamedType, null: frozenset[type]) -> LeafForm:
-    """A custom scalar takes any value. An enum takes any string, since documents lag behind services."""
-    kinds = (str,) if isinstance(leaf, GraphQLEnumType) else _BUILT_IN.get(leaf.name, _ANY)
-    return LeafForm(leaf.name, frozenset(kinds) | null)

@@ -18,6 +18,7 @@ from graphql import (
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.steps import Path
 from gqlmcp.engine.refusal import refuse
+from gqlmcp.schema.scalars import JSON
 
 Merged = dict[str, list[FieldNode]]
 
@@ -106,6 +107,8 @@ class Selections:
         self, fragment: InlineFragmentNode | FragmentDefinitionNode, parent: GraphQLNamedType
     ) -> bool:
         condition = fragment.type_condition and self._schema.get_type(fragment.type_condition.name.value)
+        if condition and parent is JSON:
+            raise refuse("document", "JSON has no types to choose from. Select its keys directly.", fragment)
         return condition in (None, parent) or (
             isinstance(condition, GraphQLUnionType) and parent in condition.types
         )

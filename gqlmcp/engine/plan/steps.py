@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
-from graphql import DirectiveNode, FieldNode, GraphQLField, GraphQLNamedType
+from graphql import DirectiveNode, FieldNode, GraphQLEnumType, GraphQLField, GraphQLNamedType
 
 from gqlmcp.schema.bindings import Route
 from gqlmcp.schema.scalars import JSON
 
 Path = tuple[str | int, ...]
+
+_ANY = (str, int, float, Decimal, bool, list, dict)
+_BUILT_IN = {"String": (str,), "ID": (str, int), "Int": (int,), "Float": (int, float), "Boolean": (bool,)}
 
 
 class Needs:
@@ -58,9 +63,16 @@ class ObjectForm(Form):
 
 
 @dataclass(slots=True, eq=False)
+class JsonForm(ObjectForm):
+    """A selection on untyped JSON, at any depth of lists."""
+
+
+@dataclass(slots=True, eq=False)
 class UnionForm(Form):
     pick: Callable[[Mapping[str, Any]], str | None]
     members: dict[str | None, ObjectForm]
+    shared: ObjectForm
+    """The fields that are selected on the union itself. They are in each member too."""
 
 
 @dataclass(slots=True, eq=False)
@@ -85,18 +97,52 @@ class FieldStep:
     """The response key."""
     node: FieldNode
     type: GraphQLNamedType
+    is_list: bool | None
+    """None for JSON that may be either."""
     path: Path
     """Its response keys from the root, with no list indexes."""
     needs: Needs
+    fetch: "Fetch" = field(init=False)
+    """The call whose answer holds its value."""
+    keys: tuple[str, ...] | None = ()
+    """The wire keys from that answer down to its value. None inside a tree, where they vary."""
+    in_list: bool = False
+    """A list or a link lies above it, so it has many values."""
+
     key: str | None = None
-    """The wire key that it reads. With neither this nor `link`, the value is the object itself."""
+    """The wire key that it reads. With no key, link or calculation, the value is the object itself."""
     link: "Fetch | None" = None
-    form: Form | None = None
-    """None for a step that is only on a path."""
-    shaping: "Shaping | None" = None
-    recursive: bool = False
+    calc: "Term | None" = None
     unchecked: str | None = None
     """For a key inside JSON, which no schema vouches for: the path to name if the data lacks it."""
+
+    form: Form | None = None
+    """None for a step that is only on a path."""
+    asks: Form | None = None
+    """For a link whose answers are written as they arrive: the form of its keys."""
+    selected: "dict[str, FieldStep]" = field(default_factory=dict)
+    """The steps inside it, by response key."""
+    unselected: "dict[str, FieldStep] | None" = None
+    """Those that only paths read, by name."""
+    repeats: bool = False
+    """Its form holds itself, as deep as the data goes."""
+    used_by: "FieldStep | None" = None
+    """The first field whose directive reads it."""
+    picked: bool = False
+
+    shaping: "Shaping | None" = None
+    flatten: bool = False
+    aggregate: "Aggregate | None" = None
+    after_grouping: bool = False
+    """Its calculation uses an aggregate."""
+    holds_flatten: bool = False
+    holds_aggregate: bool = False
+    """Some step inside it has one, with no list known to be nearer."""
+
+    @property
+    def lifts(self) -> bool:
+        """What it holds may belong to a list further up."""
+        return self.flatten or not self.is_list
 
 
 @dataclass(slots=True, eq=False)
@@ -111,31 +157,60 @@ class Fetch:
 
 
 @dataclass(slots=True, eq=False)
-class FieldPath:
-    """A directive's way from a row to a value."""
+class Term:
+    """A value that a directive works out for each row."""
 
     text: str
-    steps: list[FieldStep]
+    owner: FieldStep
+    """The field that has the directive."""
     leaf: GraphQLNamedType
     may_be_list: bool
 
 
 @dataclass(slots=True, eq=False)
+class FieldPath(Term):
+    steps: list[FieldStep]
+    one_row: bool = False
+    """It goes through a list that aggregates reduce to one row."""
+
+
+@dataclass(slots=True, eq=False)
+class Aggregate:
+    name: str
+    input: FieldPath
+    distinct: bool
+
+
+@dataclass(slots=True, eq=False)
+class Filter:
+    term: Term
+    node: DirectiveNode
+    is_whole: bool
+    """The term is an expression that must hold, and not a value for the directive's conditions."""
+    after_grouping: bool
+
+
+@dataclass(slots=True, eq=False)
 class Shaping:
-    """A list's directives. Their paths are planned; their operands are each request's own."""
+    """A list's directives. Their paths are planned; their operands are each request's own.
 
-    filters: list[tuple[FieldPath, DirectiveNode]] = field(default_factory=list)
-    sorts: list[tuple[FieldPath, DirectiveNode]] = field(default_factory=list)
+    With none at all, it only says that all of a paged list is needed.
+    """
+
+    filters: list[Filter] = field(default_factory=list)
+    sorts: list[tuple[Term, DirectiveNode]] = field(default_factory=list)
     slice: DirectiveNode | None = None
-
-    @property
-    def only_slices(self) -> bool:
-        return not (self.filters or self.sorts)
+    per: Term | None = None
+    only_slices: bool = True
+    local_paths: list[FieldPath] = field(default_factory=list)
+    """Those that read the rows as they were sent."""
+    ungrouped: str | None = None
+    """Why the rows cannot be grouped: a sort or a filter would then need a value that a group lacks."""
 
 
 @dataclass(slots=True, eq=False)
 class Plan:
-    writes: bool
+    writes: bool = False
     blank: dict[str, Any] = field(default_factory=dict)
     """The data with null for each route. A route's failure never leaves its field, so the rest is fixed."""
     routes: list[Fetch] = field(default_factory=list)
@@ -143,6 +218,7 @@ class Plan:
     introspection: list[FieldNode] = field(default_factory=list)
     shaped: list[FieldStep] = field(default_factory=list)
     has_links: bool = False
+    warnings: list[tuple[Path, str]] = field(default_factory=list)
 
 
 def item_form(form: Form | None) -> Form | None:
@@ -150,3 +226,17 @@ def item_form(form: Form | None) -> Form | None:
     while isinstance(form, ListForm):
         form = form.item
     return form
+
+
+def row_fields(step: FieldStep) -> list[FieldStep]:
+    """The fields that every object of the step has."""
+    form = item_form(step.form)
+    form = form.shared if isinstance(form, UnionForm) else form
+    return form.fields if isinstance(form, ObjectForm) else []
+
+
+@lru_cache(maxsize=1024)
+def leaf_form(leaf: GraphQLNamedType, null: frozenset[type] = frozenset((type(None),))) -> LeafForm:
+    """A custom scalar takes any value. An enum takes any string, since documents lag behind services."""
+    kinds = (str,) if isinstance(leaf, GraphQLEnumType) else _BUILT_IN.get(leaf.name, _ANY)
+    return LeafForm(leaf.name, frozenset(kinds) | null)

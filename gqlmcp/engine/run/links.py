@@ -76,9 +76,7 @@ def _keys(columns: list[list[Any]]) -> list[Any]:
 async def _keys_of_ids(
     meter: Meter, before: tuple[Any, ...], ids: list[Any], after: tuple[Any, ...]
 ) -> list[Any]:
-    return await meter.map(
-        lambda part: [None if one is None else (*before, one, *after) for one in part], ids
-    )
+    return await meter.each(lambda one: None if one is None else (*before, one, *after), ids)
 
 
 def _hashable(values: list[Any]) -> list[Any]:

@@ -8,7 +8,7 @@ from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, Path
 from gqlmcp.engine.report import ERRORS_PER_FIELD, Report
 from gqlmcp.engine.run.places import Located, Place, locate
-from gqlmcp.errors import CallError, Code
+from gqlmcp.errors import CallError
 from gqlmcp.upstream.messages import Reply
 
 Fault = CallError | Callable[[], CallError]
@@ -67,10 +67,11 @@ class Notes:
         for fetch, place, reply in self._replies:
             report.answered(next(locate(place, [0], Located([], [None]))).path(above, 0), fetch, reply)
         for step, place, indexes, faults in self._errors:
+            made_code = next((fault().code for fault in faults if not isinstance(fault, CallError)), "")
             for found in locate(place, indexes, Located([], list(faults))):
                 await self._meter.work(len(found.values) * len(found.steps))
                 for number, fault in enumerate(found.values):
-                    code = fault.code if isinstance(fault, CallError) else Code.BAD_RESPONSE
+                    code = fault.code if isinstance(fault, CallError) else made_code
                     if report.counted(step.node, code) <= ERRORS_PER_FIELD:
                         error = fault if isinstance(fault, CallError) else fault()
                         report.show(error, step.node, found.path(above, number))

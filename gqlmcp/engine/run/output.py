@@ -8,6 +8,7 @@ from msgspec import Raw
 
 from gqlmcp import jsonio
 from gqlmcp.engine.plan.steps import Fetch
+from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import together
 from gqlmcp.engine.run.notes import Notes
@@ -36,7 +37,7 @@ class Output:
             value = await self._project(fetch, reply, None, links, 1)
             del reply  # it may be large, and the links may be slow
             await self._follow(links)
-            self._check_paths(fetch)
+            self._weigh_evidence()
             json = jsonio.dumps(value)
             notes.refund()
             notes.spend(len(json))
@@ -90,16 +91,15 @@ class Output:
         await self._context.calls.for_each(wanted.answers, answer)
         await self._follow(below)
 
-    def _check_paths(self, fetch: Fetch) -> None:
-        """A path into JSON that nothing has is an error. A list that was filtered by it is no answer."""
-        shaping = fetch.answer.shaping
-        own = (
-            {step for path, _ in (*shaping.filters, *shaping.sorts) for step in path.steps} if shaping else ()
-        )
+    def _weigh_evidence(self) -> None:
+        """A route's one list is no answer if it was shaped by a path that nothing has."""
         said = set()
-        for step, problem in self._reader.evidence.problems():
-            if step in own:
-                raise problem
-            if problem.message not in said:
-                said.add(problem.message)
-                self._report.add(problem, step.node, step.path)
+        for remark in self._reader.evidence.remarks():
+            step = remark.step
+            if remark.spoils and (step.aggregate or not step.in_list):
+                raise invalid(remark.message)
+            if not remark.is_error:
+                self._report.warn(step.path, remark.message)
+            elif remark.message not in said:
+                said.add(remark.message)
+                self._report.add(invalid(remark.message), step.node, step.path)

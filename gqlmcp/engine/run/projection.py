@@ -15,6 +15,7 @@ from gqlmcp.engine.plan.steps import (
     Fetch,
     FieldStep,
     Form,
+    JsonForm,
     LeafForm,
     LinkForm,
     ListForm,
@@ -23,11 +24,12 @@ from gqlmcp.engine.plan.steps import (
     UnionForm,
     item_form,
 )
+from gqlmcp.engine.refusal import invalid, shown
 from gqlmcp.engine.run.bad_values import mismatch, respelled
 from gqlmcp.engine.run.links import link_keys
 from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Askers, Items, Place
-from gqlmcp.engine.run.reader import RowReader
+from gqlmcp.engine.run.reader import RowReader, held_values
 from gqlmcp.engine.shaping.field_path import split
 from gqlmcp.errors import CallError
 
@@ -61,28 +63,38 @@ class Projection:
         """The next level of a tree. A queue, so that the data's depth is not the stack's."""
 
     async def answer(self, step: FieldStep, value: Any, place: Place) -> Any:
-        (result,) = await self._shaped(step, [value], place)
+        (result,) = await self._shaped(step, step.form, [value], place)
         while self._deferred:
             await self._deferred.popleft()()
         return result
 
-    async def _field(self, step: FieldStep, rows: list[Any], results: list[Any], place: Place) -> None:
-        if step.link and isinstance(item_form(step.form), LinkForm):
-            values = await link_keys(self._meter, step.link, rows)
-        else:
-            values = await self._reader.values(step, rows)
-        name = step.name
-        for result, value in zip(results, await self._shaped(step, values, (place, name)), strict=True):
-            result[name] = value
-
-    async def _shaped(self, step: FieldStep, values: list[Any], place: Place) -> list[Any]:
+    async def _field(self, step: FieldStep, rows: list[Any], place: Place) -> list[Any]:
         assert step.form is not None
+        if (values := held_values(step, rows)) is not None:
+            form = item_form(step.form) if step.flatten else step.form
+            return await self._level(step, form or step.form, values, place)
+        if step.aggregate or step.flatten:
+            raise invalid(
+                f"'{step.name}' is in no list that its directive could act on. Remove the directive."
+            )
+        if not (step.link and step.asks):
+            return await self._shaped(step, step.form, await self._reader.unshaped(step, rows), place)
+        keys = await link_keys(self._meter, step.link, rows)
+        return await (self._level if step.link.answer is step else self._shaped)(step, step.asks, keys, place)
+
+    async def _shaped(self, step: FieldStep, form: Form | None, values: list[Any], place: Place) -> list[Any]:
+        assert form is not None
         if step.shaping:
             shaped = await self._reader.shape(step, values)
             values = shaped.lists
+            self._notes.errors(step, place, [*shaped.doubts], [*shaped.doubts.values()])
             if shaped.counts:
                 self._notes.counts(place, shaped.counts)
-        return await self._level(step, step.form, values, place)
+        return await self._level(step, form, values, place)
+
+    async def _next_level(self, step: FieldStep, rows: list[Any], results: list[Any], place: Place) -> None:
+        for result, value in zip(results, await self._field(step, rows, place), strict=True):
+            result.value = value
 
     async def _level(self, step: FieldStep, form: Form, values: list[Any], place: Place) -> list[Any]:
         if len(values) > CHUNK:
@@ -109,7 +121,7 @@ class Projection:
         """Values of one Python type, which their form allows."""
         if kind is NoneType:
             return values
-        if isinstance(form, ObjectForm):
+        if isinstance(form, ObjectForm) and kind is dict:
             return await self._objects(form, values, place)
         if isinstance(form, ListForm):
             return await self._lists(step, form.item, values, place)
@@ -118,25 +130,38 @@ class Projection:
         if isinstance(form, UnionForm):
             await self._meter.work(len(values) * len(form.members))
             return await _by_part(
-                list(map(form.pick, values)), values, place, partial(self._members, step, form)
+                [form.pick(row.get(None, row)) for row in values],
+                values,
+                place,
+                partial(self._members, step, form),
             )
-        assert isinstance(form, PickForm)
         if kind is list:
             results: list[Any] = [[] for _ in values]
             self._deferred.append(partial(self._fill_lists, step, form, values, results, place))
             return results
+        assert isinstance(form, PickForm)
         return await self._picked(form, values, place)
 
     async def _objects(self, form: ObjectForm, rows: list[Any], place: Place) -> list[Any]:
         blank = form.blank
-        self._notes.spend(self._copies * len(rows) * (sum(map(len, blank)) + 4 * len(blank)))
+        self._notes.spend(
+            self._copies * len(rows) * sum(len(step.name) + 4 for step in form.fields if not step.flatten)
+        )
         await self._meter.work(len(rows) * (_UNITS_PER_OBJECT + len(blank) // 8))
         results = [blank.copy() for _ in rows]
         for step in form.fields:
-            if step.recursive:
-                self._deferred.append(partial(self._field, step, rows, results, place))
+            name = step.name
+            if step.flatten and step.node.selection_set:
+                for result, item in zip(results, await self._field(step, rows, place), strict=True):
+                    result.update(item if type(item) is dict else ())
+                continue
+            if step.repeats:
+                values: list[Any] = [jsonio.Later() for _ in rows]
+                self._deferred.append(partial(self._next_level, step, rows, values, (place, name)))
             else:
-                await self._field(step, rows, results, place)
+                values = await self._field(step, rows, (place, name))
+            for result, value in zip(results, values, strict=True):
+                result[name] = value
         return results
 
     async def _members(
@@ -144,7 +169,9 @@ class Projection:
     ) -> list[Any]:
         if member := form.members.get(name):
             return await self._objects(member, rows, place)
-        self._notes.errors(step, place, range(len(rows)), [partial(mismatch, form.name, row) for row in rows])
+        self._notes.errors(
+            step, place, range(len(rows)), [partial(mismatch, form.name, row.get(None, row)) for row in rows]
+        )
         return [None] * len(rows)
 
     async def _lists(self, step: FieldStep, form: Form, lists: list[Any], place: Place) -> list[Any]:
@@ -169,7 +196,7 @@ class Projection:
                 continue
             self._notes.spend(self._copies * len(having) * (len(step.name) + 3))
             inner = [values[index][key] for index in having]
-            picked = await self._shaped(step, inner, ((place, having), step.name))
+            picked = await self._shaped(step, step.form, inner, ((place, having), step.name))
             for index, given, value in zip(having, inner, picked, strict=True):
                 if not goes_on or value is not None or given is None:
                     results[index][key] = value
@@ -208,14 +235,19 @@ class Projection:
     def _without_faults(self, step: FieldStep, form: Form, values: list[Any], place: Place) -> list[Any]:
         """The values with null for each that its form does not allow, and an error at its path."""
         values, indexes, errors = list(values), [], []
+        misfit = _has_no_keys if isinstance(form, JsonForm) else mismatch
         for index, value in enumerate(values):
             if type(value) not in form.kinds:
                 values[index] = respelled(form.name, value) if isinstance(form, LeafForm) else None
                 if values[index] is None:
                     indexes.append(index)
-                    errors.append(value if type(value) is CallError else partial(mismatch, form.name, value))
+                    errors.append(value if type(value) is CallError else partial(misfit, form.name, value))
         self._notes.errors(step, place, indexes, errors)
         return values
+
+
+def _has_no_keys(_: str, value: Any) -> CallError:
+    return invalid(f"This value, {shown(value)}, has no keys. Leave out the braces.")
 
 
 async def _by_part(

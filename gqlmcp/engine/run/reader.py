@@ -8,15 +8,19 @@ from typing import Any
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.plan.steps import Fetch, FieldStep
+from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.engine.run.calls import Calls
 from gqlmcp.engine.run.links import LinkKey, link_arguments, link_keys
 from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.engine.run.transcode import decoded
-from gqlmcp.engine.shaping.directives import Operands, arranged
-from gqlmcp.engine.shaping.field_path import Evidence, split
+from gqlmcp.engine.shaping.directives import Shaped, Shaper
+from gqlmcp.engine.shaping.evidence import Evidence
+from gqlmcp.engine.shaping.expressions import evaluate
+from gqlmcp.engine.shaping.field_path import Many, split
+from gqlmcp.engine.shaping.operands import Operands
 from gqlmcp.errors import CallError
+from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
 
 _BYTES_PER_UNIT = 64
@@ -39,15 +43,6 @@ class Context:
         return dict(zip(map(fetch.route.slots.__getitem__, written), written.values(), strict=True))
 
 
-@dataclass(slots=True)
-class Shaped:
-    """The lists of a level after their directives. A CallError stands for one that could not be shaped."""
-
-    lists: list[Any]
-    counts: list[int | None] | None = None
-    """Each list's length before `@slice`."""
-
-
 class RowReader:
     """Reads for one route of the document, and for the links beneath it."""
 
@@ -58,35 +53,52 @@ class RowReader:
         self._linked: dict[Fetch, dict[LinkKey, Any]] = {}
 
     async def values(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
+        """For a path: a list that is in doubt is no value to work with."""
+        if (values := held_values(step, rows)) is not None:
+            return values
+        values = await self.unshaped(step, rows)
+        return await self._certain(step, values) if step.shaping and step.fetch.answer is not step else values
+
+    async def unshaped(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
         await self.meter.work(len(rows))
         if step.link:
             return await self._answers(step.link, await link_keys(self.meter, step.link, rows))
-        return rows if (key := step.key) is None else [row.get(key) for row in rows]
+        if step.calc:
+            values = await evaluate(self, step.calc, rows)
+            return (
+                [list(one) if type(one) is Many else one for one in values]
+                if step.calc.may_be_list
+                else values
+            )
+        if step.unchecked:
+            self.evidence.look(step, rows)
+        if (key := step.key) is None:
+            return [row.get(None, row) for row in rows]
+        return [row.get(key) for row in rows]
 
     async def shape(self, step: FieldStep, values: list[Any]) -> Shaped:
-        operands = self.context.operands[step]
+        assert step.shaping is not None
         await self.meter.work(len(values))
-        lists: list[Any] = [value for value in values if type(value) is list]
-        if step.shaping and not step.shaping.only_slices:
-            failures = [
-                next((item for item in one if type(item) is CallError), None) for one in lists if step.link
-            ]
-            sound = (
-                [[] if failure else one for one, failure in zip(lists, failures, strict=True)]
-                if failures
-                else lists
-            )
-            lists = await arranged(self, step, operands, sound)
-            lists = (
-                [failure or one for one, failure in zip(lists, failures, strict=True)] if failures else lists
-            )
-        if len(lists) < len(values):
-            remaining = iter(lists)
-            lists = [next(remaining) if type(value) is list else _not_a_list(step, value) for value in values]
-        if (window := operands.window) is None:
-            return Shaped(lists)
-        counts = [len(one) if type(one) is list else None for one in lists]
-        return Shaped([one[window] if type(one) is list else one for one in lists], counts)
+        operands = self.context.operands[step]
+        indexes = [index for index, value in enumerate(values) if type(value) is list]
+        lists = values if len(indexes) == len(values) else [values[index] for index in indexes]
+        if not step.shaping.only_slices and lists:
+            shaper = Shaper(self, step, operands, len(lists))
+            await shaper.feed(lists)
+            shaped = await shaper.finish()
+        elif window := operands.window:
+            shaped = Shaped([one[window] for one in lists], list(map(len, lists)))
+        else:
+            shaped = Shaped(lists)
+        return shaped if lists is values else _among_others(step, values, indexes, shaped)
+
+    async def _certain(self, step: FieldStep, values: list[Any]) -> list[Any]:
+        shaped = await self.shape(step, values)
+        return (
+            [shaped.doubts.get(index, one) for index, one in enumerate(shaped.lists)]
+            if shaped.doubts
+            else shaped.lists
+        )
 
     async def call(self, fetch: Fetch, key: LinkKey) -> Reply:
         """One call of a link."""
@@ -112,7 +124,10 @@ class RowReader:
         async def load(key: Any) -> None:
             try:
                 await self.earn(reply := await self.call(fetch, key))
-                known[key] = decoded(fetch, reply)
+                value = decoded(fetch, reply)
+                known[key] = (
+                    (await self._certain(fetch.answer, [value]))[0] if fetch.answer.shaping else value
+                )
             except CallError as error:
                 known[key] = error
 
@@ -121,9 +136,35 @@ class RowReader:
         return [known.get(key, key) for key in keys]
 
 
+def held_values(step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any] | None:
+    """What flattening or grouping has put in the rows for this step, if anything."""
+    if step.aggregate or step.flatten or step.holds_aggregate or step.holds_flatten:
+        for key in (step.aggregate or step, step):
+            if all(key in row for row in rows):
+                return [row[key] for row in rows]
+    return None
+
+
+def _among_others(step: FieldStep, values: list[Any], indexes: list[int], shaped: Shaped) -> Shaped:
+    """The shaped lists, back among the values that are no lists."""
+    whole = Shaped([_not_a_list(step, value) for value in values], [None] * len(values))
+    assert whole.counts is not None
+    for number, index in enumerate(indexes):
+        whole.lists[index] = shaped.lists[number]
+        whole.counts[index] = shaped.counts[number] if shaped.counts else None
+    whole.doubts = {indexes[number]: doubt for number, doubt in shaped.doubts.items()}
+    return whole
+
+
 def _not_a_list(step: FieldStep, value: Any) -> Any:
     """Where the schema promises a list, the step's form reports what came instead."""
-    if value is None or type(value) is CallError or step.form is None or type(value) not in step.form.kinds:
+    is_untyped = step.type is JSON and not isinstance(step.form, ListForm)
+    if not (is_untyped and step.is_list) or value is None or type(value) in (CallError, list):
         return value
-    keys = f" Its keys are {listed(value)}; use @pick to narrow it." if isinstance(value, dict) else ""
-    return invalid(f"@where, @sort and @slice act on lists, and this value is not one.{keys}")
+    advice = ""
+    if isinstance(value, dict):
+        key = next((key for key, inner in value.items() if type(inner) is list), "items")
+        advice = (
+            f" Its keys are {listed(map(str, value))}. Select the list, as in `{{ {key} @... {{ id }} }}`."
+        )
+    return invalid(f"These directives act on lists, and this value is not one.{advice}")

@@ -112,12 +112,12 @@ def _wire_keys(type_: GraphQLNamedType) -> frozenset[str]:
 
 
 def _as_selected(step: FieldStep, form: Form | None) -> Any:
-    if step.shaping or step.link or step.recursive:
+    if step.shaping or step.repeats or step.calc or step.aggregate or step.flatten or step.unchecked:
         raise _NotPlainError
     annotation: Any
     if isinstance(form, ListForm):
         annotation = list[_as_selected(step, form.item)]  # type: ignore[misc]
-    elif isinstance(form, ObjectForm) and [inner.key for inner in form.fields] == [*form.blank]:
+    elif type(form) is ObjectForm and [inner.key for inner in form.fields] == [*form.blank]:
         entries = [_struct_field(number, inner) for number, inner in enumerate(form.fields)]
         annotation = msgspec.defstruct(form.name, entries, kw_only=True, gc=False)
     elif not isinstance(form, LeafForm):

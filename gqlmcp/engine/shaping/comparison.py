@@ -1,17 +1,28 @@
-"""How `@where` and `@sort` compare JSON values: numbers and moments by value, the rest as they are."""
+"""How JSON values compare: numbers, moments and containers by value, and the rest as they are."""
 
 import re
-from datetime import UTC, date, datetime, time
+from collections.abc import Hashable
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import IntEnum
+from types import NoneType
 from typing import Any
 
+import msgspec
 from graphql import GraphQLEnumType, GraphQLNamedType
 
 from gqlmcp import jsonio
 
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?")
-_TIMESTAMP = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d")
+NANOSECONDS = 10**9
+DAY = 86_400 * NANOSECONDS
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+spells_number = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?").fullmatch
+spells_date = re.compile(r"\d{4}-\d\d-\d\d").fullmatch
+_spells_moment = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[Tt ]\d\d:\d\d)").match
+_past_microseconds = re.compile(r"[.,]\d{6}(\d{1,3})").search
+_MICROSECOND = timedelta(microseconds=1)
+PLAIN_NUMBERS = frozenset((int, float, NoneType))
 
 
 class Family(IntEnum):
@@ -40,12 +51,17 @@ def family_of(leaf: GraphQLNamedType) -> Family | None:
     return Family.TEXT if isinstance(leaf, GraphQLEnumType) else _FAMILIES.get(leaf.name)
 
 
+def may_spell_numbers(leaf: GraphQLNamedType) -> bool:
+    """Many documents call a decimal just a string."""
+    return leaf.name in ("String", "JSON")
+
+
 def rank(value: Any, reading: Family | None) -> Rank:
-    """A value made comparable. Text is read as a number or a moment when `reading` says so and it is one."""
+    """A value made comparable. Text is read as a number when `reading` says so and it spells one."""
     if isinstance(value, str):
-        if reading is Family.NUMBER and _NUMBER.fullmatch(value):
+        if reading is Family.NUMBER and spells_number(value):
             return Family.NUMBER, Decimal(value)
-        if (reading is Family.MOMENT or _TIMESTAMP.match(value)) and (moment := _moment(value)):
+        if (reading is Family.MOMENT or _spells_moment(value)) and (moment := moment_of(value)) is not None:
             return Family.MOMENT, moment
         return Family.TEXT, value
     if value is None:
@@ -56,29 +72,52 @@ def rank(value: Any, reading: Family | None) -> Rank:
         return Family.NUMBER, value
     if isinstance(value, float):
         return Family.NUMBER, Decimal(repr(value))
-    return Family.OTHER, jsonio.dumps(value)
+    return Family.OTHER, _canonical(value)
 
 
-def reading_for_order(leaf: GraphQLNamedType, values: list[Any]) -> Family | None:
-    """Strings and untyped values are ordered as numbers if all of them spell one, and likewise as moments.
-
-    Many documents call a decimal or a timestamp just a string.
-    """
-    if leaf.name not in ("String", "JSON"):
-        return family_of(leaf)
-    for family in (Family.NUMBER, Family.MOMENT):
-        if all(rank(value, family)[0] in (family, Family.NULL) for value in values):
-            return family
-    return None
-
-
-def _moment(text: str) -> datetime | None:
-    """A date is its midnight, and a value with no offset is in UTC."""
+def moment_of(text: str) -> int | None:
+    """Nanoseconds since 1970. A date is its midnight, and a value with no offset is in UTC."""
     try:
         if text[2:3] == ":":
             moment = datetime.combine(date(2000, 1, 1), time.fromisoformat(text))
         else:
-            moment = datetime.fromisoformat(text)
+            moment = datetime.fromisoformat(text.upper())
     except ValueError:
         return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    microseconds = ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // _MICROSECOND
+    rest = _past_microseconds(text)
+    return microseconds * 1000 + (int(rest[1].ljust(3, "0")) if rest else 0)
+
+
+def identities(values: list[Any], leaf: GraphQLNamedType) -> list[Hashable]:
+    """What equal values share: for groups, and for distinct counts."""
+    kinds, reading = set(map(type, values)), family_of(leaf)
+    if kinds <= PLAIN_NUMBERS or (kinds <= {str, NoneType} and reading in (None, Family.TEXT)):
+        return values
+    as_they_are = PLAIN_NUMBERS if reading in (Family.NUMBER, Family.MOMENT) else PLAIN_NUMBERS | {str}
+    ranks = (value if type(value) in as_they_are else rank(value, reading) for value in values)
+    # A number is the same whether it came as text or not.
+    return [_plain(one[1]) if type(one) is tuple and one[0] is Family.NUMBER else one for one in ranks]
+
+
+def _plain(number: Decimal) -> Decimal | float:
+    return near if Decimal(repr(near := float(number))) == number else number
+
+
+def _whole_or_exact(text: str) -> int | Decimal:
+    number = Decimal(text)
+    return (
+        int(number)
+        if number.adjusted() < 100 and number == number.to_integral_value()
+        else number.normalize()
+    )
+
+
+_by_value = msgspec.json.Decoder(float_hook=_whole_or_exact).decode
+_in_order = msgspec.json.Encoder(order="sorted", decimal_format="number").encode
+
+
+def _canonical(container: Any) -> bytes:
+    """The same for any order of keys, and for `1` and `1.0`."""
+    sent = container.get(None, container) if isinstance(container, dict) else container
+    return _in_order(_by_value(jsonio.dumps(sent)))

@@ -1,0 +1,96 @@
+"""What one route's data shows about the directives on it: paths that nothing has, and odd comparisons."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from gqlmcp.engine.plan.steps import FieldPath, FieldStep, Term
+from gqlmcp.engine.refusal import listed, shown
+
+_KEYS_SHOWN = 40
+_is_quantity = re.compile(
+    r"[$€£v]?[+-]?\d[\d.,:]* ?[A-Za-zµ%/]{0,7}|(\d+[dhms])+|P(?=T?\d)[\dYMWDTHS.]+"
+).fullmatch
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    step: FieldStep
+    message: str
+    is_error: bool = False
+    spoils: bool = False
+    """The list that the step is or is in was filtered, sorted or summed by it, and so is no answer."""
+
+
+class Evidence:
+    def __init__(self) -> None:
+        self.found: set[FieldStep | Term] = set()
+        """The keys inside JSON, and the paths, that some value had."""
+        self._missed: dict[FieldStep, dict[str, None]] = {}
+        self._unheld: dict[FieldPath, None] = {}
+        self._comparable: set[Term] = set()
+        self._incomparable: dict[Term, tuple[Any, Any]] = {}
+        self._as_text: dict[Term, str] = {}
+
+    def look(self, step: FieldStep, values: list[Any]) -> None:
+        """For a key inside JSON, which is about to be read from these values."""
+        if step in self.found:
+            return
+        objects = [value for value in values if type(value) is dict]
+        if any(step.key in value for value in objects):
+            self.found.add(step)
+        elif any(isinstance(value, dict | str | int | float) for value in values):
+            there = self._missed.setdefault(step, {})
+            for value in objects[:_KEYS_SHOWN] if len(there) < _KEYS_SHOWN else ():
+                there |= dict.fromkeys(islice(value.get(None, value), _KEYS_SHOWN))
+
+    def read(self, path: FieldPath, values: list[Any]) -> None:
+        if path in self.found or not values:
+            return
+        if any(value is not None and value != [None] for value in values):
+            self.found.add(path)
+        else:
+            self._unheld[path] = None
+
+    def compared(self, term: Term, bound: Any, values: list[Any], results: list[Any]) -> None:
+        """`results` has None for each value that could not be compared with the bound."""
+        refused = results.count(None)
+        if refused:
+            self._incomparable.setdefault(term, (bound, values[results.index(None)]))
+        if refused < len(values) - values.count(None):
+            self._comparable.add(term)
+        if isinstance(bound, str) and not bound.replace(".", "").isdigit() and _is_quantity(bound):
+            self._as_text[term] = bound
+
+    def ordered_as_text(self, term: Term, values: list[Any]) -> None:
+        """Text order is a surprise where most values are quantities, such as `900Mi` and `2Gi`."""
+        texts = [value for value in values[:_KEYS_SHOWN] if type(value) is str and value]
+        if len(odd := list(filter(_is_quantity, texts))) * 2 > len(texts) > 1:
+            self._as_text.setdefault(term, odd[0])
+
+    def remarks(self) -> Iterator[Remark]:
+        yield from self._on_keys()
+        for path in self._unheld:
+            if path not in self.found and path.steps and not any(step.unchecked for step in path.steps):
+                advice = "If the route leaves it out unless asked, ask for it with the route's arguments."
+                yield Remark(path.owner, f"No row holds a value at '{path.text}'. {advice}")
+        for term, (bound, value) in self._incomparable.items():
+            none = term not in self._comparable
+            which = f"{'The' if none else 'Some'} values of '{term.text}', such as {shown(value)},"
+            result = "Compare them with a value of their own kind." if none else "They do not match."
+            yield Remark(term.owner, f"{which} cannot be compared with {shown(bound)}. {result}", none, none)
+        for term, value in self._as_text.items():
+            example = f'values such as {shown(value)} are not numbers, so "900" comes after "2000"'
+            yield Remark(term.owner, f"'{term.text}' was sorted or compared as text: {example}.")
+
+    def _on_keys(self) -> Iterator[Remark]:
+        for step, keys in self._missed.items():
+            if step not in self.found:
+                names = listed(f"[{key}]" if "." in key else key for key in keys)
+                there = f"The keys there are: {names}." if keys else "The values there have no keys."
+                message = f"Nothing in the data has the path '{step.unchecked}'. {there}"
+                yield Remark(
+                    step.used_by or step, message, bool(step.used_by) or step.picked, bool(step.used_by)
+                )

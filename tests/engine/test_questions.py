@@ -1,0 +1,295 @@
+"""Aggregates, expressions and paths through links."""
+
+import json
+
+import pytest
+
+from gqlmcp import Bridge
+from gqlmcp.upstream import caller_with
+from tests.engine.library import codes, message
+from tests.engine.shop import ORDERS, make_shop, order
+
+both = pytest.mark.parametrize("route", ["orders", "untyped"])
+
+
+@pytest.fixture
+def app():
+    return make_shop()
+
+
+async def ask(bridge, items, route="orders", variables=None, declared=""):
+    response = await bridge.execute(
+        f"query{declared} {{ shop {{ {route} {{ items {items} }} }} }}", variables
+    )
+    return ((response.data or {}).get("shop", {}).get(route) or {}).get("items"), response
+
+
+async def answer(bridge, items, route="orders"):
+    rows, response = await ask(bridge, items, route)
+    assert response.errors is None and "warnings" not in (response.extensions or {})
+    return rows
+
+
+def warnings(response):
+    return " ".join(warning["message"] for warning in response["extensions"]["warnings"])
+
+
+@both
+@pytest.mark.parametrize(
+    ("items", "rows"),
+    [
+        ("{ n: id @count priced: total @count sum: total @sum }", [{"n": 4, "priced": 3, "sum": "750.30"}]),
+        ("{ n: __typename @count buyers: customer_id @count(distinct: true) }", [{"n": 4, "buyers": 3}]),
+        ("{ weight @sum mean: weight @avg }", [{"weight": 0.3, "mean": 0.15}]),
+        ("{ low: total @min high: total @max }", [{"low": "50.00", "high": "600.20"}]),
+        ("{ last: placed @max }", [{"last": "2026-03-01T00:30:00+01:00"}]),
+        (
+            '@where(field: "id", gt: 9) { n: id @count sum: total @sum top: total @max mean: id @avg }',
+            [{"n": 0, "sum": 0, "top": None, "mean": None}],
+        ),
+        ('@where(field: "id", gt: 9) { status n: id @count }', []),
+        (
+            '@sort(by: "month") { month: placed @calc(expr: "month(placed)") n: id @count }',
+            [{"month": "2026-01", "n": 1}, {"month": "2026-02", "n": 3}],
+        ),
+        (
+            '@sort(by: "took", desc: true) @slice(limit: 2) { id took: id @calc(expr: "shipped - placed") }',
+            [{"id": 2, "took": 172800}, {"id": 1, "took": 3600}],
+        ),
+        (
+            '@sort(by: "sold", desc: true) @slice(limit: 1) { lines @flatten { sku sold: qty @sum } }',
+            [{"sku": "peg", "sold": 27}],
+        ),
+        (
+            '@where(field: "sku", eq: "tent") '
+            '{ lines @flatten { sku gross: qty @calc(expr: "qty * price") @sum } }',
+            [{"sku": "tent", "gross": "690.10"}],
+        ),
+        (
+            '@where(field: "lines.qty", gt: 6) { id lines @flatten { sku } }',
+            [{"id": 1, "sku": "peg"}, {"id": 3, "sku": "peg"}],
+        ),
+        ("{ tags @flatten n: id @count }", [{"tags": "gift", "n": 2}, {"tags": "rush", "n": 1}]),
+        ('@where(field: "n", gt: 1) { customer_id n: id @count }', [{"customer_id": 1, "n": 2}]),
+        (
+            '@where(expr: "each > 100") '
+            '{ status n: id @count sum: total @sum each: id @calc(expr: "sum / n") }',
+            [{"status": "open", "n": 2, "sum": "600.20", "each": "300.10"}],
+        ),
+        (
+            "@slice(limit: 2) { id lines { qty @sum } }",
+            [{"id": 1, "lines": [{"qty": 21}]}, {"id": 2, "lines": [{"qty": 6}]}],
+        ),
+        ("""{ meta { cpu: usage @calc(expr: "usage['cpu.total']") @sum } }""", [{"meta": {"cpu": 3.5}}]),
+        ("""{ cpu: id @calc(expr: "meta.usage['cpu.total']") @sum }""", [{"cpu": 3.5}]),
+        (
+            "@slice(limit: 2) { meta { fees { n @sum } } }",
+            [{"meta": {"fees": [{"n": 3}]}}, {"meta": {"fees": [{"n": 4}]}}],
+        ),
+        ("{ meta { fees @flatten { n @sum } } }", [{"meta": {"n": 7}}]),
+        ("{ late: id @calc(expr: \"status == 'late'\") @sum }", [{"late": 2}]),
+    ],
+)
+async def test_one_query_answers_the_question(bridge, route, items, rows):
+    assert await answer(bridge, items, route) == rows
+
+
+@both
+@pytest.mark.parametrize(
+    ("directives", "ids"),
+    [
+        ("""@where(expr: "status == 'late' or total > 500")""", [1, 2, 3]),
+        ("""@where(expr: "not (50 < total <= 600.2) and total != null")""", [3]),
+        ("""@where(expr: "'gift' in tags and id not in [1, 9]")""", [2]),
+        ("""@where(expr: "'tent' in lines.sku and len(lines) == 1")""", [2]),
+        ("""@where(expr: "shipped is null and year(placed) == 2026")""", [3, 4]),
+        ("""@where(expr: "day(shipped) > day(placed) and hour(placed) == '2026-01-31T23'")""", [1]),
+        ("""@where(expr: "round(abs(0 - total) / 3, 1) == 33.4")""", [1]),
+        ("""@where(expr: "(weight or 5) * 3 > 0.3")""", [2, 3, 4]),
+        ("""@where(expr: "total / (id - 1) == null")""", [1, 4]),
+        ('@where(field: "lines.qty", gt: 5, lt: 10)', [2, 3]),
+        ('@where(field: "tags", ne: "rush")', [2, 3, 4]),
+        ('@where(field: "placed", eq: "2026-01-31")', [1]),
+        ('@where(field: "placed", in: ["2026-02-15", "2026-02-28"])', [3, 4]),
+        ('@where(field: "placed", lte: "2026-02-15")', [1, 2, 3]),
+        ('@where(field: "placed", gt: "2026-02-15")', [4]),
+        ("""@where(expr: "placed <= '2026-01-31'")""", [1]),
+        ('@where(field: "meta.box", eq: {h: 2.0, w: 1})', [1]),
+        ('@sort(by: "status") @sort(by: "total", desc: true)', [1, 3, 2, 4]),
+        ('@sort(by: "total") @slice(per: "status", limit: 1)', [3, 2]),
+    ],
+)
+async def test_rows_are_chosen_by_value(bridge, route, directives, ids):
+    assert await answer(bridge, f"{directives} {{ id }}", route) == [{"id": id} for id in ids]
+
+
+@pytest.mark.parametrize(
+    ("items", "rows"),
+    [
+        (
+            '@sort(by: "revenue", desc: true) { customer { country } orders: id @count revenue: total @sum }',
+            [
+                {"customer": {"country": "FR"}, "orders": 1, "revenue": "600.20"},
+                {"customer": {"country": "DE"}, "orders": 3, "revenue": "150.10"},
+            ],
+        ),
+        (
+            '@sort(by: "customer.country") { customer { country oldest: age @max } }',
+            [{"customer": {"country": "DE", "oldest": 41}}, {"customer": {"country": "FR", "oldest": 50}}],
+        ),
+        (
+            '@sort(by: "total", desc: true) @slice(per: "customer.country", limit: 1) { id }',
+            [{"id": 2}, {"id": 1}],
+        ),
+        (
+            """@where(expr: "lower(customer.name) == 'çelik'") { customer { age } }""",
+            [{"customer": {"age": 41}}],
+        ),
+    ],
+)
+async def test_paths_and_groups_cross_links_and_call_each_once(bridge, calls, items, rows):
+    assert await answer(bridge, items) == rows
+    assert sorted(calls, key=str) == [1, 2, 3, "orders"]
+
+
+@pytest.mark.parametrize(
+    ("customers", "names"),
+    [
+        ('@where(expr: "len(orders) > 1") { name }', ["Ada"]),
+        ('@where(expr: "len(orders) == 0") { name }', ["Di"]),
+        ('@where(field: "orders.total", gt: 500) { name }', ["Bo"]),
+        ('@where(expr: "len(late) > 0") { name late: orders(status: "late") { id } }', ["Ada", "ÇELIK"]),
+        ('@where(field: "orders.n", eq: 0) { name orders { n: id @count } }', ["Di"]),
+        (
+            '@where(expr: "all.sum * 2 > 200") @sort(by: "all.sum") { name all: orders { sum: total @sum } }',
+            ["Ada", "Bo"],
+        ),
+        ('@sort(by: "top") { name orders @flatten { top: total @max } }', ["ÇELIK", "Ada", "Bo"]),
+    ],
+)
+async def test_a_reverse_link_can_be_counted_and_filtered(bridge, customers, names):
+    response = await bridge.execute(f"{{ shop {{ customers {customers} }} }}")
+    assert [row["name"] for row in response.data["shop"]["customers"]] == names and not response.errors
+
+
+async def test_a_tool_takes_the_same_language(bridge):
+    operation = next(one for one in bridge.api.routes if one.name == "customers")
+    fields = '@sort(by: "n", desc: true) @slice(limit: 1) country n: id @count'
+    outcome = await bridge.engine.call(operation, {}, fields, caller_with({}))
+    assert outcome.decoded()["data"] == [{"country": "DE", "n": 2}]
+
+
+@pytest.mark.parametrize(
+    ("items", "rows"),
+    [
+        ('@where(field: "customer.country", eq: "FR") { id }', [{"id": 2}]),
+        ('@where(field: "customer.country", eq: null) @slice(limit: 5) { id }', []),
+        (
+            "{ customer { country } n: id @count }",
+            [{"customer": {"country": "DE"}, "n": 3}, {"customer": {"country": "FR"}, "n": 1}],
+        ),
+    ],
+)
+async def test_a_row_whose_link_failed_makes_the_result_incomplete(bridge, app, items, rows):
+    app.state.orders = [*ORDERS, order(5, 99, "open", "1", "2026-01-01T00:00:00Z")]
+    found, response = await ask(bridge, items)
+    assert found == rows and codes(response) == ["INCOMPLETE"] and "404" in message(response)
+    assert response.errors[0]["path"] == ["shop", "orders", "items"] and not response.extensions
+
+
+async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
+    rows, response = await ask(Bridge(app, max_calls=3), "{ customer { country } n: id @count }")
+    assert rows is None and codes(response) == ["INCOMPLETE"] and "--max-calls" in message(response)
+
+
+@pytest.mark.parametrize(
+    ("items", "said"),
+    [
+        ("""@where(expr: "status = 'late'") { id }""", "character 8, `= 'late'`. Write `==`"),
+        ("""@where(expr: "id > 1 && id < 3") { id }""", "Write `and`"),
+        (
+            """@where(expr: "id > 1 and totl > 3") { id }""",
+            "character 12, `totl > 3`. Order has no field 'totl'. Did",
+        ),
+        ("""@where(expr: "(id > 1") { id }""", "at its end"),
+        ("""@where(expr: "status == 'Late'") { id }""", "open, late, archived"),
+        ("""@where(expr: "lines.qty > 5 and lines.qty < 9") { id }""", "is a list"),
+        ("""@where(expr: "placed + 5 > shipped") { id }""", "only be subtracted"),
+        ("""@where(expr: "placed > total") { id }""", "like with like"),
+        ("""@where(expr: "sum(total) > 5") { id }""", "`n: field @sum`"),
+        ("""@where(expr: "size.lower() == 'a'") { id }""", "function goes first"),
+        ("""@where(expr: "__import__('os')") { id }""", "no function"),
+        ("""@where(expr: "id > $least") { id }""", "no variable"),
+        (f"""@where(expr: "{"(" * 500}1{")" * 500}") {{ id }}""", "nests deeper"),
+        (f"""@where(expr: "{"id+" * 500}1") {{ id }}""", "over 100"),
+        ('@where(field: "status", gt: 5) { id }', "is no"),
+        ('@sort(by: "total") { status n: id @count }', "The rows are grouped"),
+        ("{ placed @sum }", "needs numbers"),
+        ("{ tags @count }", "@flatten"),
+        ("{ customer @count { id } }", "acts on a leaf"),
+        ("{ id @min @max }", "another alias"),
+        ("@count", "__typename @count"),
+        ('{ month @calc(expr: "month(placed)") }', "alias of any leaf"),
+        ('{ a: id @calc(expr: "b") b: id @calc(expr: "a") }', "from itself"),
+        ("{ qty: id lines @flatten { qty } }", "two fields named 'qty'"),
+        ("@flatten { id }", "there is none"),
+    ],
+)
+async def test_a_bad_question_is_refused_before_any_call(bridge, calls, items, said):
+    _, response = await ask(bridge, items)
+    assert said in message(response) and "data" not in response and not calls
+
+
+async def test_an_aggregate_needs_a_list_above_it(bridge):
+    assert "there is none" in message(
+        await bridge.execute("{ shop { customer(customer_id: 1) { age @sum } } }")
+    )
+
+
+@both
+@pytest.mark.parametrize(
+    ("items", "said"),
+    [
+        ('@where(field: "size", gt: 5) { id }', "cannot be compared with 5"),
+        ("{ size @sum }", '"900Mi" is not a number'),
+        ("{ meta { cost @sum } }", "usage, box, fees"),
+    ],
+)
+async def test_data_that_does_not_fit_the_question_gives_no_answer(bridge, route, items, said):
+    rows, response = await ask(bridge, items, route)
+    assert rows is None and codes(response) == ["INVALID_ARGUMENT"] and said in message(response)
+
+
+@pytest.mark.parametrize(
+    ("items", "said"),
+    [
+        ('@sort(by: "size") { id }', "as text"),
+        ("{ size @max }", "as text"),
+        ('@where(field: "size", gt: "1Gi") { id }', "as text"),
+        (
+            '@where(field: "shipped", gt: "2020-01-01") @slice(limit: 0) { id }',
+            "No row holds a value at 'shipped'",
+        ),
+        ('@sort(by: "shipped") { id }', "No row holds"),
+        ('@where(field: "total", gt: 100) { status total @sum }', "another alias"),
+        ("{ meta { usge } }", "The keys there are"),
+    ],
+)
+async def test_what_is_likely_a_mistake_gets_a_warning(bridge, app, items, said):
+    app.state.orders = [{**one, "shipped": None} for one in ORDERS]
+    _, response = await ask(bridge, items)
+    assert said in warnings(response) and not response.errors
+
+
+async def test_timestamps_are_told_apart_by_their_nanoseconds(app):
+    times = [f"2026-01-01T00:00:00.00000000{digit}Z" for digit in (3, 1, 2)]
+    app.get("/times", tags=["shop"], name="times")(lambda: times)
+    text = f"{{ shop {{ a: times @sort b: times @where(eq: {json.dumps(times[2])}) }} }}"
+    assert await Bridge(app).execute(text) == {"data": {"shop": {"a": sorted(times), "b": [times[2]]}}}
+
+
+@pytest.mark.parametrize("sent", ["Status", "state"])
+async def test_a_misnamed_variable_does_not_drop_its_condition(bridge, calls, sent):
+    items = '@where(field: "status", eq: $status) { id }'
+    _, response = await ask(bridge, items, variables={sent: "late"}, declared="($status: String)")
+    assert f"'{sent}'" in message(response) and "$status" in message(response) and not calls
