@@ -104,7 +104,7 @@ def paged(response: Response) -> list[int]:
 
 @router.get("/busy")
 def busy():
-    raise HTTPException(429, {"quota": 5}, {"Retry-After": "3"})
+    raise HTTPException(429, {"quota": 5}, {"Retry-After": "300"})
 
 
 @router.get("/verbose")
@@ -299,7 +299,7 @@ async def test_paging_headers_are_reported_and_no_others(via):
 async def test_an_error_carries_the_detail_and_retry_after(via):
     response = await via.run("busy")
     assert response["errors"][0]["extensions"]["detail"] == via.http.get("/busy").json()["detail"]
-    assert '"retry-after": "3"' in json.dumps(response)
+    assert '"retry-after": "300"' in json.dumps(response)
 
 
 async def test_a_long_detail_is_cut_and_keeps_its_structure(via):
