@@ -1,4 +1,4 @@
-"""The life of one call: queued, sent, perhaps redirected, and answered exactly once."""
+"""The life of one call: queued, sent, perhaps redirected or repeated, and answered exactly once."""
 
 import asyncio
 import traceback
@@ -12,7 +12,7 @@ from gqlmcp.credentials import Credentials
 from gqlmcp.errors import CallError
 from gqlmcp.settings import Settings
 from gqlmcp.telemetry import RouteTrace
-from gqlmcp.upstream import failures
+from gqlmcp.upstream import backoff, failures
 from gqlmcp.upstream.messages import Caller, HttpRequest, Reply
 from gqlmcp.upstream.response.reader import ResponseReader
 from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS, Redirects
@@ -36,6 +36,8 @@ class Service:
     redirects: Callable[[], Redirects]
     base_path: str | None
     """None for an app in this process."""
+    address: str
+    """The same for every slice of the app."""
     users: int = 0
 
 
@@ -49,7 +51,8 @@ class Call(asyncio.Future[Reply]):
     # A future has no inline dict, so without slots each call would allocate one.
     __slots__ = (
         *("_caller", "_exchange", "_in_flight", "_operation", "_redirects", "_request", "_response"),
-        *("_service", "_task", "_timer", "_trace", "finished", "share", "started", "writes"),
+        *("_service", "_task", "_timer", "_trace", "finished", "pause", "share", "started", "writes"),
+        *("_guesses", "_refusal"),
     )
 
     def __init__(
@@ -75,7 +78,9 @@ class Call(asyncio.Future[Reply]):
         self._response: ResponseReader | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._in_flight = False
-        self._redirects = 0
+        self._redirects = self._guesses = 0
+        self._refusal: CallError | None = None
+        self.pause: backoff.Pause | None = None
         if not service.scheduler.submit(self):
             self._resolve(failures.queue_full(operation))
 
@@ -97,6 +102,7 @@ class Call(asyncio.Future[Reply]):
                 [(key.encode(), text.encode()) for key, text in self._trace.headers().items()]
             )
         self.started = self._in_flight = True
+        self._refusal = None
         self.finished = not self.writes
         self._exchange: Exchange = service.transport.exchange(request, self._caller, self)
         # Not `create_task`: an app's eager task factory would run the route inside this very method.
@@ -109,13 +115,31 @@ class Call(asyncio.Future[Reply]):
         if self._trace is not None:
             self._trace.timed_out(seconds, self.started)
         if response is None:
-            self._resolve(failures.timed_out(self._operation, limit, self.started))
+            self._resolve(self._refusal or failures.timed_out(self._operation, limit, self.started))
             return
         response.stop(limit)
         outcome = self._outcome(response)
         self._resolve(
             failures.unfinished(outcome, response, limit) if self.writes and response.ok else outcome
         )
+
+    # What a pause calls
+
+    def fingerprint(self) -> bytes:
+        service = self._service
+        seen = self._caller if service.base_path is None else None
+        return backoff.fingerprint(service.address, self._request, service.credentials.headers, seen)
+
+    def latest_start(self) -> float:
+        """A call that is sent just before its timeout cannot be answered in time."""
+        return self._service.scheduler.deadlines[self] - min(1, self._service.settings.request_timeout / 10)
+
+    def resume(self) -> None:
+        if not self._service.scheduler.slots.enter(self):
+            self._resolve(self._refusal or failures.queue_full(self._operation))
+
+    def give_up(self, status: int, seconds: float) -> None:
+        self._resolve(failures.must_wait(self._operation, self._refusal, status, seconds))
 
     # What the transport calls
 
@@ -155,6 +179,8 @@ class Call(asyncio.Future[Reply]):
             self._resolve(Reply(response.status, response.json, None, response.size, response.headers))
         elif crashed:
             self._resolve(failures.crashed(response) if response.ok else self._http_error(response, False))
+        elif backoff.asks_to_wait(response):
+            self._back_off(response)
         elif not self._follow(response):
             self._resolve(self._outcome(response))
 
@@ -184,7 +210,7 @@ class Call(asyncio.Future[Reply]):
         if not task.cancelled() and (error := task.exception()):
             self.log(f"could not be completed\n{''.join(traceback.format_exception(error)).rstrip()}")
         if task is self._task:
-            if self._in_flight or not self.done():
+            if self._in_flight or not (self.done() or self._refusal):
                 self.lost(sent=True)
             if self._timer is not None:
                 self._timer.cancel()
@@ -197,6 +223,19 @@ class Call(asyncio.Future[Reply]):
         response.stop(f"{self._service.settings.max_stream_seconds:g} s (--max-stream-seconds)")
         if not self.writes:
             self._resolve(self._outcome(response))
+
+    def _back_off(self, response: ResponseReader) -> None:
+        """Pause the calls with this credential. A read waits with them, and is then sent again."""
+        scheduler, seconds = self._service.scheduler, backoff.seconds_asked(response)
+        self._refusal = self._refused(response)
+        self._guesses += not seconds
+        pause = scheduler.backoff.extend(self, response.status, seconds)
+        if self.writes or self._guesses > backoff.MAX_GUESSES:
+            pause.refuse(self)
+            return
+        self._response = None
+        scheduler.slots.leave(self)
+        pause.hold(self, self._service.settings.max_queue)
 
     def _follow(self, response: ResponseReader) -> bool:
         if self.writes or response.status not in REDIRECTS or self._redirects == MAX_REDIRECTS:
@@ -214,14 +253,17 @@ class Call(asyncio.Future[Reply]):
 
     def _outcome(self, response: ResponseReader) -> Reply | CallError:
         if not response.ok:
-            private = failures.is_private(response)
-            if private and response.status >= 500 and not response.error:
-                self.log(f"answered {response.status}: {response.body[:16384].decode(errors='replace')!r}")
-            return self._http_error(response, with_body=not (private or response.error))
+            return self._refused(response)
         try:
             return reply_of(response, self._service.catalog.objects)
         except CallError as error:
             return failures.answer_lost(error) if self.writes else error.with_traceback(None)
+
+    def _refused(self, response: ResponseReader) -> CallError:
+        private = failures.is_private(response)
+        if private and response.status >= 500 and not response.error:
+            self.log(f"answered {response.status}: {response.body[:16384].decode(errors='replace')!r}")
+        return self._http_error(response, with_body=not (private or response.error))
 
     def _http_error(self, response: ResponseReader, with_body: bool) -> CallError:
         if response.status in (401, 403):
@@ -253,6 +295,8 @@ class Call(asyncio.Future[Reply]):
         if self._timer is not None:
             self._timer.cancel()
         del self._service.scheduler.deadlines[self]
+        if self.pause is not None:
+            self.pause.leave(self, answered=response is not None)
         if self._in_flight:
             self._leave_in_flight(answering=response is not None)
         else:

@@ -108,6 +108,7 @@ class Upstream:
                 self._in_process or self._remote(),
                 cache(lambda: Redirects(self.catalog.operations, self._router, self._base_paths)),
                 None if self._base_url is None else urlsplit(self._base_url).path.rstrip("/"),
+                str(self._base_url if self._in_process is None else id(self._in_process.watched.app)),
             )
         return self.services[loop]
 

@@ -1,5 +1,6 @@
 """The errors of a call. Each says what to do next."""
 
+import math
 import re
 from http.client import responses as phrases
 from itertools import islice
@@ -26,7 +27,7 @@ _ADVICE = {
     410: "It no longer exists; do not repeat the call.",
     412: "It changed since you read it: read it again for its current ETag.",
     413: "Send less in one call.",
-    429: "Wait, for as long as Retry-After says if it is given, and make fewer calls.",
+    429: "Make fewer calls.",
 }
 
 
@@ -71,6 +72,8 @@ def http_error(response: ResponseReader, advice: str, with_body: bool) -> CallEr
     if 300 <= response.status < 400 and "location" in response.headers:
         details["location"] = response.headers["location"]
         said = f", to {details['location']}"
+    if response.headers:
+        details["headers"] = response.headers
     return CallError(
         f"HTTP_{response.status}",
         f"{response.operation.label} answered {status}{said}. {advice}",
@@ -143,6 +146,15 @@ def queue_full(operation: Operation) -> CallError:
         Code.LIMIT_EXCEEDED,
         f"{operation.label} was not called: too many calls are waiting (--max-queue). Try again shortly.",
     )
+
+
+def must_wait(operation: Operation, refusal: CallError | None, status: int, seconds: float) -> CallError:
+    """`refusal` is what the call itself was last answered with, if it was sent."""
+    wait = max(1, math.ceil(seconds))
+    unsent = f"{operation.label} was not called: the service has answered {status} to these credentials."
+    error = refusal or CallError(f"HTTP_{status}", unsent, http_status=status)
+    message = f"{error.message} Wait {wait:,} s before you call the service again."
+    return CallError(error.code, message, **error.details, retry_after=wait)
 
 
 def timed_out(operation: Operation, limit: str, started: bool) -> CallError:

@@ -9,13 +9,14 @@ from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.backoff import Backoff, Pausable
 
 logger = logging.getLogger("gqlmcp.upstream")
 
 _CLOCK_RESOLUTION = 0.001
 
 
-class Scheduled(Protocol):
+class Scheduled(Pausable, Protocol):
     share: "Share"
 
     def start(self) -> None: ...
@@ -34,17 +35,20 @@ class Share:
 class Slots:
     """A request holds at most a quarter of the slots. A freed slot goes to the one that holds fewest."""
 
-    def __init__(self, size: int, max_queue: int) -> None:
+    def __init__(self, size: int, max_queue: int, backoff: Backoff) -> None:
+        self._backoff = backoff
         self._free = size
         self._per_request = max(1, size // 4)
-        self._queue_room = max_queue
+        self._queue_room = self._max_queue = max_queue
         self._entitled: dict[int, OrderedDict[Share, None]] = {}
         """Requests that wait only for a free slot, by how many they hold, the longest waiting first."""
 
     def enter(self, call: Scheduled) -> bool:
-        """Start the call or queue it. False when the queue is full."""
+        """Start the call, queue it, or leave it to its credential's pause. False when the queue is full."""
         share = call.share
-        if self._free and len(share.running) < self._per_request:
+        if self._backoff.pauses and (pause := self._backoff.pause_for(call)):
+            pause.hold(call, self._max_queue)
+        elif self._free and len(share.running) < self._per_request:
             self._free -= 1
             share.running.add(call)
             call.start()
@@ -59,17 +63,19 @@ class Slots:
     def leave(self, call: Scheduled) -> None:
         """Give up the call's slot or its place in the queue, if it has either."""
         share = call.share
+        if call not in share.running and call not in share.waiting:
+            return
         if share.waiting:
             self._delist(share)
         if call in share.running:
             share.running.remove(call)
             self._free += 1
-        elif call in share.waiting:
+        else:
             del share.waiting[call]
             self._queue_room += 1
         if share.waiting:
             self._enlist(share)
-        if self._free and self._entitled:
+        while self._free and self._entitled:
             self._start_next()
 
     def _start_next(self) -> None:
@@ -95,6 +101,7 @@ class Slots:
 
 _slots: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[int, int], Slots]] = WeakKeyDictionary()
 """The limit is the process's: slices of an app share their slots, unless one has limits of its own."""
+_backoffs: WeakKeyDictionary[asyncio.AbstractEventLoop, Backoff] = WeakKeyDictionary()
 
 
 class Scheduler:
@@ -103,7 +110,8 @@ class Scheduler:
     def __init__(self, loop: asyncio.AbstractEventLoop, settings: Settings) -> None:
         limits = (settings.max_concurrency, settings.max_queue)
         self.loop = loop
-        self.slots = _slots.setdefault(loop, {}).setdefault(limits, Slots(*limits))
+        self.backoff = _backoffs.setdefault(loop, Backoff())
+        self.slots = _slots.setdefault(loop, {}).setdefault(limits, Slots(*limits, self.backoff))
         self.tasks: set[asyncio.Future[Any]] = set()
         """What the drain waits for."""
         self.deadlines: OrderedDict[Scheduled, float] = OrderedDict()
@@ -155,8 +163,13 @@ class Scheduler:
             self._expire_due()
             for task in (busy := self._busy()):
                 task.cancel()
-            await asyncio.wait(busy, timeout=1)
+            if busy:
+                await asyncio.wait(busy, timeout=1)
         self._grace_end = math.inf
 
     def _busy(self) -> "set[asyncio.Future[Any]]":
-        return {task for task in self.tasks if not task.done() and task is not asyncio.current_task()}
+        """A call that waits out a pause has no task."""
+        paused = (call for call in self.deadlines if call.pause and asyncio.isfuture(call))
+        return {
+            task for task in (*self.tasks, *paused) if not task.done() and task is not asyncio.current_task()
+        }

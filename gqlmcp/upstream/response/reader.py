@@ -17,9 +17,8 @@ REPORTED_HEADERS = (
     *("location", "etag", "retry-after", "link", "content-range", "x-total-count", "x-total"),
     *("x-total-pages", "x-page", "x-per-page", "x-next-page", "x-prev-page", "x-next-cursor", "x-pagination"),
 )
-_READ = {
-    name.encode(): name for name in (*REPORTED_HEADERS, "content-type", "content-encoding", "content-length")
-}
+_FOR_READING = ("content-type", "content-encoding", "content-length", "date")
+_READ = {name.encode(): name for name in (*REPORTED_HEADERS, *_FOR_READING)}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
 
@@ -46,6 +45,7 @@ class ResponseReader:
                 read[name] = f"{read[name]}, {value}" if name in read else value
         self.location = read.get("location")
         """As it was sent, and so not for the caller."""
+        self.date = read.pop("date", None)
         self._sized = read.pop("content-length", None) is not None
         self.headers = read = read if secrets is None else secrets.redact_headers(read)
         self.media = media_of(read.pop("content-type", ""))
