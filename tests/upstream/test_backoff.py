@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import random
 import time
 from email.utils import formatdate
 from types import SimpleNamespace
@@ -11,7 +12,7 @@ from fastapi import APIRouter, FastAPI, HTTPException, Request
 from pydantic import BaseModel
 
 from gqlmcp import Bridge
-from gqlmcp.upstream import backoff
+from gqlmcp.upstream import backoff, caller_with
 from tests.differential.harness import site_of
 from tests.differential.test_writes import codes, until
 
@@ -258,3 +259,33 @@ async def test_shutdown_answers_a_waiting_read_with_its_refusal(via):
     async with via.bridge:
         first = await paused(via, "25")
     assert codes(await asyncio.wait_for(first, 10)) == ["HTTP_429"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+async def test_whatever_happens_each_call_is_answered_and_no_slot_or_write_is_lost(seed, monkeypatch):
+    monkeypatch.setattr(backoff, "FIRST_GUESS_SECONDS", 0.002)
+    monkeypatch.setattr(backoff, "STEP_SECONDS", 0.002)
+    chance, written, moody = random.Random(seed), [], FastAPI()
+
+    @moody.get("/it")
+    @moody.post("/it")
+    async def it(request: Request, n: int):
+        written.extend([n] if request.method == "POST" else [])
+        await asyncio.sleep(chance.random() / 200)
+        if chance.random() < 0.3:
+            raise HTTPException(429, headers=chance.choice([{}, {"retry-after": "0.01"}]))
+
+    bridge = Bridge(moody, allow_mutation=True, max_concurrency=8, max_queue=20, request_timeout=0.3)
+    callers = [caller_with({"authorization": str(number % 3)}) for number in range(8)]
+    sessions, calls = [bridge.upstream.session(caller) for caller in callers], []
+    async with bridge:
+        for n in range(200):
+            operation = chance.choice(bridge.api.catalog.operations)
+            calls.append(chance.choice(sessions).call(operation, {("query", "n"): n}))
+            if chance.random() < 0.2:
+                chance.choice(calls[-10:]).cancel()
+                await asyncio.sleep(0.005)
+        await asyncio.wait(calls)
+    assert sorted(written) == [n for n, call in enumerate(calls) if call.writes and call.started]
+    slots = bridge.upstream.service().scheduler.slots
+    assert (slots._free, slots._queue_room, slots._entitled) == (8, 20, {})
