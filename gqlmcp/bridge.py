@@ -71,10 +71,11 @@ class Bridge:
         if settings and options:
             raise TypeError("Give Bridge either settings= or settings as keywords, not both.")
         settings = settings or load_settings(options)
-        self.source = app if isinstance(app, Source) else load_source(app, settings)
+        self.source = source = app if isinstance(app, Source) else load_source(app, settings)
         # The document may have named the service, and the gate must know that calls leave the process.
         self.settings = settings.model_copy(update={"upstream": self.source.base_url or settings.upstream})
-        self.api = build_api(build_catalog(self.source.document, self.source.facts, self.settings, customize))
+        catalog = build_catalog(source.document, source.facts, self.settings, customize, source.document_url)
+        self.api = build_api(catalog)
         self._rules, self._auth, self._customize = validation_rules, auth, customize
         self._entered: list[AsyncExitStack] = []
 

@@ -34,7 +34,11 @@ _UNREAD = Result("any")
 
 
 def build_catalog(
-    document: Mapping[str, Any], facts: Facts, settings: Settings, customize: Customize | None = None
+    document: Mapping[str, Any],
+    facts: Facts,
+    settings: Settings,
+    customize: Customize | None = None,
+    document_url: str | None = None,
 ) -> Catalog:
     source = Document(document)
     endpoints = {_outline(endpoint): endpoint for endpoint in find_endpoints(source, facts)}
@@ -44,7 +48,8 @@ def build_catalog(
     exposure = Exposure(
         list(endpoints), {key for key, item in endpoints.items() if item.facts.hidden}, settings
     )
-    reader = _OperationReader(source, list(endpoints.values()), facts, settings)
+    headers = HeaderPolicy(source, settings, document_url)
+    reader = _OperationReader(source, list(endpoints.values()), facts, settings, headers)
     read = [reader.read(exposure.classified(outline), endpoint) for outline, endpoint in endpoints.items()]
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
@@ -56,7 +61,7 @@ def build_catalog(
         operations=tuple(_overridden(judged, changes, customize)),
         objects=reader.shapes.objects,
         router=reader.router,
-        passthrough=reader.headers.passthrough,
+        passthrough=headers.passthrough,
         groups=_group_descriptions(document, judged),
     )
     return find_links(catalog, document, settings)
@@ -64,15 +69,20 @@ def build_catalog(
 
 class _OperationReader:
     def __init__(
-        self, document: Document, endpoints: list[Endpoint], facts: Facts, settings: Settings
+        self,
+        document: Document,
+        endpoints: list[Endpoint],
+        facts: Facts,
+        settings: Settings,
+        headers: HeaderPolicy,
     ) -> None:
         self._document = document
         self.router = facts.router or router_of((item.key for item in endpoints), settings.slash_parameter)
         self._twins = set() if facts.router else twins(self.router)
         from_fastapi = 2 * sum(item.from_fastapi for item in endpoints) > len(endpoints)
         self.shapes = ShapeReader(document, honour_access=not (facts.router or from_fastapi))
-        self.headers = HeaderPolicy(document, settings)
-        self._parameters = ParameterReader(document, self.shapes, self.headers, settings.slash_parameter)
+        self._headers = headers
+        self._parameters = ParameterReader(document, self.shapes, self._headers, settings.slash_parameter)
 
     def read(self, operation: Operation, endpoint: Endpoint) -> Operation:
         """The schemas of a withheld operation are never read, so nothing of them can show."""
@@ -82,7 +92,7 @@ class _OperationReader:
             return marked(operation, "skipped", finding)
         parameters = self._parameters.read(endpoint)
         body = read_body(endpoint, self._document, self.shapes)
-        if body and not (body := self.headers.identity.closed_body(body, self.shapes.objects)):
+        if body and not (body := self._headers.identity.closed_body(body, self.shapes.objects)):
             parameters.obstacle = free_keys("Its form")
         operation = replace(
             operation,

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from gqlmcp.cli.findings import by_cause, counts_of, findings_of, show_cause
 from gqlmcp.cli.page import Page
+from gqlmcp.credentials import basic_auth
 from gqlmcp.server.logs import line_formatter
 
 if TYPE_CHECKING:
@@ -62,11 +63,13 @@ def _addresses(page: Page, bridge: "Bridge", urls: "Urls | None") -> None:
 
 
 def _credentials(bridge: "Bridge") -> str:
-    fixed = sorted(bridge.settings.fixed_headers)
+    fixed = sorted(basic_auth(bridge.source.base_url) | bridge.settings.fixed_headers)
     forwarded = sorted(bridge.api.catalog.passthrough.difference(fixed))
     sent = [f"the fixed {', '.join(fixed)}"] if fixed else []
     sent += [f"each caller's {', '.join(forwarded)}"] if forwarded else []
-    return f"It gets these headers: {'; '.join(sent)}." if sent else "It gets no credentials."
+    told = [f"It gets these headers: {'; '.join(sent)}."] if sent else []
+    told += ["It gets the fixed query of its URL."] if urlsplit(bridge.source.base_url or "").query else []
+    return " ".join(told) or "It gets no credentials."
 
 
 def _findings(page: Page, bridge: "Bridge") -> None:

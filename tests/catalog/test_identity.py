@@ -34,6 +34,7 @@ def service():
     def x(request: Request):
         return {name: request.headers[name] for name in THEIRS if name in request.headers}
 
+    app.get("/forge.json")(lambda: forge())
     with serving(app) as url:
         yield url
 
@@ -43,6 +44,7 @@ def service():
     [
         FIXED,
         {"upstream_header": ["X-Internal-Key: k"]},
+        {"upstream_header": ["X-Webauth-User: bot"]},
         {"upstream": "http://me:word@127.0.0.1:9/"},
         {"upstream": "http://127.0.0.1:9/?token=operator"},
     ],
@@ -73,6 +75,15 @@ async def test_a_callers_credentials_stay_behind_unless_the_operator_names_them(
     (path := tmp_path / "forge.json").write_text(json.dumps(forge()))
     async with Bridge(path, upstream=service, **settings) as bridge:
         assert (await bridge.execute("{ t { x } }", headers=THEIRS)).data == {"t": {"x": arrives}}
+
+
+def test_a_credential_in_the_documents_url_counts_and_a_choice_of_format_does_not(service):
+    def arguments(url):
+        return set(field(Bridge(url).api).args)
+
+    url = f"{service}/forge.json"
+    assert arguments(f"{url}?token=operator") == arguments(url.replace("//", "//me:word@")) == set()
+    assert arguments(f"{url}?format=json") == {"token", "sudo"}
 
 
 def test_a_fixed_value_that_is_no_credential_leaves_callers_their_keys():

@@ -69,6 +69,12 @@ def test_the_summary_stays_short_with_hundreds_of_findings(capsys, tmp_path):
     assert "claude mcp add --transport http far-rm " in summary
 
 
+def test_the_summary_names_the_credentials_in_the_url_too(capsys):
+    summary = summary_of(capsys, DEMO, upstream="http://me:hunter2@127.0.0.1:9/?token=hunter2")
+    assert "It gets these headers: the fixed authorization. It gets the fixed query of its URL." in summary
+    assert "hunter2" not in summary
+
+
 def test_the_summary_says_where_credentials_go_and_shows_none(capsys):
     summary = summary_of(capsys, DEMO, upstream="http://127.0.0.1:9/v1", upstream_header=["X-Key: hunter2"])
     assert "Calls to  http://127.0.0.1:9/v1" in summary

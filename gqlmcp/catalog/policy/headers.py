@@ -12,14 +12,14 @@ TRANSPORT = frozenset({"host", "content-length", "content-type", "transfer-encod
 
 
 class HeaderPolicy:
-    def __init__(self, document: Document, settings: Settings) -> None:
+    def __init__(self, document: Document, settings: Settings, document_url: str | None) -> None:
         self._document = document
         self._schemes = {
             name: self._scheme(node) for name, node in document.components("securitySchemes").items()
         }
         self._globs = [glob.strip().lower() for glob in settings.header_argument]
         self._fixed = settings.fixed_headers.keys()
-        self.identity = FixedIdentity(self._schemes.values(), settings)
+        self.identity = FixedIdentity(self._schemes.values(), settings, document_url)
         self.passthrough = self._passthrough(settings)
 
     def is_argument(self, header: str) -> bool:
@@ -52,7 +52,7 @@ class HeaderPolicy:
             return frozenset()
         if settings.passthrough_header is not None:
             return frozenset(header.strip().lower() for header in settings.passthrough_header)
-        if self.identity.is_set:
+        if self.identity.in_calls:
             return frozenset({"authorization"} if self.identity.is_for_gateway else ())
         keys = (header_of(scheme) for scheme in self._schemes.values() if scheme.get("in") == "header")
         return frozenset({"authorization", *filter(None, keys)}) - TRANSPORT

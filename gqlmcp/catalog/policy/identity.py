@@ -10,41 +10,39 @@ from gqlmcp.catalog.model import Body
 from gqlmcp.catalog.openapi.document import Node, as_text
 from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf, Ref, Shape
+from gqlmcp.credentials import basic_auth, is_credential
 from gqlmcp.settings import Settings
 
-_CREDENTIAL = re.compile(r"auth|cookie|cred|jwt|key|pass|secret|sess|sig|sudo|token|user(?!-agent)|^code$")
-"""Tells a credential that the document does not declare from a fixed `Accept` or `?api-version=2`."""
+_NAMES_A_USER = re.compile(r"(^|[-_])(user|username|code)$").search
+"""Beyond keys and tokens: a user whom a gateway vouches for, and the `?code=` of Azure Functions."""
 _TOKEN_SCHEMES = ("http", "oauth2", "openIdConnect")
 
 
 class FixedIdentity:
     """The names that callers may not use, in lower case: some servers ignore the case of a query's names."""
 
-    def __init__(self, schemes: Collection[Node], settings: Settings) -> None:
-        url = urlsplit(settings.upstream or "")
-        query = {name.lower() for name, _ in parse_qsl(url.query, keep_blank_values=True)}
+    def __init__(self, schemes: Collection[Node], settings: Settings, document_url: str | None) -> None:
         keys = {(as_text(scheme.get("name")) or "").lower() for scheme in schemes if "in" in scheme}
-        headers = {name for name in settings.fixed_headers if name in keys or _CREDENTIAL.search(name)}
-        in_url = url.username is not None or any(name in keys or _CREDENTIAL.search(name) for name in query)
         takes_tokens = any(scheme.get("type") in _TOKEN_SCHEMES for scheme in schemes)
-        self.is_set = bool(headers) or in_url
-        self.is_for_gateway = (
-            takes_tokens and not in_url and headers.isdisjoint({*keys, "authorization", "cookie"})
-        )
+        headers = {name for name in settings.fixed_headers if _is_identity(name, keys)}
+        in_url = _holds_identity(settings.upstream, keys)
+        self.in_calls = bool(headers) or in_url
+        """Each call carries a credential of the operator's."""
+        own_headers = {*keys, "authorization", "cookie"}
+        self.is_for_gateway = takes_tokens and not in_url and headers.isdisjoint(own_headers)
         """The service logs callers in by `Authorization`, and none of its schemes reads the fixed header."""
-        self._names = {"query": query, "header": set(settings.fixed_headers), "cookie": set[str]()}
+        query = _query_names(settings.upstream)
+        self._names = {"query": set(query), "header": set(settings.fixed_headers), "cookie": set[str]()}
         self._spread = set[str]()
         """The names that the keys of an object must not become."""
-        if not self.is_set:
-            return
-        places = [scheme.get("in") for scheme in schemes]
-        self._spread = {*query, *keys} if query or "query" in places or "cookie" in places else set()
-        # A server may read one key from several places, as Gitea does with `sudo` and `Sudo`.
-        for names in self._names.values():
-            names |= keys
-        self._names["header"] |= {"authorization", "cookie"} if "cookie" in places else {"authorization"}
-        if takes_tokens:
-            self._names["query"].add("access_token")  # RFC 6750, section 2.3
+        if self.in_calls or _holds_identity(document_url, keys):
+            places = [scheme.get("in") for scheme in schemes]
+            self._spread = {*query, *keys} if query or "query" in places or "cookie" in places else set()
+            # A server may read one key from several places, as Gitea does with `sudo` and `Sudo`.
+            for names in self._names.values():
+                names |= keys
+            self._names["header"] |= {"authorization", "cookie"} if "cookie" in places else {"authorization"}
+            self._names["query"] |= {"access_token"} if takes_tokens else set()  # RFC 6750, section 2.3
 
     def reserves(self, location: str, name: str) -> bool:
         return name.lower() in self._names.get(location, ())
@@ -76,6 +74,18 @@ class FixedIdentity:
         key = f"{found.key} without credentials"
         objects[key] = replace(found, key=key, properties=kept, open=False)
         return replace(shape, key=key)
+
+
+def _is_identity(name: str, scheme_keys: Collection[str]) -> bool:
+    return name in scheme_keys or is_credential(name) or bool(_NAMES_A_USER(name))
+
+
+def _query_names(url: str | None) -> list[str]:
+    return [name.lower() for name, _ in parse_qsl(urlsplit(url or "").query, keep_blank_values=True)]
+
+
+def _holds_identity(url: str | None, scheme_keys: Collection[str]) -> bool:
+    return bool(basic_auth(url)) or any(_is_identity(name, scheme_keys) for name in _query_names(url))
 
 
 def free_keys(what: str) -> Diagnosis:

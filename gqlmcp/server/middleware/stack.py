@@ -14,7 +14,7 @@ from gqlmcp.server.middleware.rate import RateLimit
 from gqlmcp.settings import Settings
 
 _OPEN_CREDENTIAL = (
-    "Anyone who reaches {} could use the fixed credential in --upstream-header or the upstream URL. "
+    "Anyone who reaches {} could use the fixed credential in --upstream-header or in one of the URLs. "
     "Add a gate (GQLMCP_AUTH_TOKEN, --jwt-issuer or --auth-provider), bind --host 127.0.0.1, or pass "
     "--allow-open-credential if strangers are already kept out."
 )
