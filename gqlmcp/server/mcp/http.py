@@ -9,12 +9,13 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import ExitStack, asynccontextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import msgspec
 from mcp_types import DEFAULT_NEGOTIATED_VERSION, SERVER_INFO_META_KEY
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
+from starlette.datastructures import Headers
 from starlette.requests import Request
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -33,6 +34,7 @@ logger = logging.getLogger("gqlmcp")
 
 JsonRpc = dict[str, Any]
 
+_DEFAULT_VERSION = DEFAULT_NEGOTIATED_VERSION.encode()
 _CALL_KEYS = {"jsonrpc", "id", "method", "params"}
 _PLAIN_PARAMS = {"name", "arguments", "_meta"}
 _LOGGED_BY_THE_ENGINE = ("tools/call", "resources/read")
@@ -214,14 +216,12 @@ def _version_of_plain_call(message: JsonRpc, scope: Scope) -> str | None:
                 return None
         case _:
             return None
-    request = Request(scope)
-    headers = request.headers
-    if not (
-        headers["content-type"].startswith("application/json") and internals.check_accept_headers(request)[0]
-    ):
+    first = scope[HEADERS_KEY]
+    if not _speaks_json(first[b"content-type"], first.get(b"accept", b"")):
         return None
-    version = headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
+    version: str = first.get(b"mcp-protocol-version", _DEFAULT_VERSION).decode("latin-1")
     if version not in HANDSHAKE_PROTOCOL_VERSIONS:
+        headers = Headers(scope=scope)
         route = internals.classify_inbound_request(message, headers=headers)
         repeated = internals.find_duplicated_routing_header(headers.items())
         if repeated or not isinstance(route, internals.InboundModernRoute):
@@ -231,3 +231,9 @@ def _version_of_plain_call(message: JsonRpc, scope: Scope) -> str | None:
     except ValueError:
         return None
     return version if internals.META_THAT_FASTMCP_READS.isdisjoint(params.get("_meta") or ()) else None
+
+
+@lru_cache(maxsize=32)
+def _speaks_json(content_type: bytes, accept: bytes) -> bool:
+    request = Request({"type": "http", "headers": [(b"accept", accept)]})
+    return content_type.startswith(b"application/json") and internals.check_accept_headers(request)[0]
