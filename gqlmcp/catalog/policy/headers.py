@@ -7,7 +7,20 @@ from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_
 from gqlmcp.catalog.policy.identity import FixedIdentity
 from gqlmcp.settings import Settings
 
-TRANSPORT = frozenset({"host", "content-length", "content-type", "transfer-encoding", "connection"})
+CONNECTION_HEADERS = frozenset(
+    {
+        "accept-encoding",
+        "connection",
+        "content-length",
+        "expect",
+        "keep-alive",
+        "te",
+        "transfer-encoding",
+        "upgrade",
+    }
+)
+"""These describe one connection, so neither a caller nor an argument may set them."""
+TRANSPORT = CONNECTION_HEADERS | {"host", "content-type"}
 """Written by the call itself, so never an argument and never missing."""
 
 
