@@ -24,6 +24,7 @@ DIRECTIVE_USAGE = {
 }
 SHAPING_USAGE = (
     "On lists: {where} {sort} {slice} @flatten @all. On leaves: @count @sum @avg @min @max @calc(expr:)."
+    " On JSON: {pick}."
 ).format_map(DIRECTIVE_USAGE)
 DEPRECATED = "No longer supported"
 """GraphQL's default reason, which SDL leaves unwritten."""

@@ -50,7 +50,7 @@ def test_an_operation_opens_by_any_of_its_names(name):
 
 def test_types_and_directives_open_by_name():
     assert "# Calls GET /authors/{author_id}.\n  author: Author" in DISCOVERY.get_query_schema("Book")
-    assert "other pages are not searched" in DISCOVERY.get_query_schema("@where")
+    assert "from all its pages" in DISCOVERY.get_query_schema("@where")
 
 
 def test_a_name_that_two_things_share_gives_the_call_for_each():
