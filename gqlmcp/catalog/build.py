@@ -14,6 +14,7 @@ from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, Endpoint, bare_path,
 from gqlmcp.catalog.openapi.parameters import ParameterReader
 from gqlmcp.catalog.openapi.results import read_result
 from gqlmcp.catalog.openapi.schemas import ShapeReader
+from gqlmcp.catalog.paging.attach import with_paging
 from gqlmcp.catalog.paths import router_of, twins
 from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.headers import HeaderPolicy
@@ -53,6 +54,8 @@ def build_catalog(
     read = [reader.read(exposure.classified(outline), endpoint) for outline, endpoint in endpoints.items()]
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
+    nodes = {item.key: item.node for item in endpoints.values()}
+    judged = with_paging(judged, reader.shapes.objects, source, nodes, settings.paging)
     info = as_dict(document.get("info"))
     catalog = Catalog(
         title=as_text(info.get("title")) or "API",

@@ -2,10 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from gqlmcp.catalog.facts import RoutePattern
 from gqlmcp.catalog.shapes import ABSENT, Object, Shape
+
+if TYPE_CHECKING:
+    from gqlmcp.catalog.paging.attach import LazyPaging
+    from gqlmcp.catalog.paging.model import Paging
 
 Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
 Status = Literal["typed", "json", "degraded", "skipped", "withheld"]
@@ -93,6 +97,7 @@ class Operation:
     result: Result
     parameters: tuple[Parameter, ...] = ()
     body: Body | None = None
+    lazy_paging: "LazyPaging | None" = None
     reason: str | None = None
     fix: str | None = None
     accepted: bool = False
@@ -117,6 +122,11 @@ class Operation:
     @property
     def callable(self) -> bool:
         return self.status not in ("skipped", "withheld")
+
+    @property
+    def paging(self) -> "Paging | None":
+        """None for a write, for an answer that holds no rows, and where the settings switch paging off."""
+        return None if self.lazy_paging is None else self.lazy_paging.value
 
     @property
     def label(self) -> str:

@@ -93,6 +93,7 @@ def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], p
     page.line((f"{bridge.api.catalog.title} {bridge.api.catalog.version}", "bold"))
     _operations(page, readiness)
     _links(page, readiness)
+    _lists(page, readiness)
     _saved(page, bridge)
     _costs(page, bridge, costs)
     _tool_names(page, bridge, prefix)
@@ -127,6 +128,20 @@ def _links(page: Page, readiness: "Readiness") -> None:
     if links := readiness.links:
         page.heading("Links")
         page.rows([(link.source, f"{link.owner}.{link.field}", link.operation.label) for link in links])
+
+
+def _lists(page: Page, readiness: "Readiness") -> None:
+    if lists := readiness.lists:
+        page.heading("Paging")
+        keys = [" ".join(f"{key}={value}" for key, value in one.keys.items()) for one in lists]
+        kinds = [one.paging.convention or "none" for one in lists]
+        page.rows(list(zip(kinds, (one.operation.label for one in lists), keys, strict=True)))
+    if stuck := [one for one in lists if one.rule]:
+        page.heading("These look paged and cannot be followed. Check each, and add it to gqlmcp.toml:")
+    for index, one in enumerate(stuck):
+        keys = [f"  {key} = {_toml(value)}" for key, value in (one.rule or {}).items()]
+        for line in [*[""][:index], f"  # {one.problem}", "  [[paging]]", *keys]:
+            page.line(line)
 
 
 def _saved(page: Page, bridge: "Bridge") -> None:

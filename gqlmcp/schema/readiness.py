@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, Status
+from gqlmcp.catalog.paging.report import ListReport, list_reports
 from gqlmcp.catalog.policy.suggestions import likely_reads, likely_writes, selector_of
 from gqlmcp.catalog.status import Judge
 
@@ -20,6 +21,7 @@ class Readiness:
     write_suggestions: tuple[str, ...]
     """Selectors for `--write`: GETs that count as reads and may change something."""
     link_suggestions: tuple[Mapping[str, Any], ...]
+    lists: tuple[ListReport, ...]
 
     @property
     def inferred_writes(self) -> dict[str, str]:
@@ -61,6 +63,7 @@ class Readiness:
                 }
                 for link in self.links
             ],
+            "paging": [report.as_dict() for report in self.lists],
             "read_suggestions": list(self.read_suggestions),
             "write_suggestions": list(self.write_suggestions),
             "inferred_writes": [
@@ -78,6 +81,7 @@ def assess(catalog: Catalog) -> Readiness:
         likely_reads(catalog.operations),
         likely_writes(catalog.operations),
         catalog.link_suggestions,
+        list_reports(catalog.operations),
     )
 
 

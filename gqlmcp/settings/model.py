@@ -9,6 +9,7 @@ from gqlmcp.settings.gate import GateSettings
 from gqlmcp.settings.limits import LimitSettings
 from gqlmcp.settings.links import LinkSettings
 from gqlmcp.settings.mcp import McpSettings
+from gqlmcp.settings.paging import PagingSettings
 from gqlmcp.settings.remote import RemoteSettings
 from gqlmcp.settings.section import Section
 from gqlmcp.settings.serving import ServingSettings
@@ -19,6 +20,7 @@ class Settings(
     TargetSettings,
     ExposureSettings,
     LinkSettings,
+    PagingSettings,
     RemoteSettings,
     McpSettings,
     LimitSettings,

@@ -12,7 +12,7 @@ Keys = tuple[str, ...]
 
 OWN_IDS = ("id", "uuid", "guid", "gid", "sid", "uid", "pk", "identifier")
 """The keys that identify the object which has them, as `plain` spells them."""
-_OWN_NAMES = frozenset({*OWN_IDS, "slug", "key", "name", "username", "number"})
+_OWN_NAMES = frozenset({*OWN_IDS, "slug", "key", "name", "username"})
 _USUAL = frozenset(
     """data results result items content value values records rows entries elements list objects hits edges
     nodes resources docs member members""".split()  # noqa: SIM905
@@ -22,7 +22,8 @@ _ASIDE = frozenset(
     unreachable meta metadata pagination paging pageable""".split()  # noqa: SIM905
 )
 """What an envelope holds beside its rows."""
-_DEPTH = 3
+DEPTH = 3
+"""How many keys deep an envelope is searched."""
 _MOST_KEYS = 12
 
 
@@ -44,34 +45,39 @@ def is_envelope(keys: Iterable[str]) -> bool:
     return _OWN_NAMES.isdisjoint(map(plain, keys))
 
 
-def rows_of(shape: Shape | None, objects: Mapping[str, Object]) -> Rows | None:
-    """The list that an answer of this shape is or wraps. None for one thing, and where several lists tie."""
-    lists = {found.at: found for found in reversed(list(_lists(shape, objects, ())))}
-    at = main_list({at: not isinstance(found.shape.item, Scalar | Choice) for at, found in lists.items()})
-    return None if at is None else lists[at]
+def rows_of(shape: Shape | None, objects: Mapping[str, Object], paged: bool = False) -> Rows | None:
+    """The list that an answer of this shape is or wraps. None for one thing, and where several lists tie.
+
+    With `paged` the route is known to page something, so a thing's own list counts too.
+    """
+    lists = {found.at: found for found in reversed(list(lists_in(shape, objects, paged)))}
+    best = main_lists({at: not isinstance(found.shape.item, Scalar | Choice) for at, found in lists.items()})
+    return lists[best[0]] if len(best) == 1 else None
 
 
-def main_list(lists: Mapping[Keys, bool]) -> Keys | None:
-    """Which of an answer's lists holds its rows. Each is given with whether its items may be objects."""
+def main_lists(lists: Mapping[Keys, bool]) -> list[Keys]:
+    """The lists that are likeliest to hold an answer's rows. Each comes with whether it may hold objects."""
     ranks = {
-        at: (of_objects, not at or plain(at[-1]) in _USUAL, -len(at))
+        at: (not at or plain(at[-1]) in _USUAL, of_objects, -len(at))
         for at, of_objects in lists.items()
         if _ASIDE.isdisjoint(map(plain, at))
     }
     best = max(ranks.values(), default=None)
-    winners = [at for at, rank in ranks.items() if rank == best]
-    return winners[0] if len(winners) == 1 else None
+    return [at for at, rank in ranks.items() if rank == best]
 
 
-def _lists(shape: Shape | None, objects: Mapping[str, Object], at: Keys) -> Iterator[Rows]:
+def lists_in(
+    shape: Shape | None, objects: Mapping[str, Object], paged: bool, at: Keys = ()
+) -> Iterator[Rows]:
     if isinstance(shape, ListOf):
         yield Rows(at, shape)
     elif isinstance(shape, OneOf):
         for member in shape.members:
-            yield from _lists(member, objects, at)
-    elif isinstance(shape, Ref) and len(at) < _DEPTH:
+            yield from lists_in(member, objects, paged, at)
+    elif isinstance(shape, Ref) and len(at) < DEPTH:
         properties = objects[shape.key].readable
-        if is_envelope(item.key for item in properties):
+        anything = paged and not at
+        if anything or is_envelope(item.key for item in properties):
             for item in properties:
-                if len(properties) <= _MOST_KEYS or plain(item.key) in _USUAL:
-                    yield from _lists(item.shape, objects, (*at, item.key))
+                if anything or len(properties) <= _MOST_KEYS or plain(item.key) in _USUAL:
+                    yield from lists_in(item.shape, objects, paged, (*at, item.key))
