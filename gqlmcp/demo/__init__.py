@@ -2,7 +2,7 @@
 
 from fastapi import FastAPI
 
-from gqlmcp.demo import admin, catalog, customers, orders, stats
+from gqlmcp.demo import admin, catalog, customers, invoices, orders, stats
 
 app = FastAPI(
     title="Demo Shop",
@@ -12,9 +12,10 @@ app = FastAPI(
         {"name": "customers", "description": "The people who buy here."},
         {"name": "shop:catalog", "description": "Products and their categories."},
         {"name": "orders", "description": "What was bought, and how far it has got."},
+        {"name": "invoices", "description": "Two years of bills, a page at a time."},
         {"name": "stats", "description": "Sales figures."},
         {"name": "admin", "description": "For staff. Send `Authorization: Bearer demo-token`."},
     ],
 )
-for area in (customers, catalog, orders, stats, admin):
+for area in (customers, catalog, orders, invoices, stats, admin):
     app.include_router(area.router)

@@ -89,6 +89,42 @@ class Order(BaseModel):
     placed_at: datetime
 
 
+class InvoiceStatus(StrEnum):
+    open = "open"
+    paid = "paid"
+    overdue = "overdue"
+    void = "void"
+
+
+class InvoiceLine(BaseModel):
+    product_id: int
+    quantity: int
+    amount: Decimal
+
+
+class Invoice(BaseModel):
+    """A bill, in euros."""
+
+    id: int
+    customer_id: int
+    status: InvoiceStatus
+    amount: Decimal
+    issued_at: datetime
+    paid_at: datetime | None
+    lines: list[InvoiceLine]
+
+
+class InvoicePage(BaseModel):
+    items: list[Invoice]
+    total: int
+    page: int
+    size: int
+
+
+class InvoiceChanges(BaseModel):
+    status: InvoiceStatus
+
+
 class Sales(BaseModel):
     """Totals over the orders that were not cancelled."""
 

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import httpx2
 import pytest
 
@@ -28,3 +30,25 @@ def test_a_category_includes_those_beneath_it(http):
 def test_the_admin_area_needs_its_token(http, token, status):
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     assert http.get("/admin/low-stock", headers=headers).status_code == status
+
+
+def test_invoices_come_in_pages_and_add_up(http):
+    pages = [http.get("/invoices", params={"page": page, "size": 100}).json() for page in range(1, 35)]
+    invoices = [invoice for page in pages for invoice in page["items"]]
+    assert [invoice["id"] for invoice in invoices] == list(range(1, pages[0]["total"] + 1))
+    assert {invoice["customer_id"] for invoice in invoices} >= set(range(1, 11))
+    for invoice in invoices:
+        assert Decimal(invoice["amount"]) == sum(Decimal(line["amount"]) for line in invoice["lines"])
+        assert (invoice["paid_at"] is not None) == (invoice["status"] == "paid")
+
+
+def test_a_changed_invoice_leaves_its_list(http):
+    def overdue():
+        return http.get("/invoices", params={"status": "overdue"}).json()
+
+    before = overdue()
+    path = f"/invoices/{before['items'][0]['id']}"
+    assert http.patch(path, json={"status": "paid"}).json()["paid_at"]
+    assert overdue()["total"] == before["total"] - 1
+    http.patch(path, json={"status": "overdue"})
+    assert overdue() == before
