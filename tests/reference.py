@@ -23,6 +23,7 @@ ERROR_CODES = {
     "UPSTREAM_UNAVAILABLE": "The remote service cannot be reached.",
     "LIMIT_EXCEEDED": "The request or an answer is past one of the [limits](#limits). The message names it.",
     "RESULT_TRUNCATED": "The result was cut to fit. The error says where, and how to get the rest.",
+    "INCOMPLETE": "Rows of a paged list were or may be unread. The error says how to get them.",
     "INTERNAL_ERROR": "Something unexpected was raised. The details are in the server's log only.",
 }
 

@@ -23,7 +23,7 @@ class LimitSettings(Section):
         gt=0,
         description="Values in a request's arguments, counted at each use. 256 characters count as one.",
     )
-    max_calls: int = Field(200, gt=0, description="Route calls per request, links included.")
+    max_calls: int = Field(1_000, gt=0, description="Route calls per request, links and pages included.")
     max_concurrency: int = Field(
         64, gt=0, description="Route calls in flight per process. One request holds at most a quarter."
     )

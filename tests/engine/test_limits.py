@@ -32,7 +32,7 @@ REFUSED = {
     "max-document-bytes": "{ __typename }" + " " * 20_000_000,
     "max-document-tokens": books(" ".join(f"a{n}: __typename" for n in range(10_000))),
     "max-field-merges": books("list_books { id } " * 500),
-    "max-calls": books(" ".join(f"a{n}: list_books {{ id }}" for n in range(201))),
+    "max-calls": books(" ".join(f"a{n}: list_books {{ id }}" for n in range(1_001))),
     "max-depth": "{ canned { shelf {" + "children {" * 9 + "name" + "}" * 12,
     "max-fields": doubling(SIX_WAYS).replace("...F6 ", "...F30 "),
     "max-variable-depth": "mutation { books { add_book(body: {notes: {a: " + "[" * 99 + "]" * 99 + "}}) } }",

@@ -18,7 +18,7 @@ HEADROOM = 256 * 2**20
 TREE = "tree { name }"
 DOCUMENTS = {
     "10,000 aliases": "{ desk { " + " ".join(f"a{n}: {TREE}" for n in range(10_000)) + " } }",
-    "300 calls": "{ desk { " + " ".join(f"a{n}: {TREE}" for n in range(300)) + " } }",
+    "1,001 calls": "{ desk { " + " ".join(f"a{n}: {TREE}" for n in range(1_001)) + " } }",
     "30 doubling fragments": "{ desk { tree { ...F0 } } } fragment F30 on Node { name } "
     + " ".join(f"fragment F{n} on Node {{ ...F{n + 1} ...F{n + 1} }}" for n in range(30)),
     "500 repeats": "{ desk { " + f"{TREE} " * 500 + "} }",

@@ -7,6 +7,7 @@ from urllib.parse import quote, unquote
 from gqlmcp.catalog.model import BODY, Arguments, Catalog, Operation, Parameter
 from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.router import Router
+from gqlmcp.catalog.shapes import Anything
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.media import concrete, media_of
 from gqlmcp.upstream.messages import Caller, HttpRequest
@@ -64,7 +65,7 @@ class RequestBuilder:
             headers.insert(0, self._accept)
         path = self._path.fill(arguments)
         request = HttpRequest(self._operation.method, path, self._path.query, headers, None, self._base_path)
-        if self._parameters or BODY in arguments:
+        if self._parameters or BODY in arguments or self._operation.lazy_paging:
             self._add_arguments(request, arguments)
         return request
 
@@ -77,6 +78,9 @@ class RequestBuilder:
                 if slot in self._parameters:
                     name = slot[1]
                     self._add_parameter(request, self._parameters[slot], value)
+                elif slot[0] in ("query", "header"):
+                    # Only the pager fills a slot that the document leaves out.
+                    self._add_parameter(request, Parameter(slot[1], slot[0], Anything()), value)
         except ValueError as error:
             problem = (
                 "it is not valid text. Remove its odd characters"

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable
 
 from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.paging.signals import paging_header
 from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.redaction import Secrets
@@ -39,8 +40,9 @@ class ResponseReader:
         self._settings = settings
         self._secrets = secrets
         read: dict[str, str] = {}
+        paging = operation.paging
         for raw_name, raw_value in headers:
-            if name := _READ.get(raw_name.lower()):
+            if name := _READ.get(raw_name.lower()) or (paging and paging_header(paging, raw_name)):
                 value = raw_value.decode("latin-1")
                 read[name] = f"{read[name]}, {value}" if name in read else value
         self.location = read.get("location")

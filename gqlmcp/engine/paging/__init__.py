@@ -1,0 +1,7 @@
+"""Reads a paged route's rows to the end, or says why it could not. It knows no GraphQL."""
+
+from gqlmcp.engine.paging.one_page import one_page
+from gqlmcp.engine.paging.pages import Pages
+from gqlmcp.engine.paging.progress import Page, Progress
+
+__all__ = ["Page", "Pages", "Progress", "one_page"]

@@ -1,0 +1,63 @@
+"""The calls for one list, with those that are made ahead of their turn."""
+
+from asyncio import Future
+from collections import deque
+from collections.abc import Callable, Collection, Iterable
+
+from gqlmcp.catalog.model import Arguments
+from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.engine.paging.reading import Reading
+from gqlmcp.engine.paging.request import Overlay, PagedRequest
+from gqlmcp.errors import CallError
+from gqlmcp.upstream import Reply
+
+
+class PageCalls:
+    def __init__(
+        self,
+        request: PagedRequest,
+        call: Callable[[Arguments], Future[Reply]],
+        calls_left: Callable[[], int],
+        places: Collection[Keys],
+    ) -> None:
+        self.rows_at: Keys | None = None
+        """Set once the first page has shown it."""
+        self._request = request
+        self._call = call
+        self._calls_left = calls_left
+        self._places = places
+        self._ahead: deque[tuple[Overlay, Future[Reply]]] = deque()
+
+    @property
+    def left(self) -> int:
+        """How many more pages can be read, counting those that are under way."""
+        return self._calls_left() + len(self._ahead)
+
+    async def read(self, overlay: Overlay) -> Reading:
+        return self._reading(await self._call(self._request.laid(overlay)))
+
+    async def read_in_turn(self, overlays: Iterable[Overlay]) -> Reading:
+        """Reads the first of these pages, and starts the calls for the others."""
+        for index, overlay in enumerate(overlays):
+            if index < len(self._ahead) and self._ahead[index][0] == overlay:
+                continue
+            self.drop(after=index)
+            if index and self._calls_left() <= 0:
+                break
+            try:
+                self._ahead.append((overlay, self._call(self._request.laid(overlay))))
+            except CallError:
+                if not index:
+                    raise
+                break
+        return self._reading(await self._ahead.popleft()[1])
+
+    def drop(self, after: int = 0) -> None:
+        while len(self._ahead) > after:
+            _, future = self._ahead.pop()
+            # Asking for the exception keeps it out of asyncio's log.
+            if not future.cancel() and not future.cancelled():
+                future.exception()
+
+    def _reading(self, reply: Reply) -> Reading:
+        return Reading(self._request.paging, reply, self.rows_at, self._places)

@@ -1,0 +1,239 @@
+"""Reads the pages after the first, and decides where they end."""
+
+from dataclasses import dataclass
+from itertools import islice
+
+from gqlmcp.engine.paging.calls import PageCalls
+from gqlmcp.engine.paging.identity import Marks
+from gqlmcp.engine.paging.one_page import names_no_next, says_last, stated_total, unread_after
+from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_budget, shifted
+from gqlmcp.engine.paging.reading import Reading
+from gqlmcp.engine.paging.repeats import PageMatch, Repeats
+from gqlmcp.engine.paging.sizes import FirstPage, is_round
+from gqlmcp.engine.paging.walks import LastIdWalk, NumberedWalk, Walk
+from gqlmcp.errors import CallError
+
+_PAST_THE_END = ("HTTP_404", "HTTP_416")
+_BAD_POSITION = ("HTTP_400", "HTTP_422", *_PAST_THE_END)
+_MOST_EMPTY_PAGES = 25
+_MOST_STALE_PAGES = 3
+
+
+@dataclass(slots=True)
+class Tally:
+    """The rows read, against the total that the route states."""
+
+    read: int
+    start: int | None
+    total: int | None
+    changed: str | None = None
+    pages: int = 1
+
+    @property
+    def owed(self) -> int | None:
+        return None if self.total is None or self.start is None else self.total - self.start - self.read
+
+    def note_total(self, stated: int | None, count: int) -> None:
+        """Some routes count the rows that remain, or the page's own, or give 0 with an empty page."""
+        if self.total is None or stated is None or stated == self.total:
+            return
+        if stated != self.total - self.read and (count or stated):
+            self.changed = self.changed or f"its total changed from {self.total:,} to {stated:,} meanwhile"
+
+
+class Onward:
+    """`ended` is set once no further call will be made, and `stopped` says why if that is not the end."""
+
+    def __init__(self, first: FirstPage, walk: Walk, calls: PageCalls) -> None:
+        reading = first.reading
+        self.walk = walk
+        self.tally = Tally(len(reading.rows), walk.start, stated_total(first))
+        self.first_text = reading.fingerprint
+        self.ended = False
+        self.stopped: Doubt | None = None
+        self._request = first.request
+        self._calls = calls
+        self._shift: Doubt | None = None
+        """Rows came again. Reading as many distinct rows as the total clears it."""
+        self._unsettled: Doubt | None = None
+        self._promised = reading.more is True
+        self._was_full = first.may_be_cut
+        self._set_rows_aside = False
+        """A second page that had new rows was replaced by another call."""
+        self._idle_pages = 0
+        self._stated_pages = reading.pages if walk.start == 0 else None
+        self._tokens = {repr(walk.upcoming)}
+        self._if_stuck = _if_stuck(first, walk, self.tally)
+        self._after_first(first)
+        if not self.ended:
+            self._repeats = Repeats(first, walk, calls)
+
+    @property
+    def doubt(self) -> Doubt | None:
+        """About the rows that were read."""
+        owed, total = self.tally.owed, self.tally.total
+        if self.tally.changed:
+            return shifted(self._request, self.tally.changed)
+        if self._unsettled or (self._shift and owed != 0):
+            return self._unsettled or self._shift
+        if self.ended and not self.stopped and owed is not None and owed > 0:
+            advice = (
+                "The route's total may count rows that it does not list; check it with the route's owner."
+            )
+            return Doubt(f"its pages end there, though it states a total of {total:,}", False, advice)
+        return None
+
+    def pages_needed(self, wanted: int | None) -> int | None:
+        """To reach that many rows, or the end. None if nothing tells where the end is."""
+        owed = self.tally.owed
+        if owed is None or owed < 0:
+            left = (self._stated_pages or 0) - self.tally.pages
+            return left if left > 0 and wanted is None else None
+        rows = owed if wanted is None else min(owed, wanted - self.tally.read)
+        return -(-rows // self.walk.step) if self.walk.step else None
+
+    def stop(self, doubt: Doubt | None = None) -> None:
+        self.ended, self.stopped = True, doubt
+        self._calls.drop()
+
+    async def turn(self, window: int) -> Page | None:
+        """The next page. None if it adds nothing, which need not be the end."""
+        walk = self.walk
+        assert walk.upcoming is not None
+        if self._calls.left <= 0:
+            self.stop(None if self._total_is_reached else over_budget(None))
+            return None
+        overlays = islice(walk.ahead(), window) if isinstance(walk, NumberedWalk) else [walk.upcoming]
+        try:
+            reading = await self._calls.read_in_turn(overlays)
+        except CallError as error:
+            self._after_failure(error)
+            return None
+        if reading.is_broken or reading.reply.notice:
+            self._stop_unless_last(Doubt("the next page was cut off or held no rows"))
+            return None
+        return self._examine(reading, await self._repeats.match(reading))
+
+    @property
+    def _total_is_reached(self) -> bool:
+        return self.tally.owed == 0
+
+    def _after_first(self, first: FirstPage) -> None:
+        count, owed = self.tally.read, self.tally.owed
+        if self.walk.numbered and owed is not None and owed > 0 and count:
+            return
+        if says_last(first) or (owed == 0 and not first.is_full and not self._promised):
+            self.stop()
+        elif (self.walk.numbered and not count) or (not self.walk.sure and count < 2 and not first.is_full):
+            self.stop(self._if_stuck if self._promised else None)
+
+    def _examine(self, reading: Reading, match: PageMatch) -> Page | None:
+        walk, is_off = self.walk, bool(match.known) or not match.joins
+        if isinstance(walk, NumberedWalk) and self.tally.pages == 1 and self._reconsiders(walk, match):
+            return None
+        if not walk.sure and (is_off or (self._promised and not match.marks)):
+            # New rows beside known ones show that the parameter moves through the list after all.
+            identity = self._repeats.identity
+            has_new = len(match.known) < len(match.marks) or (identity.has_twins and not match.is_old)
+            moves = has_new and (match.known or identity.by_id)
+            self.stop(self._if_stuck or (Doubt("its pages do not join up") if moves else None))
+        elif match.is_old:
+            self._stop_unless_last(Doubt("the route then gave the same page again"))
+        else:
+            repeated = [*range(match.overlap), *(self._note_shift(match) if is_off else ())]
+            self._count(reading, match.marks, len(match.marks) - len(repeated))
+            has_news = len(match.marks) > len(repeated) or not walk.numbered
+            return Page(reading.reply, repeated) if has_news else None
+        return None
+
+    def _reconsiders(self, walk: NumberedWalk, match: PageMatch) -> bool:
+        again = walk.reconsider(self._repeats.identity.last, match.marks, bool(match.known))
+        self._set_rows_aside |= again and len(match.known) + match.overlap < len(match.marks)
+        if again and match.unproven and self._was_full:
+            self._shift = shifted(self._request, "its first two pages look the same")
+        return again
+
+    def _note_shift(self, match: PageMatch) -> list[int]:
+        """The rows to drop. Where rows may really look the same, none can be."""
+        self._repeats.distrust = True
+        if self._repeats.identity.has_twins:
+            self._unsettled = shifted(self._request, "some rows look the same and may have been given twice")
+            return []
+        self._shift = shifted(self._request, "its order changed between two pages")
+        return match.known
+
+    def _count(self, reading: Reading, marks: Marks, fresh: int) -> None:
+        walk, tally, count = self.walk, self.tally, len(marks)
+        tally.note_total(reading.total, count)
+        tally.read += fresh
+        tally.pages += 1
+        self._repeats.remember(walk.upcoming or {}, reading, marks)
+        self._idle_pages = 0 if fresh else self._idle_pages + 1
+        self._promised, self._was_full = reading.more is True, count >= walk.step > 0
+        is_empty = not fresh and count <= max(walk.overlap, isinstance(walk, LastIdWalk))
+        walk.step, walk.sure = max(walk.step, count), True
+        walk.advance(reading, count)
+        if walk.numbered and is_empty:
+            owed = self._promised or (self._set_rows_aside and tally.pages == 2)
+            self.stop(Doubt("it gave no more rows, though it showed that it has more") if owed else None)
+        elif self._idle_pages >= (_MOST_STALE_PAGES if count else _MOST_EMPTY_PAGES):
+            self.stop(None if self._total_is_reached else Doubt("its pages go on without any new row"))
+        elif isinstance(walk, NumberedWalk):
+            self._after_numbered(reading)
+        else:
+            self._after_named(reading)
+
+    def _after_numbered(self, reading: Reading) -> None:
+        """A short page is the last only if something else says so too."""
+        if (self.tally.owed or 0) > 0 or self._promised:
+            return
+        counted = self._total_is_reached or self.tally.pages == self._stated_pages
+        if reading.more is False or names_no_next(self._request, reading) or (counted and not self._was_full):
+            self.stop()
+
+    def _after_named(self, reading: Reading) -> None:
+        walk, token = self.walk, repr(self.walk.upcoming)
+        if reading.more is False or (self._total_is_reached and not self._was_full and not self._promised):
+            self.stop()
+        elif walk.upcoming is None:
+            lost = walk.is_lost(reading) or self._ends_at_the_size_sent
+            self.stop(no_way_on(self._request, "no way to ask for the next page is known") if lost else None)
+        elif token in self._tokens:
+            walk.upcoming = None
+            self._stop_unless_last(Doubt("the route then named a page that it had named before"))
+        self._tokens.add(token)
+
+    @property
+    def _ends_at_the_size_sent(self) -> bool:
+        """Several pages that add up to the size suggest that it bounds all rows, as OData's `$top` does."""
+        size = self._request.size
+        is_top = size is not None and size.key.lower().endswith("top")
+        return is_top and self.tally.read in self.walk.sizing.values() and not self._total_is_reached
+
+    def _stop_unless_last(self, doubt: Doubt) -> None:
+        """The route went wrong after the last page read. That is how some routes end."""
+        if self.tally.pages == 1:
+            self.stop(self._if_stuck and doubt)
+        else:
+            more = self._promised or (self._was_full and not self._total_is_reached)
+            self.stop(doubt if more else None)
+
+    def _after_failure(self, error: CallError) -> None:
+        expected = self._promised or (self.tally.owed or 0) > 0 or not self.walk.numbered
+        if self._total_is_reached and not self._promised:
+            self.stop()
+        elif error.code in _PAST_THE_END and isinstance(self.walk, NumberedWalk) and not expected:
+            self._stop_unless_last(failed(error)) if self.walk.overlap else self.stop()
+        elif error.code in _BAD_POSITION and not expected:
+            self._stop_unless_last(failed(error))
+        else:
+            self.stop(failed(error))
+
+
+def _if_stuck(first: FirstPage, walk: Walk, tally: Tally) -> Doubt | None:
+    """What the first page is worth if the position turns out not to work."""
+    doubt = unread_after(first, None if tally.owed == 0 else tally.total)
+    size_is_unknown = walk.sure and first.expected is None and tally.read > 1
+    if doubt is None and tally.owed != 0 and (size_is_unknown or is_round(tally.read)):
+        return no_way_on(first.request, "the route gives no other page", gave_up=False)
+    return doubt

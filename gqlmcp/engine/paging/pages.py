@@ -1,0 +1,215 @@
+"""The pages of one list, in order."""
+
+from asyncio import Future
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+
+from gqlmcp.catalog.model import Arguments, Operation
+from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.engine.paging.calls import PageCalls
+from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
+from gqlmcp.engine.paging.onward import Onward
+from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
+from gqlmcp.engine.paging.request import Overlay, PagedRequest
+from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
+from gqlmcp.engine.paging.walks import choose_walk, numbered_walk
+from gqlmcp.errors import CallError
+from gqlmcp.upstream import Reply
+
+_MOST_AHEAD = 8
+_BYTES_AHEAD = 8 * 1024 * 1024
+
+
+class Pages:
+    """`places` are the wire paths of the lists that carry a directive. Only the route's rows are paged.
+
+    `wanted` is the number of rows that settles the answer, and `exhaustive` says that it takes every row.
+    With neither, the reader may stop at any page. `onward` reads on from a page that the caller named.
+    """
+
+    def __init__(
+        self,
+        operation: Operation,
+        arguments: Arguments,
+        call: Callable[[Arguments], Future[Reply]],
+        calls_left: Callable[[], int],
+        *,
+        places: Collection[Keys],
+        wanted: int | None,
+        exhaustive: bool,
+        onward: bool,
+    ) -> None:
+        self.progress = Progress()
+        self._plain_call = partial(call, arguments)
+        self._places = places
+        self._wanted = None if exhaustive or wanted is None else max(wanted, 1)
+        self._exhaustive = exhaustive
+        self._reads_on = onward
+        self._started = self._closed = False
+        self._onward: Onward | None = None
+        self._stopped: Doubt | None = None
+        """Why no further page can be read. It becomes the doubt only if a further page is needed."""
+        self._ending: list[tuple[Overlay, int]] = []
+        self._most_ahead = _MOST_AHEAD
+        self._paged = operation.paging is not None and not operation.writes
+        if operation.paging is not None:
+            self._request = PagedRequest(operation, operation.paging, arguments)
+            self._calls = PageCalls(self._request, call, calls_left, places)
+
+    async def next(self) -> Page | None:
+        """None at the end. Raises CallError only if the first page fails."""
+        if self._closed:
+            return None
+        if not self._started:
+            self._started = True
+            return await self._first_page()
+        onward, page = self._onward, None
+        while onward and page is None and not onward.ended and not self._is_satisfied:
+            page = await onward.turn(self._window(onward))
+            self._check_budget(onward)
+        self._report(asked_for_more=page is None)
+        return page
+
+    def close(self) -> None:
+        """Stops the calls that were made ahead."""
+        self._closed = True
+        if self._paged:
+            self._calls.drop()
+
+    async def count(self) -> int | None:
+        """The number of all rows: those read, or the stated total once a look at the end proves it."""
+        if not self._started:
+            await self.next()
+        progress, onward = self.progress, self._onward
+        if progress.complete or not progress.from_start:
+            return progress.read if progress.from_start and progress.rows_at is not None else None
+        if not (self._ending and onward and onward.doubt is None):
+            return None
+        texts = {onward.first_text}
+        for overlay, expected in self._ending:
+            try:
+                reading = await self._calls.read(overlay)
+            except CallError as error:
+                return progress.total if not expected and error.code in ("HTTP_404", "HTTP_416") else None
+            text = reading.fingerprint
+            same_total = reading.total in (progress.total, None) or not expected
+            if reading.is_broken or len(reading.rows) != expected or not same_total or text in texts:
+                return None
+            texts.add(text)
+        return progress.total
+
+    async def _first_page(self) -> Page:
+        if not self._paged:
+            reply = await self._plain_call()
+            self.progress.complete = self._closed = True
+            return Page(reply)
+        request, rows = self._request, self._request.paging.rows
+        elsewhere = not self._places or (rows is not None and rows not in self._places)
+        alone = request.names_a_page and not self._reads_on
+        if elsewhere or alone:
+            first = FirstPage(request, await self._calls.read({}))
+        else:
+            first = await read_first(request, self._calls.read, self._wanted)
+        if first.reading.rows_at not in self._places:
+            return self._alone(FirstPage(request, await self._calls.read({})) if first.asked else first)
+        # An ambiguous size that the page bears out is a size.
+        if alone or (request.has_size and first.is_full and not self._reads_on):
+            return self._alone(first)
+        self._calls.rows_at = first.reading.rows_at
+        first = await enlarged(first, self._calls.read, self._wanted)
+        await self._begin(first)
+        self._report(asked_for_more=False)
+        return Page(first.reading.reply)
+
+    def _alone(self, first: FirstPage) -> Page:
+        request, reading = self._request, first.reading
+        self._closed = True
+        if reading.rows_at is None:
+            self.progress.complete = reading.readable
+            if not reading.readable and request.paging.convention and self._places:
+                self._stopped = Doubt("its answer could not be searched for further pages")
+                self._report(asked_for_more=True)
+            return Page(reading.reply)
+        self.progress = progress_of(first)
+        forced = all(one.required for one in request.paging.controls if request.written(one) is not None)
+        if forced and request.names_a_page and reading.rows_at in self._places and not self.progress.complete:
+            self.progress.warning = (
+                f"Only one page of {request.operation.label} was read, since a paging argument names one. "
+                "Add @all to the list to read every page from there."
+            )
+        return Page(reading.reply)
+
+    async def _begin(self, first: FirstPage) -> None:
+        reading, walk = first.reading, choose_walk(first)
+        start, total = start_of(first, walk), stated_total(first)
+        self.progress = Progress(reading.rows_at, len(reading.rows), total, from_start=start == 0)
+        tied = sum(at in self._places for at in reading.candidates) > 1
+        if reading.reply.notice is not None:
+            self._stopped = Doubt("its answer was cut off")
+        elif walk and tied and not says_last(first):
+            advice = "Ask for each list in a field of its own."
+            self._stopped = Doubt("the answer has several lists, and only one can be paged", advice=advice)
+        elif walk is None:
+            self._stopped = await self._unread_after(first, total if start is not None else None)
+        else:
+            self._onward = Onward(first, walk, self._calls)
+            self._most_ahead = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max(reading.reply.size, 1)))
+            if total and reading.rows and (numbered := numbered_walk(first)):
+                self._ending = numbered.ending(total) if total >= 2 * len(reading.rows) else []
+            self._check_budget(self._onward)
+
+    async def _unread_after(self, first: FirstPage, total: int | None) -> Doubt | None:
+        """A full page that tells of no more is the last, if the route does tell of more on a smaller one."""
+        doubt, reading, size = unread_after(first, total), first.reading, self._request.free_size
+        count = len(reading.rows)
+        if doubt is None or total or reading.more or any(reading.tokens.values()) or self._is_satisfied:
+            return doubt
+        if size is None or not size.sure:
+            return None if reading.total == count and reading.total_is_clear and size is None else doubt
+        with suppress(CallError):
+            smaller = await self._calls.read({size: size.minimum or 1})
+            tells = smaller.total == count or smaller.more or any(smaller.tokens.values())
+            return None if tells and len(smaller.rows) < count else doubt
+        return doubt
+
+    @property
+    def _is_satisfied(self) -> bool:
+        read = self._onward.tally.read if self._onward else self.progress.read
+        return self._wanted is not None and read >= self._wanted
+
+    @property
+    def _is_bound(self) -> bool:
+        """It is certain that further rows are needed."""
+        return self._exhaustive or (self._wanted is not None and not self._is_satisfied)
+
+    def _window(self, onward: Onward) -> int:
+        """How many pages to have under way. Each that lies past the end is a wasted call."""
+        needed, pages = onward.pages_needed(self._wanted), onward.tally.pages
+        if needed is None:
+            spare = self._calls.left > 4 * _MOST_AHEAD and self._wanted is None
+            needed = min(1 + pages // 4, 4) if spare else 1
+        if not onward.walk.sure or (pages == 1 and onward.walk.following is None):
+            return 1
+        return max(1, min(needed, self._most_ahead if self._is_bound else min(pages, 2)))
+
+    def _check_budget(self, onward: Onward) -> None:
+        needed = onward.pages_needed(self._wanted)
+        if self._is_bound and not onward.ended and needed and needed > self._calls.left:
+            onward.stop(over_budget(needed))
+
+    def _report(self, asked_for_more: bool) -> None:
+        progress, onward = self.progress, self._onward
+        stopped, doubt, following = self._stopped, None, None
+        if onward is not None:
+            stopped, doubt, following = onward.stopped, onward.doubt, onward.walk.following
+            progress.read = onward.tally.read
+        at_the_end = stopped is None and (onward is None or onward.ended)
+        progress.complete = at_the_end and doubt is None
+        progress.next = self._request.changes(following) if following and not at_the_end else None
+        if progress.complete and progress.from_start:
+            progress.total = progress.read
+        if stopped and not self._is_satisfied and (asked_for_more or self._is_bound):
+            doubt = stopped if stopped.gave_up or doubt is None else doubt
+        progress.doubt = doubt.error(self._request, progress, following) if doubt else None
+        progress.gave_up = doubt is not None and doubt.gave_up
