@@ -2,16 +2,16 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from graphql import ASTValidationRule, GraphQLSchema
 
 from gqlmcp.catalog import Customize, build_catalog
-from gqlmcp.errors import SettingsError
-from gqlmcp.schema import Readiness, build_api
+from gqlmcp.errors import SettingsError, UsageError
+from gqlmcp.schema import Api, Readiness, build_api
 from gqlmcp.server.urls import Urls, urls_of
 from gqlmcp.settings import Settings, load_settings, slices
 from gqlmcp.source import Source, import_attribute, load_source
@@ -23,8 +23,12 @@ if TYPE_CHECKING:
     from gqlmcp.engine import Engine
     from gqlmcp.server import AuthProvider
     from gqlmcp.server.app import App
+    from gqlmcp.server.endpoints import Endpoints
     from gqlmcp.server.mcp.server import Server
     from gqlmcp.upstream import Upstream
+
+logger = logging.getLogger("gqlmcp")
+_ROUTES_SHOWN = 10
 
 
 class Response(dict[str, Any]):
@@ -52,7 +56,17 @@ def _rule(path: str, settings: Settings) -> type[ASTValidationRule]:
 
 def _log_urls(urls: Mapping[str, Urls]) -> None:
     for each in urls.values():
-        logging.getLogger("gqlmcp").info("Serving MCP at %s and GraphQL at %s", each.mcp, each.graphql)
+        logger.info("Serving MCP at %s and GraphQL at %s", each.mcp, each.graphql)
+
+
+def _log_missing(routes: Sequence[str]) -> None:
+    logger.warning(
+        "The app added or changed these routes as it started, which the schema does not show: %s%s. "
+        "A bridge that is mounted, or whose .mcp was used before the start, keeps its schema. "
+        "Set the routes up on import, or make the bridge once the app has started.",
+        ", ".join(routes[:_ROUTES_SHOWN]),
+        f" and {len(routes) - _ROUTES_SHOWN} more" if len(routes) > _ROUTES_SHOWN else "",
+    )
 
 
 class Bridge:
@@ -66,18 +80,33 @@ class Bridge:
         validation_rules: Sequence[type[ASTValidationRule]] = (),
         auth: "AuthProvider | None" = None,
         customize: Customize | None = None,
+        _will_start: bool = False,
         **options: Any,
     ) -> None:
         if settings and options:
             raise TypeError("Give Bridge either settings= or settings as keywords, not both.")
         settings = settings or load_settings(options)
-        self.source = source = app if isinstance(app, Source) else load_source(app, settings)
+        self.source = app if isinstance(app, Source) else load_source(app, settings)
         # The document may have named the service, and the gate must know that calls leave the process.
         self.settings = settings.model_copy(update={"upstream": self.source.base_url or settings.upstream})
-        catalog = build_catalog(source.document, source.facts, self.settings, customize, source.document_url)
-        self.api = build_api(catalog)
         self._rules, self._auth, self._customize = validation_rules, auth, customize
         self._entered: list[AsyncExitStack] = []
+        self._will_start = _will_start
+        self._keeps_schema = False
+        """The caller holds parts that were made from the schema, so it cannot be replaced."""
+        try:
+            self.api  # noqa: B018
+        except UsageError:
+            # A selector may name a route that the lifespan adds. If not, the start raises this again.
+            if not (_will_start and self._local_app):
+                raise
+
+    @cached_property
+    def api(self) -> Api:
+        source = self.source
+        return build_api(
+            build_catalog(source.document, source.facts, self.settings, self._customize, source.document_url)
+        )
 
     @property
     def sdl(self) -> str:
@@ -95,7 +124,7 @@ class Bridge:
         """What is served, by name: the `servers` of the settings, or else this bridge under ""."""
         make = partial(Bridge, self.source, validation_rules=self._rules, customize=self._customize)
         named = {
-            name: make(settings=own, auth=None if own.has_gate else self._auth)
+            name: make(settings=own, auth=None if own.has_gate else self._auth, _will_start=self._will_start)
             for name, own in slices(self.settings).items()
         }
         return named or {"": self}
@@ -111,7 +140,6 @@ class Bridge:
             app=source.app,
             base_url=source.base_url,
             base_paths=source.base_paths,
-            on_start=source.check_routes,
             document_url=source.document_url,
         )
 
@@ -128,8 +156,13 @@ class Bridge:
 
         return Discovery(self.api, self.settings)
 
-    @cached_property
+    @property
     def mcp(self) -> "Server":
+        self._keeps_schema = True
+        return self._mcp
+
+    @cached_property
+    def _mcp(self) -> "Server":
         from gqlmcp.server.mcp.server import build_mcp
         from gqlmcp.server.middleware.providers import build_provider
 
@@ -161,18 +194,19 @@ class Bridge:
 
     def asgi(self) -> "App":
         """The app and all endpoints as one ASGI app, whose lifespan runs the app's."""
-        return self._app("", self.source.owns if self._own_app else lambda path: False)
+        return self._app("", lambda path: self._own_app is not None and self.source.owns(path))
 
     def mount(self, app: "ASGIApp", prefix: str = "") -> None:
         """Add the endpoints to the bridged app or to another one. They start and stop with its lifespan."""
         from gqlmcp.server.mounting import host_in, host_owns, mount
 
         host = host_in(app)
+        self._keeps_schema = True
         ours = self._app(f"/{prefix.strip('/')}".rstrip("/"), partial(host_owns, host))
         mount(ours, host, self.source.app)
 
     def run(self, ready: Callable[[dict[str, Urls]], None] = _log_urls) -> None:
-        """Serve in this process until SIGTERM or Ctrl+C. `ready` is called once the port takes requests."""
+        """Serve in this process until SIGTERM or Ctrl+C. `ready` is called once it takes requests."""
         from gqlmcp.server.mcp.stdio import serve_stdio
         from gqlmcp.server.process import AppServer, bind
 
@@ -182,7 +216,7 @@ class Bridge:
                     f"--stdio serves one slice. Pick it with --server: {', '.join(self.slices)}."
                 )
             (only,) = self.slices.values()
-            return asyncio.run(serve_stdio(only.mcp, only.upstream, only.settings))
+            return asyncio.run(serve_stdio(self._stdio_parts(only, ready), only.settings))
         if self.settings.workers > 1 or self.settings.reload:
             raise SettingsError("Bridge.run() is one process. Use `gqlmcp serve` for --workers and --reload.")
         with bind(self.settings) as listener:
@@ -192,24 +226,70 @@ class Bridge:
             return AppServer(self.asgi(), self.settings, lambda: ready(self.urls(port))).run([listener])
 
     @property
+    def _local_app(self) -> Any:
+        return None if self.source.base_url else self.source.app
+
+    @property
     def _own_app(self) -> Any:
-        return None if self.settings.no_app or self.source.base_url else self.source.app
+        return None if self.settings.no_app else self._local_app
 
     def _app(self, prefix: str, owns: Callable[[str], bool]) -> "App":
         from gqlmcp.server.app import App
         from gqlmcp.server.endpoints import Endpoints
 
-        endpoints = [
-            Endpoints(each.engine, each.upstream, each.discovery, each.mcp, prefix)
-            for each in self.slices.values()
-        ]
+        made: dict[Bridge, tuple[Api, Endpoints]] = {}
+
+        def endpoints() -> "list[Endpoints]":
+            for each in self.slices.values():
+                if each not in made or made[each][0] is not each.api:
+                    made[each] = (
+                        each.api,
+                        Endpoints(each.engine, each.upstream, each.discovery, each._mcp, prefix),
+                    )
+            return [endpoints for _, endpoints in made.values()]
+
         remote = self.source.base_url and (self.settings.upstream_proxy or self.source.base_url)
-        return App(endpoints, self._own_app, owns, remote)
+        app = App(endpoints, self._started, self._own_app, owns, remote)
+        if all("api" in vars(each) for each in self.slices.values()):
+            app.lay_out()
+        return app
+
+    @asynccontextmanager
+    async def _stdio_parts(
+        self, only: "Bridge", ready: Callable[[dict[str, Urls]], None]
+    ) -> "AsyncIterator[tuple[Server, Upstream]]":
+        async with self._started(), only:
+            ready({})
+            yield only._mcp, only.upstream
+
+    @asynccontextmanager
+    async def _started(self, lifespan: bool = True) -> AsyncIterator[None]:
+        """Run the app's lifespan, unless a host has, and take in the routes that it added."""
+        from gqlmcp.upstream import lifespan_of
+
+        async with AsyncExitStack() as stack:
+            if self._local_app is not None:
+                if lifespan:
+                    await stack.enter_async_context(lifespan_of(self._local_app))
+                self._follow_routes()
+            yield
+
+    def _follow_routes(self) -> None:
+        bridges = {self, *vars(self).get("slices", {}).values()}
+        if any(each._keeps_schema or each._entered for each in bridges):
+            if missing := self.source.changed_routes():
+                _log_missing(missing)
+        elif (source := self.source.current()) is not self.source:
+            for each in bridges:
+                each.source = source
+                for part in ("api", "upstream", "engine", "discovery", "_mcp"):
+                    vars(each).pop(part, None)
 
     async def __aenter__(self) -> Self:
-        stack = AsyncExitStack()
-        await stack.enter_async_context(self.upstream.running())
-        self._entered.append(stack)
+        async with AsyncExitStack() as stack:
+            await stack.enter_async_context(self._started())
+            await stack.enter_async_context(self.upstream.running())
+            self._entered.append(stack.pop_all())
         return self
 
     async def __aexit__(self, *exception: object) -> None:

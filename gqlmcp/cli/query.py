@@ -38,11 +38,10 @@ def run(
     settings = invocation.settings()
     caller = caller_with(_headers(headers))
     request = Request(_document(document), _variables(variables), operation_name, caller)
-    return asyncio.run(_answer(load_bridge(settings), request))
+    return asyncio.run(_answer(load_bridge(settings, calling=True), request))
 
 
 async def _answer(bridge: "Bridge", request: "Request") -> int:
-    engine = bridge.engine
     signals: list[int] = []
 
     def interrupt(number: int) -> None:
@@ -54,7 +53,7 @@ async def _answer(bridge: "Bridge", request: "Request") -> int:
         async with bridge:
             # After the lifespan has started, since the app may set its own provider there.
             after_drain.enter_context(exporting())
-            running = asyncio.create_task(engine.execute(request))
+            running = asyncio.create_task(bridge.engine.execute(request))
             after_drain.enter_context(stopping_with(interrupt))
             await asyncio.wait([running])
             if running.cancelled():

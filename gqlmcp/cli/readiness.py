@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
     from gqlmcp.schema import Readiness
 
-NOTHING_CALLABLE = "No operation is callable."
+NOTHING_CALLABLE = "No operation is callable. If the app adds its routes as it starts, give --lifespan."
 _MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = _MESSAGE | str.maketrans({":": "%3A", ",": "%2C"})
 

@@ -61,8 +61,6 @@ def run(invocation: Invocation) -> int:
     if not settings.stdio:
         bind(settings).close()  # A busy port is told at once, not after a slow import.
     bridge = load_bridge(settings, serving=True)
-    if settings.stdio:
-        show_summary(bridge, {})
     bridge.run(ready=partial(show_summary, bridge))
     return 0
 

@@ -19,6 +19,7 @@ from gqlmcp.settings.loading import resolve
 
 if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
+    from gqlmcp.source import Source
 
 SLOW_SECONDS = 1.0
 LOADING_THRESHOLD = 999_983
@@ -39,18 +40,34 @@ class Invocation:
         return resolve(flag_layer(self.flags), self.files(), self.server)
 
 
-def load_bridge(settings: Settings, serving: bool = False) -> "Bridge":
-    """Only a server waits for a document's URL, and only a server uses all the named servers."""
+def load_bridge(settings: Settings, serving: bool = False, calling: bool = False) -> "Bridge":
+    """Only a server waits for a document's URL, and only a server uses all the named servers.
+
+    A command that is `serving` or `calling` routes starts the app later, and so sees the routes added then.
+    """
     if settings.servers and not serving:
         note(f"These are the top-level settings. --server NAME picks one of: {', '.join(settings.servers)}.")
     with _spinner("Loading the API", wanted=not serving or settings.workers == 1), _fewer_collections():
         from gqlmcp.bridge import Bridge
         from gqlmcp.source import load_source
 
-        bridge = Bridge(load_source(None, settings, wait=serving), settings=settings)
+        source = load_source(None, settings, wait=serving)
+        will_start = (serving or calling) and not source.base_url
+        if settings.lifespan and source.app is not None and not will_start:
+            import asyncio
+
+            source = asyncio.run(_as_started(source, source.app))
+        bridge = Bridge(source, settings=settings, _will_start=will_start)
         if serving:
             import_module("gqlmcp.server.mcp.server")  # fastmcp, which takes longer than most apps
         return bridge
+
+
+async def _as_started(source: "Source", app: Any) -> "Source":
+    from gqlmcp.upstream import lifespan_of
+
+    async with lifespan_of(app):
+        return source.current()
 
 
 @contextmanager

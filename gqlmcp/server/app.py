@@ -1,7 +1,7 @@
 """One ASGI app for the whole port: our endpoints by their exact paths, and the user's app for the rest."""
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, asynccontextmanager
 from traceback import format_exception
 from typing import Any
 
@@ -19,29 +19,40 @@ from gqlmcp.telemetry import exporting
 class App(PathRouter):
     def __init__(
         self,
-        slices: Sequence[Endpoints],
+        slices: Callable[[], Sequence[Endpoints]],
+        started: Callable[[bool], AbstractAsyncContextManager[None]],
         app: ASGIApp | None,
         owns: Callable[[str], bool],
         remote: str | None,
     ) -> None:
-        self._slices = slices
+        """`slices` may give others once the app has `started`, since its lifespan may add routes."""
+        self._current_slices, self._started, self._owns = slices, started, owns
+        self._slices: Sequence[Endpoints] = ()
         self.ready = Ready(remote)
-        self.endpoints = _by_path([endpoint for each in slices for endpoint in each.endpoints], owns)
+        self.endpoints: dict[str, ASGIApp] = {}
         self.failure: UsageError | None = None
         """Why the lifespan did not start, for a supervisor that sees only its messages."""
         self.on_stop = self.end_subscriptions
         """What a stop signal starts under another server, which may go on serving for a while."""
         own = logged(app) if app else _not_found
-        super().__init__(
-            {LIVE_PATH: live, READY_PATH: self.ready, **self.endpoints},
-            {"http": own, "websocket": own, "lifespan": self._lifespan},
-        )
+        super().__init__({}, {"http": own, "websocket": own, "lifespan": self._lifespan})
+
+    def lay_out(self) -> None:
+        """Give each endpoint its path. Raises SettingsError if one is taken."""
+        if (slices := self._current_slices()) != self._slices:
+            self.endpoints = _by_path(
+                [endpoint for each in slices for endpoint in each.endpoints], self._owns
+            )
+            self._slices = slices
+            super().__init__({LIVE_PATH: live, READY_PATH: self.ready, **self.endpoints}, self._others)
 
     @asynccontextmanager
     async def running(self, host_state: Mapping[str, Any] | None = None) -> AsyncIterator[Mapping[str, Any]]:
         """Yields the app's lifespan state. `host_state` is given when the app has run its lifespan itself."""
         async with AsyncExitStack() as stack:
             after_drain = stack.enter_context(ExitStack())
+            await stack.enter_async_context(self._started(host_state is None))
+            self.lay_out()
             state = None
             for each in self._slices:
                 running = each.upstream.running(lifespan=host_state is None, state=host_state)

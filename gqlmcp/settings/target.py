@@ -12,6 +12,9 @@ class TargetSettings(Section):
     target: str | None = Field(None, description="module:attr, an OpenAPI URL or an OpenAPI file.")
     factory: bool = Field(False, description="Call the target to get the app.")
     app_dir: Path = Field(Path(), description="Look for the target's module in this folder.")
+    lifespan: bool = Field(
+        False, description="Let sdl, readiness and search start the app, to see the routes that it adds."
+    )
     server_variable: tuple[str, ...] = Field(
         (), description="NAME=VALUE for a variable in the document's server URL."
     )

@@ -28,10 +28,16 @@ class Source:
     label: str
     base_paths: Mapping[OperationKey, str] = field(default_factory=dict)
     """For operations whose own server is the usual host with another path."""
-    check_routes: Callable[[], None] = lambda: None
-    """Logs what the app has changed in its routes since it was described."""
+    changed_routes: Callable[[], list[str]] = list
+    """The routes that the app has added, removed or changed since it was described."""
+    describe_again: "Callable[[], Source] | None" = None
+    """The same app with the routes that it has now."""
     document_url: str | None = field(default=None, repr=False)
     """As it was given, with any credentials."""
+
+    def current(self) -> "Source":
+        """This source, unless the app's routes have changed."""
+        return self.describe_again() if self.describe_again and self.changed_routes() else self
 
     def owns(self, path: str) -> bool:
         """The app has a route or a mount at this very path. One that matches any path does not count."""
@@ -59,12 +65,18 @@ def load_source(target: Any, settings: Settings, wait: bool = False) -> Source:
 
 
 def _from_app(target: Any, settings: Settings) -> Source:
-    from gqlmcp.source.apps import add_page_parameters, describe_app, load_app, route_check
+    from gqlmcp.source.apps import add_page_parameters, describe_app, load_app, watch_routes
 
     outermost, routed, label = load_app(target, settings)
     add_page_parameters(routed)
-    document, facts = describe_app(routed, label)
-    return Source(document, facts, outermost, settings.upstream, label, check_routes=route_check(routed))
+
+    def describe() -> Source:
+        document, facts = describe_app(routed, label)
+        return Source(
+            document, facts, outermost, settings.upstream, label, {}, watch_routes(routed), describe
+        )
+
+    return describe()
 
 
 def _from_document(target: str, settings: Settings, wait: bool) -> Source:

@@ -1,7 +1,7 @@
 """The layer's face: an upstream, and a session on it for each request."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cache, cached_property
 from typing import Any
@@ -30,7 +30,7 @@ from gqlmcp.upstream.transports.progress import ASGIApp
 class Upstream:
     """Calls the service at `base_url` if there is one, else `app` in this process.
 
-    `base_paths` replace the path of `base_url` for some operations. `on_start` is called once the app runs.
+    `base_paths` replace the path of `base_url` for some operations.
     `document_url` is given for the credentials that it may hold.
     """
 
@@ -41,7 +41,6 @@ class Upstream:
         app: ASGIApp | None = None,
         base_url: str | None = None,
         base_paths: Mapping[OperationKey, str] | None = None,
-        on_start: Callable[[], None] = lambda: None,
         document_url: str | None = None,
     ) -> None:
         self.catalog = catalog
@@ -53,7 +52,6 @@ class Upstream:
         self._in_process = AsgiTransport(app) if app is not None and base_url is None else None
         self._base_url = base_url
         self._base_paths = base_paths or {}
-        self._on_start = on_start
 
     def session(self, caller: Caller) -> "Session":
         return Session(self, caller)
@@ -78,10 +76,8 @@ class Upstream:
         async with AsyncExitStack() as stack:
             if lifespan and local is not None:
                 state = await stack.enter_async_context(lifespan_of(local.watched.app))
-            if state is not None:
-                if local is not None:
-                    local.state = state
-                self._on_start()
+            if state is not None and local is not None:
+                local.state = state
             service.users += 1
             try:
                 yield {} if state is None else state

@@ -2,23 +2,54 @@
 
 from contextlib import asynccontextmanager
 
+import httpx2
 import pytest
 from fastapi import APIRouter, FastAPI
 
 from gqlmcp import Bridge
+from tests.servers import serving
 
 
-async def test_only_routes_that_are_added_at_start_are_reported(caplog):
+def plugin_app():
     @asynccontextmanager
     async def lifespan(app):
-        app.get("/plugin")(lambda: 1)
+        app.state.starts += 1
+        app.router.routes[:] = [route for route in app.router.routes if route.path != "/gone"]
+        app.get("/plugin", name="plugin", tags=["t"])(lambda: 2)
         yield
 
     app = FastAPI(lifespan=lifespan)
-    app.get("/early")(lambda: 1)
-    async with Bridge(app):
-        assert "GET /plugin" in caplog.text
-        assert "/early" not in caplog.text
+    app.state.starts = 0
+    app.get("/early", name="early", tags=["t"])(lambda: 1)
+    app.get("/gone", name="gone", tags=["t"])(lambda: 0)
+    return app
+
+
+async def test_the_schema_follows_the_routes_that_the_lifespan_adds_and_removes(caplog):
+    app = plugin_app()
+    async with Bridge(app) as bridge:
+        assert await bridge.execute("{ t { early plugin } }") == {"data": {"t": {"early": 1, "plugin": 2}}}
+        assert "gone" not in bridge.sdl
+    assert app.state.starts == 1
+    assert "as it started" not in caplog.text
+
+
+def test_each_served_slice_has_the_late_routes():
+    app = plugin_app()
+    with serving(Bridge(app, servers={"a": {}, "b": {"exclude": ["early"]}}).asgi()) as url:
+        for name in "ab":
+            reply = httpx2.post(f"{url}/{name}/graphql", json={"query": "{ t { plugin } }"})
+            assert reply.json()["data"]["t"]["plugin"] == httpx2.get(f"{url}/plugin").json()
+    assert app.state.starts == 1
+
+
+async def test_a_bridge_whose_mcp_server_was_taken_keeps_it_and_logs_the_late_routes(caplog):
+    bridge = Bridge(plugin_app())
+    server = bridge.mcp
+    async with bridge:
+        assert bridge.mcp is server
+    assert "GET /gone, GET /plugin" in caplog.text
+    assert "/early" not in caplog.text
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

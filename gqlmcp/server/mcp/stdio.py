@@ -6,7 +6,7 @@ import os
 import select
 import threading
 from concurrent.futures import Future
-from contextlib import ExitStack
+from contextlib import AbstractAsyncContextManager, ExitStack
 from typing import IO, Any, BinaryIO
 
 import anyio
@@ -98,12 +98,14 @@ class _Channel(anyio.AsyncFile[str]):
                 await asyncio.sleep(_POLL_SECONDS)
 
 
-async def serve_stdio(mcp: Server, upstream: Upstream, settings: Settings) -> None:
+async def serve_stdio(
+    running: AbstractAsyncContextManager[tuple[Server, Upstream]], settings: Settings
+) -> None:
     """Serve until standard input ends or a signal arrives."""
     stdout = claim_stdout()
     configure_logging(settings)
     with ExitStack() as after_drain:
-        async with upstream.running():
+        async with running as (mcp, upstream):
             after_drain.enter_context(exporting())
             channel = _Channel(mcp, stdout, settings.grace_period)
 

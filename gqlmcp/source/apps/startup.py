@@ -1,19 +1,16 @@
-"""What an app does to its routes as it starts, which is after its schema is built."""
+"""What an app does to its routes as it starts, which is after it was first described."""
 
 import gc
 import inspect
-import logging
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from fastapi import APIRouter, FastAPI
 
 from gqlmcp.source.apps.corrections import parameter_fields
-from gqlmcp.source.apps.entries import list_entries
+from gqlmcp.source.apps.entries import Entry, list_entries
 
-logger = logging.getLogger("gqlmcp")
 _PAGINATION = "fastapi_pagination.api"
-_SHOWN = 10
 
 
 def add_page_parameters(app: Any) -> None:
@@ -39,27 +36,26 @@ def _paginated(lifespan: Any) -> Iterator[tuple[Any, FastAPI | APIRouter]]:
                 yield from ((module, value) for value in held if isinstance(value, FastAPI | APIRouter))
 
 
-def route_check(app: Any) -> Callable[[], None]:
-    """A function that logs the routes that are new, or take other parameters, since now."""
+def watch_routes(app: Any) -> Callable[[], list[str]]:
+    """A function that names the routes that were added, removed or given other parameters since now."""
     known = _signatures(app)
 
-    def check() -> None:
-        late = {label for label, names in _signatures(app).items() if known.get(label) != names}
-        if late:
-            logger.warning(
-                "The app added or changed these routes as it started, which the schema does not show: %s%s. "
-                "Set them up on import, or run the app by itself and give the URL of its document.",
-                ", ".join(sorted(late)[:_SHOWN]),
-                f" and {len(late) - _SHOWN} more" if len(late) > _SHOWN else "",
-            )
+    def changed() -> list[str]:
+        found = _signatures(app)
+        return sorted(label for label in {*known, *found} if known.get(label) != found.get(label))
 
-    return check
+    return changed
 
 
-def _signatures(app: Any) -> dict[str, set[str]]:
+def _signatures(app: Any) -> dict[str, tuple[Any, set[str]]]:
+    """The endpoint and the parameters of the route that is served, for each method and path."""
     return {
-        f"{method} {entry.path}": {field.alias for _, field in parameter_fields(entry.route.dependant)}
+        f"{method} {entry.path}": (entry.route.endpoint, _parameter_names(entry))
         for entry in reversed(list_entries(app))
-        if entry.is_api and entry.route.include_in_schema
         for method in entry.methods or ()
+        if entry.is_api or entry.route.include_in_schema
     }
+
+
+def _parameter_names(entry: Entry) -> set[str]:
+    return {field.alias for _, field in parameter_fields(entry.route.dependant)} if entry.is_api else set()
