@@ -19,5 +19,5 @@ def public_data(*parts):
 
 
 def installed(*parts):
-    """`env-NAME` (a virtual environment), `npm/node_modules`, `node/bin` or `fastapi/docs_src`."""
+    """`env-NAME` (a virtual environment), `npm/node_modules`, `node/bin`, `gitea` or `fastapi/docs_src`."""
     return _folder("HEAVY_TOOLS", *parts)

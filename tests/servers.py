@@ -59,10 +59,10 @@ class Served:
 
 
 @contextmanager
-def process_on(port, command, cwd=ROOT, env=None, seconds=90):
+def process_on(port, command, cwd=ROOT, env=None, seconds=90, user=None):
     """Run a command until it listens on the port, and end it afterwards."""
     with tempfile.NamedTemporaryFile(suffix=".log") as log:
-        process = subprocess.Popen(command, cwd=cwd, env=env, stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=cwd, env=env, user=user, stdout=log, stderr=log)
         served = Served(f"http://127.0.0.1:{port}", process, Path(log.name))
         try:
             wait_until(lambda: process.poll() is not None or listens(port), command, seconds)
