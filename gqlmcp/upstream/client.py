@@ -21,9 +21,9 @@ from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request.builder import RequestBuilder
 from gqlmcp.upstream.response.redirects import Redirects
 from gqlmcp.upstream.scheduler import Scheduler, Share
-from gqlmcp.upstream.transports.asgi import AsgiTransport
 from gqlmcp.upstream.transports.base import Transport
 from gqlmcp.upstream.transports.lifespan import lifespan_of
+from gqlmcp.upstream.transports.local import AsgiTransport
 from gqlmcp.upstream.transports.progress import ASGIApp
 
 

@@ -1,18 +1,15 @@
-"""Calls an ASGI app in this process, as a server would."""
+"""One call to an ASGI app, made as a server would. It runs in the app's interpreter, whichever that is."""
+
+from __future__ import annotations
 
 import asyncio
 import time
 import traceback
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from typing import Any
-from urllib.parse import quote, unquote
 
-from gqlmcp.upstream.messages import Caller, Headers, HttpRequest
-from gqlmcp.upstream.response.redirects import within
 from gqlmcp.upstream.transports.base import Listener, pace_discarding
-from gqlmcp.upstream.transports.progress import ONLY_BACKGROUND, ASGIApp, Message, WatchedApp, cancel_if_idle
+from gqlmcp.upstream.transports.progress import ONLY_BACKGROUND, Message, WatchedApp, cancel_if_idle
 
 HANG_UP_SECONDS = 5
 """How long an app may go on sending after it was told that the client is gone."""
@@ -24,18 +21,7 @@ _NO_LIFESPAN = (
 )
 
 
-class AsgiTransport:
-    def __init__(self, app: ASGIApp) -> None:
-        self.watched = WatchedApp(app)
-        self.state: Mapping[str, Any] | None = None
-        """The app's lifespan state, while it runs."""
-        self.exchange = partial(AsgiExchange, self)
-
-    async def close(self) -> None:
-        """There is no connection to close."""
-
-
-class AsgiExchange:
+class AsgiCall:
     """A plain read ends with its last chunk. Any other call ends when the app has only background tasks left.
 
     A dependency commits after the response is sent, and an exception surfaces only after the error page that
@@ -47,35 +33,23 @@ class AsgiExchange:
     _hung_up: float | None = None
     _over: asyncio.Event | None = None
 
-    def __init__(self, transport: AsgiTransport, request: HttpRequest, caller: Caller, listener: Listener):
-        self._transport, self._request, self._caller, self._listener = transport, request, caller, listener
-        root, path, headers = caller.root_path, request.path, [*request.headers]
-        if b"host" not in dict(headers):
-            headers.insert(0, (b"host", dict(reversed(caller.headers)).get(b"host", b"localhost")))
-        if request.body is not None or request.method in ("POST", "PUT", "PATCH"):
-            headers.append((b"content-length", b"%d" % len(request.body or b"")))
-        self._scope: Message = {
-            "type": "http",
-            # From 2.4 on, apps expect `send` to raise rather than listen for a disconnect.
-            "asgi": {"version": "3.0", "spec_version": "2.3"},
-            "http_version": "1.1",
-            "method": request.method,
-            "scheme": caller.scheme,
-            "root_path": root,
-            "path": root + (unquote(path) if "%" in path else path),
-            "raw_path": (quote(root) + path if root else path).encode(),
-            "query_string": request.query.encode(),
-            "headers": headers,
-            "client": caller.client,
-            "server": caller.server,
-            "state": dict(transport.state or ()),
-            "gqlmcp.call": True,
-        }
+    def __init__(
+        self,
+        app: WatchedApp,
+        state: Mapping[str, Any] | None,
+        scope: Message,
+        body: bytes | None,
+        listener: Listener,
+    ) -> None:
+        """`state` is the lifespan's, or None if that has not run."""
+        scope["state"] = dict(state or ())
+        self._app, self._started = app, state is not None
+        self._scope, self._body, self._listener = scope, body, listener
 
     async def run(self) -> None:
         if self._hung_up:
             return
-        watched, scope, crashed = self._transport.watched, self._scope, False
+        watched, scope, crashed = self._app, self._scope, False
         try:
             # Few reads need watching, so they skip the wrapper and ask for it at their last chunk.
             await (watched if self._listener.writes else watched.app)(scope, self._receive, self._send)
@@ -85,7 +59,7 @@ class AsgiExchange:
                 raise
             crashed = True
             if not self._hung_up:
-                note = _NO_LIFESPAN if self._transport.state is None else ""
+                note = "" if self._started else _NO_LIFESPAN
                 self._listener.log(f"raised an exception\n{traceback.format_exc().rstrip()}{note}")
         finally:
             if self._watched:
@@ -107,7 +81,7 @@ class AsgiExchange:
     async def _receive(self) -> Message:
         if not self._body_read:
             self._body_read = True
-            return {"type": "http.request", "body": self._request.body or b"", "more_body": False}
+            return {"type": "http.request", "body": self._body or b"", "more_body": False}
         if not (self._complete or self._hung_up):
             self._over = self._over or asyncio.Event()
             await self._over.wait()
@@ -117,7 +91,7 @@ class AsgiExchange:
         kind, listener = message["type"], self._listener
         if kind == "http.response.start" and not self._status:
             self._status = message["status"]
-            self._headers: Headers = list(message.get("headers", ()))
+            self._headers = list(message.get("headers", ()))
             listener.begin(self._status, self._headers)
         elif kind == "http.response.body" and self._status and not self._complete:
             self._complete = not message.get("more_body", False)
@@ -152,9 +126,9 @@ class AsgiExchange:
         self._listener.body_ended()
         if not self._listener.writes:
             self._watched = True
-            self._transport.watched.watch(self._scope, self._send, dependencies_count=False)
+            self._app.watch(self._scope, self._send, dependencies_count=False)
 
-    def hang_up(self, task: "asyncio.Task[None]") -> None:
+    def hang_up(self, task: asyncio.Task[None]) -> None:
         """As a server does, tell the app of a disconnect. A streaming response then stops and cleans up."""
         if self._complete:
             return
@@ -164,21 +138,13 @@ class AsgiExchange:
         if not self._status:
             cancel_if_idle(self._scope)
 
-    def local_path(self, location: str) -> tuple[str, str, Caller] | None:
-        caller = self._caller
-        if caller.server is None and location.startswith("https:"):
-            # With no connection there is nothing to secure, and HTTPSRedirect would refuse every call.
-            caller = replace(caller, scheme="https")
-        host = dict(self._scope["headers"])[b"host"].decode("latin-1")
-        found = within(f"{caller.scheme}://{host}", quote(caller.root_path) + self._request.path, location)
-        if found is None:
-            return None
-        # The app may have set a root path of its own, and a mount adds its prefix to `root_path`.
-        root = quote(self._scope.get("app_root_path", self._scope["root_path"]))
-        path, query = found
-        return path.removeprefix(root) if path.startswith(f"{root}/") else path, query, caller
+
+def root_path_in(scope: Message) -> str:
+    """The app may have set a root path of its own, and a mount adds its prefix to `root_path`."""
+    return str(scope.get("app_root_path", scope["root_path"]))
 
 
 def _is_cancelling() -> bool:
+    """Before Python 3.11 a task does not know, and ends as if the route had raised."""
     task = asyncio.current_task()
-    return task is None or task.cancelling() > 0
+    return task is None or getattr(task, "cancelling", int)() > 0

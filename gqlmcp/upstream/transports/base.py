@@ -1,10 +1,13 @@
 """The seam between a call and the way that it travels."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Iterable
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from gqlmcp.upstream.messages import Caller, HttpRequest
+if TYPE_CHECKING:
+    from gqlmcp.upstream.messages import Caller, HttpRequest
 
 
 class Listener(Protocol):
@@ -35,7 +38,7 @@ class Exchange(Protocol):
 
     async def run(self) -> None: ...
 
-    def hang_up(self, task: "asyncio.Task[None]") -> None:
+    def hang_up(self, task: asyncio.Task[None]) -> None:
         """Stop the response, which `task` is running."""
 
     def local_path(self, location: str) -> tuple[str, str, Caller] | None:
