@@ -5,6 +5,7 @@ from gqlmcp.catalog.facts import Facts, RouteFacts, RoutePattern
 from gqlmcp.catalog.model import (
     BODY,
     Arguments,
+    Batch,
     Body,
     Catalog,
     Encoding,
@@ -23,6 +24,7 @@ from gqlmcp.catalog.policy.overrides import Customize
 __all__ = [
     "BODY",
     "Arguments",
+    "Batch",
     "Body",
     "Catalog",
     "Customize",

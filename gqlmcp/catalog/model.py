@@ -143,12 +143,42 @@ class LinkInput:
 
     slot: Slot
     source: tuple[str, ...] | None
-    """Wire keys from the object down to the value; None when `constant` gives it."""
+    """Wire keys from the object down to the value; None when `constant` or `inherited` gives it."""
     constant: Any = None
     inside: tuple[str, ...] = ()
     """For the body: wire keys down to the place that gets the value."""
     as_list: bool = False
     """The place takes a list, and the source is one value."""
+    inherited: Mapping[tuple[Operation, tuple[str, ...]], Slot] | None = field(
+        default=None, hash=False, repr=False
+    )
+    """Set when the value is an argument of the call that fetched the object, a link's own call included.
+
+    The key is that call's operation and the wire keys from its answer down to the object, passing over
+    lists. The value is the argument that holds the scope. On the link's field the input is an optional
+    argument, which the caller must give where the object came by a way that is not listed.
+    """
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """A read that takes many ids, and whose rows have the same type as a link's answer."""
+
+    operation: Operation
+    replaces: LinkInput
+    """The one of the link's inputs that holds the id. The others are sent to the same slots."""
+    place: LinkInput
+    """Where the list of ids goes."""
+    rows_at: tuple[str, ...]
+    """Wire keys from the answer down to the rows."""
+    key: tuple[str, ...]
+    """Wire keys from a row down to its id."""
+    size: int
+    """The most ids in one call."""
+    constants: tuple[LinkInput, ...] = ()
+    """Such as the page size that lets all rows come back."""
+    separator: str | None = None
+    """Set when the place takes one string, which is the ids joined by this."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -163,6 +193,11 @@ class Link:
     source: Literal["inferred", "declared", "configured"]
     each: LinkInput | None = None
     """The one of `inputs` whose source is a list of ids: the link makes a call for each."""
+    batch: Batch | None = None
+    """Fetches many answers at once. `operation` is still called for an id that a batch did not return."""
+    check: tuple[LinkInput, tuple[str, ...], tuple[str, ...]] | None = None
+    """For a filtered list: the input, the wire keys down to the rows, and the keys in a row that must
+    equal the input's value."""
 
 
 @dataclass(frozen=True, slots=True)

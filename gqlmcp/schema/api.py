@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from graphql import (
+    GraphQLArgument,
     GraphQLBoolean,
     GraphQLDeprecatedDirective,
     GraphQLField,
@@ -110,11 +111,15 @@ class _Builder:
         fields = self._outputs.fields[link.owner]
         if link.field in fields:
             link = replace(link, field=free_name(f"{link.field}_link", fields))
-        filled = {item.slot for item in link.inputs}
+        inherited = {item.slot for item in link.inputs if item.inherited is not None}
+        filled = {item.slot for item in link.inputs} - inherited
         slots = {name: slot for name, slot in route.extensions[BINDING].slots.items() if slot not in filled}
         fields[link.field] = GraphQLField(
             GraphQLList(route.type) if link.each else route.type,
-            {name: route.args[name] for name in slots},
+            {
+                name: _inherited(route.args[name]) if slot in inherited else route.args[name]
+                for name, slot in slots.items()
+            },
             description=f"Calls {link.operation.label}{' for each id' if link.each else ''}.",
             deprecation_reason=route.deprecation_reason,
             extensions=route.extensions | {BINDING: Route(link.operation, slots, link)},
@@ -140,6 +145,11 @@ class _Builder:
                     extensions={BINDING: Group(path)},
                 )
         return types
+
+
+def _inherited(argument: GraphQLArgument) -> GraphQLArgument:
+    kind = argument.type.of_type if isinstance(argument.type, GraphQLNonNull) else argument.type
+    return GraphQLArgument(kind, description="Default: that of the call which fetched this object.")
 
 
 def _description(operation: Operation) -> str | None:
