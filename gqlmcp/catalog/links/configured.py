@@ -7,8 +7,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
-from gqlmcp.catalog.links.nouns import words
+from gqlmcp.catalog.links.batches import named_batch
+from gqlmcp.catalog.links.nouns import noun, words
 from gqlmcp.catalog.links.resources import Resources
+from gqlmcp.catalog.links.segments import entity_of, segments
 from gqlmcp.catalog.links.values import field_names
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, LinkInput, Operation
@@ -16,7 +18,7 @@ from gqlmcp.catalog.names import argument_slots, is_legal, mend
 from gqlmcp.catalog.shapes import Object
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
-from gqlmcp.settings.links import LinkRule
+from gqlmcp.settings.links import BatchRule, LinkRule
 
 Links = dict[tuple[str, str], Link]
 """By the owner's key and the field."""
@@ -62,27 +64,42 @@ class Rules:
         earlier = links.pop((owner.key, rule.field), None)
         if earlier and earlier.source == "configured":
             raise WiringError("Two rules add it. Remove one.")
+        if not self._can_call(operation):
+            return
+        inputs = _inputs(rule, owner, operation)
+        objects = self._catalog.objects
+        link = wire(owner, rule.field, operation, inputs, "configured", objects)
+        links[owner.key, rule.field] = self._batched(link, rule.batch) if rule.batch else link
+
+    def _batched(self, link: Link, rule: BatchRule) -> Link:
+        operation = self._operation(rule.operation)
+        if not self._can_call(operation):
+            return link
+        place = _place(operation, rule.argument)
+        batch = named_batch(link, operation, place, tuple(rule.key.split(".")), self._catalog.objects)
+        return replace(link, batch=replace(batch, size=min(batch.size, rule.size or batch.size)))
+
+    def _can_call(self, operation: Operation) -> bool:
+        """False if a filter withholds it. Any other obstacle is a mistake in the rule."""
         if operation.writes:
             raise WiringError(
                 f"{operation.label} is a write, and links only read. "
                 f"If it changes nothing, add --read '{operation.label}'."
             )
         if operation.status == "withheld" and self._filtered:
-            return
+            return False
         if not operation.callable:
             raise WiringError(
                 f"{operation.label} is {operation.status}: {operation.reason} {operation.fix or ''}"
             )
-        inputs = _inputs(rule, owner, operation)
-        objects = self._catalog.objects
-        links[owner.key, rule.field] = wire(owner, rule.field, operation, inputs, "configured", objects)
+        return True
 
     def _change(self, rule: LinkRule, owner: Object, links: Links, suggested: Links) -> None:
         place = (owner.key, rule.field)
         if place not in links:
             fields = [field for key, field in links if key == owner.key]
-            if rule.remove and place in suggested:
-                del suggested[place]
+            if rule.remove and (place in suggested or self._is_ruled_out(rule.field, owner)):
+                suggested.pop(place, None)
                 return
             if self._may_be_withheld(rule.field, fields):
                 return
@@ -92,9 +109,17 @@ class Rules:
         link = links.pop(place)
         if rule.rename is not None:
             _check_name(rule.rename, owner)
-            if (owner.key, rule.rename) in links:
+            holder = links.get((owner.key, rule.rename))
+            if holder and holder.source != "inferred":
                 raise WiringError(f"{owner.name} already has a link {rule.rename!r}. Choose another name.")
             links[owner.key, rule.rename] = replace(link, field=rule.rename)
+
+    def _is_ruled_out(self, field: str, owner: Object) -> bool:
+        """An id or a route has this name, so the rule removes a link that inference has rejected too."""
+        name = noun(words(field))
+        return any(noun(words(prop.key)) == f"{name}id" for prop in owner.readable) or any(
+            entity_of(segments(operation.path)) == name for operation in self._resources.gets
+        )
 
     def _owner(self, name: str) -> Object | None:
         if name in self._objects:

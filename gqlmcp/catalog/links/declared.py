@@ -11,22 +11,24 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.links.resources import Resources, can_link_to, own_key, segments, steps
+from gqlmcp.catalog.links.resources import Resources, can_link_to
+from gqlmcp.catalog.links.scopes import Scopes
+from gqlmcp.catalog.links.segments import segments, steps
 from gqlmcp.catalog.links.values import child, field_names, named
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, Operation
 from gqlmcp.catalog.names import mend
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, pointer_steps
+from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.catalog.shapes import ListOf, Ref, Shape
-
-Keys = tuple[str, ...]
 
 _BODY = re.compile(r"\$response\.body(?:#(.*))?")
 _EXPRESSION = re.compile(r"(^|\{)\$(url|method|statusCode|request\.|response\.)")
 
 
 class Declared:
-    def __init__(self, catalog: Catalog, document: Document, resources: Resources) -> None:
+    def __init__(self, catalog: Catalog, document: Document, resources: Resources, scopes: Scopes) -> None:
+        self._scopes = scopes
         self._catalog, self._document, self._resources = catalog, document, resources
         self._by_route = {(op.path, op.method.lower()): op for op in catalog.operations}
         self._by_id: dict[str | None, list[Operation]] = defaultdict(list)
@@ -108,12 +110,14 @@ class Declared:
         if isinstance(shape, Ref) and found and segments(source.path)[-1] == "{}":
             *outer, last = found
             owner = self._catalog.objects[shape.key]
-            if expression == f"$request.path.{last.parameter.name}" and (prop := own_key(owner, last)):
-                return ((), owner.key), (prop.key,)
+            if expression == f"$request.path.{last.parameter.name}" and (
+                own := self._scopes.own_key(owner, last)
+            ):
+                return ((), owner.key), own
             for step in outer:
                 if expression == f"$request.path.{step.parameter.name}":
-                    for filled in self._resources.scope(owner, [step]) or ():
-                        return ((), owner.key), filled.source or ()
+                    for filled in self._scopes.fill(owner, [step]) or ():
+                        return (((), owner.key), filled.source) if filled.source else None
         return None
 
     def _follow(self, shape: Shape | None, pending: list[str]) -> tuple[tuple[Keys, str], Keys] | None:

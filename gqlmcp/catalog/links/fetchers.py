@@ -1,12 +1,13 @@
 """The routes that take the id of one entity."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, model_nouns, noun, words
-from gqlmcp.catalog.links.resources import Resources, Segment, Segments, can_link_to, segments, steps
-from gqlmcp.catalog.links.values import ID_TYPES, fits, id_types, objects_in, own_ids, page_items, unwrapped
+from gqlmcp.catalog.links.resources import Resources, can_link_to
+from gqlmcp.catalog.links.segments import Segment, Segments, segments
+from gqlmcp.catalog.links.values import ID_TYPES, fits, id_types, named, objects_in, own_ids, unwrapped
 from gqlmcp.catalog.model import Operation, Parameter
+from gqlmcp.catalog.paging.rows import rows_of
 from gqlmcp.catalog.shapes import Anything, ListOf, Ref, Scalar
 
 _LEADING_VERBS = frozenset({"get", "fetch"})
@@ -26,24 +27,19 @@ class Fetcher:
     """The keys of the objects that it answers with."""
     usable: bool
     """It is an exposed read, and answers with the entity rather than with something about it."""
+    collection: Segments
+    id_types: frozenset[str] = frozenset()
 
 
-def find_fetchers(resources: Resources) -> dict[tuple[str, str], list[Fetcher]]:
-    """By entity and type of id."""
-    found = defaultdict(list)
+def find_fetchers(resources: Resources) -> list[Fetcher]:
+    found = []
     for operation in resources.gets:
-        path, outer = segments(operation.path), steps(operation)
-        if outer is None or not path:
-            continue
-        fetcher = (
-            _by_path(operation, outer, resources)
-            if path[-1] == "{}"
-            else _by_query(operation, outer, resources)
-        )
-        if fetcher:
-            for kind in _id_types(fetcher, resources):
-                found[noun(fetcher.entity), kind].append(fetcher)
-    return dict(found)
+        path, outer = segments(operation.path), resources.steps[operation]
+        if outer is not None and path:
+            fetcher = (_by_path if path[-1] == "{}" else _by_query)(operation, outer, resources)
+            if fetcher and (kinds := _id_types(fetcher, resources)):
+                found.append(replace(fetcher, id_types=frozenset(kinds)))
+    return found
 
 
 def _id_types(fetcher: Fetcher, resources: Resources) -> set[str]:
@@ -60,16 +56,18 @@ def _by_path(operation: Operation, found: list[Segment], resources: Resources) -
     """`/customers/{id}`, `/customers/{customer_id}`, or `/shop/{customer_id}` with a customer's model."""
     *outer, last = found
     last = Segment(last.parameter, _without_verb(last.collection))
-    if last.entity and last.attribute == "id":
+    if last.entity and last.collection[-1] != "{}" and last.attribute == "id":
         return _in_collection(operation, last, outer, resources)
     parts, models = words(last.parameter.name), _models(operation, resources)
     if len(parts) < 2 or parts[-1] != "id":
         return None
     is_named = any(noun(parts[:-1]) in model_nouns(resources.objects[key].name) for key in models)
-    usable = is_named and _gives_one_value(operation)
+    usable = is_named and gives_one_value(operation)
     if operation.callable and not usable:
         return None
-    return Fetcher(operation, last.parameter, outer, last.collection, parts[:-1], models, usable)
+    return Fetcher(
+        operation, last.parameter, outer, last.collection, parts[:-1], models, usable, last.collection
+    )
 
 
 def _by_query(operation: Operation, outer: list[Segment], resources: Resources) -> Fetcher | None:
@@ -100,23 +98,28 @@ def _in_collection(
     operation: Operation, step: Segment, outer: list[Segment], resources: Resources
 ) -> Fetcher:
     models = _models(operation, resources)
-    usable = _gives_one_value(operation) and all(_is_one(key, step.entity, resources) for key in models)
+    usable = gives_one_value(operation) and all(_is_one(key, step.entity, resources) for key in models)
     entity = words(step.collection[-1])
-    return Fetcher(operation, step.parameter, outer, step.collection[:-1], entity, models, usable)
+    return Fetcher(
+        operation, step.parameter, outer, step.collection[:-1], entity, models, usable, step.collection
+    )
 
 
 def _is_one(key: str, entity: str, resources: Resources) -> bool:
-    """A `CustomersResponse` that has no id and lists customers is a page, whatever its name."""
-    listed = objects_in(page_items(Ref(key=key), resources.objects))
+    """A `CustomersResponse` that has no id and only lists customers is a page, whatever its name."""
+    model, rows = resources.objects[key], rows_of(Ref(key=key), resources.objects)
+    listed = objects_in(rows.shape if rows and len(rows.at) == 1 else None)
     is_page = any(is_kind_of(resources.objects[item].name, entity) for item in listed)
-    return resources.is_entity(key, entity) and (not is_page or bool(own_ids(resources.objects[key], entity)))
+    return resources.is_entity(key, entity) and bool(
+        not is_page or own_ids(model, entity) or named(model, entity)
+    )
 
 
 def _models(operation: Operation, resources: Resources) -> tuple[str, ...]:
-    return tuple(objects_in(unwrapped(operation.result.shape, resources.objects)))
+    return tuple(objects_in(unwrapped(operation.result.shape, resources.objects)[1]))
 
 
-def _gives_one_value(operation: Operation) -> bool:
+def gives_one_value(operation: Operation) -> bool:
     result = operation.result
     return (
         can_link_to(operation)

@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 
 from gqlmcp.catalog.links.nouns import stem, words
-from gqlmcp.catalog.links.resources import Resources, Segments
+from gqlmcp.catalog.links.resources import Resources
+from gqlmcp.catalog.links.segments import Segments
 from gqlmcp.catalog.links.values import named, objects_in
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object, Property
@@ -37,17 +38,21 @@ class Foreign:
     def is_named_in(self, text: str) -> bool:
         return not self._systems.isdisjoint(_all_words(text))
 
+    def holds(self, key: str) -> bool:
+        """The object is a `StripeCharge`, or is under a key `stripe`."""
+        return key in self._objects
+
     def lies_between(self, one: Segments, other: Segments) -> bool:
         """Only one of two paths is about another system, as `/stripe/customers` beside `/orders`."""
         differing = _all_words(" ".join(one)) ^ _all_words(" ".join(other))
         return not differing.isdisjoint(self._systems - _SUITES)
 
     def may_own(self, owner: Object, prop: Property) -> bool:
-        """It is in a `StripeCharge`, under a key `stripe`, beside `provider`, or "the id in Chargebee"."""
+        """It is in another system's object, beside `provider`, or "the id in Chargebee"."""
         description = prop.description or ""
         proper_nouns = (word for name in _PROPER_NOUN.findall(description) for word in words(name))
         return (
-            owner.key in self._objects
+            self.holds(owner.key)
             or any(named(owner, sibling) for sibling in _SIBLINGS)
             or self.is_named_in(description)
             or any(stem(word) not in self._known for word in proper_nouns)

@@ -1,98 +1,99 @@
-"""Links from an id to the thing that it names: `Order.customer_id` gives `Order.customer`."""
+"""Links from an id to the thing that it names: `Order.customer_id` gives `Order.customer`.
+
+A link is certain when three rules hold: the route takes this id, it is the one route that could be meant,
+and it gives the entity. If only the first holds, the link is suggested.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gqlmcp.catalog.links.fetchers import Fetcher, find_fetchers
+from gqlmcp.catalog.links.entities import MOST_RIVALS
+from gqlmcp.catalog.links.fetchers import Fetcher
 from gqlmcp.catalog.links.foreign import Foreign, is_gateway
-from gqlmcp.catalog.links.nouns import (
-    is_kind_of,
-    model_nouns,
-    noun,
-    nouns_within,
-    plural,
-    without_last_word,
-    words,
-)
-from gqlmcp.catalog.links.resources import Resources, Segments, segments, shared
-from gqlmcp.catalog.links.values import fits, from_property, id_types, named, own_ids, qualified
-from gqlmcp.catalog.model import Link
-from gqlmcp.catalog.names import mend
-from gqlmcp.catalog.shapes import ListOf, Object, Property, Shape
+from gqlmcp.catalog.links.nouns import is_kind_of, model_nouns, noun, nouns_within, qualifiers, stem, words
+from gqlmcp.catalog.links.references import Reference, find_references
+from gqlmcp.catalog.links.resources import Resources
+from gqlmcp.catalog.links.scopes import Scopes, distinct
+from gqlmcp.catalog.links.segments import Segments, shared
+from gqlmcp.catalog.links.values import fits, id_types, named, own_ids
+from gqlmcp.catalog.model import Link, LinkInput
 
 # What a user usually is to an object. `by` ends `created_by`.
 _ROLES = frozenset(
     {"owner", "author", "creator", "assignee", "reviewer", "manager", "sender", "recipient", "by"}
 )
+# An API may have many kinds of these, most of them with no route.
+_BROAD = frozenset({"request", "run", "job", "task", "event", "session", "group", "item"})
 _NEUTRAL = re.compile(r"api|v?[\d.]+")
-_QUALIFIERS = ("type", "kind", "source", "provider", "integration", "system", "platform")
-# Among more look-alikes than this, none is weighed, which keeps the work linear.
-_MOST_RIVALS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Reference:
-    """A property named like an id, or like a list of ids."""
-
-    owner: Object
-    home: Segments
-    prop: Property
-    entity: tuple[str, ...]
-    shape: Shape
-    many: bool
-
-    def distance(self, prefix: Segments) -> tuple[int, int]:
-        """How far a path is from the routes that serve the owner."""
-        common = len(shared(prefix, self.home))
-        return -common, len(prefix) - common
+class Match:
+    reference: Reference
+    fetcher: Fetcher
+    link: Link
+    certain: bool
 
 
 class Forward:
-    def __init__(self, resources: Resources, title: str) -> None:
-        self._resources = resources
-        self._foreign = Foreign(resources, title)
-        self._fetchers = find_fetchers(resources)
-        self._entities = {entity for entity, _ in self._fetchers}
+    def __init__(
+        self, resources: Resources, scopes: Scopes, foreign: Foreign, fetchers: list[Fetcher]
+    ) -> None:
+        self._resources, self._scopes, self._foreign = resources, scopes, foreign
+        self._references = list(find_references(resources))
+        self._fetchers: dict[str, list[Fetcher]] = defaultdict(list)
+        self._by_model: dict[str, list[Fetcher]] = defaultdict(list)
+        for fetcher in fetchers:
+            self._fetchers[noun(fetcher.entity)].append(fetcher)
+            # `/steps/{id}` gives a `StepRun`, so a `step_run_id` is for it too.
+            for name in {min(model_nouns(resources.objects[key].name), key=len) for key in fetcher.models}:
+                if name.startswith(noun(fetcher.entity)) or name.endswith(noun(fetcher.entity)):
+                    self._by_model[name].append(fetcher)
         self._collections: dict[str, list[Segments]] = defaultdict(list)
         for collection in resources.members:
             self._collections[noun(words(collection[-1]))].append(collection)
 
-    def links(self) -> Iterator[tuple[Link, bool]]:
-        """Each link, and whether it is certain."""
-        for key, home in self._resources.homes.items():
-            for reference in _references(self._resources.objects[key], home):
-                if not _is_own_id(reference) and (
-                    found := self._exact(reference) or self._plausible(reference)
-                ):
-                    yield found
+    def matches(self) -> Iterator[Match]:
+        for reference in self._references:
+            rivals = self._rivals(noun(reference.entity), reference)
+            if found := self._exact(reference, rivals) if rivals else self._plausible(reference):
+                yield found
 
-    def _exact(self, reference: Reference) -> tuple[Link, bool] | None:
-        entity, owner = noun(reference.entity), reference.owner
-        rivals = self._rivals(entity, reference)
+    def listed_only(self) -> Iterator[tuple[Reference, Segments]]:
+        """The ids of entities that have one list and no item route. A link can lead back from there."""
+        for reference in self._references:
+            entity = noun(reference.entity)
+            collections = () if entity in self._fetchers else self._collections.get(entity, ())
+            if (
+                len(collections) == 1
+                and not reference.bare
+                and self._is_this_apis(reference, collections[0])
+                and not self._foreign.may_own(reference.owner, reference.prop)
+            ):
+                yield reference, collections[0]
+
+    def _exact(self, reference: Reference, rivals: list[Fetcher]) -> Match | None:
         nearest = self._nearest(reference, rivals)
         if nearest is None:
             return None
         fetcher, link = nearest
-        if not reference.many and owner.key in fetcher.models:
+        if not reference.many and reference.owner.key in fetcher.models:
             return None
-        doubted = (
-            _has_rival(reference, fetcher, rivals)
-            or _is_polymorphic(reference)
-            or is_gateway(fetcher.operation)
-            or self._foreign.may_own(owner, reference.prop)
-            or self._foreign.lies_between(reference.home, segments(fetcher.operation.path))
-            or self._may_be_about_it(reference, fetcher)
-            or self._has_namesake(reference, fetcher)
-            or self._may_be_a_subkind(reference)
-            or self._has_other_ids(reference, fetcher)
+        if not self._takes_this_id(reference, fetcher):
+            return None
+        certain = (
+            self._is_the_one_route(reference, fetcher, rivals)
+            and self._gives_the_entity(reference, fetcher)
+            and not self._foreign.may_own(reference.owner, reference.prop)
+            and (not reference.bare or reference.is_corroborated(fetcher, self._resources))
         )
-        return link, not doubted
+        return Match(reference, fetcher, link, certain)
 
-    def _plausible(self, reference: Reference) -> tuple[Link, bool] | None:
+    def _plausible(self, reference: Reference) -> Match | None:
         """`parent_id`, `billing_customer_id` or `owner_id`."""
-        if self._foreign.is_named_in(reference.prop.key):
+        if reference.bare or self._foreign.is_named_in(reference.prop.key):
             return None
         entities, own = nouns_within(reference.entity)[1:], sorted(model_nouns(reference.owner.name))
         # A `GpgKey`'s `primary_key_id` is another `GpgKey`, whatever `/keys` holds.
@@ -101,37 +102,83 @@ class Forward:
         elif reference.entity[-1] in _ROLES:
             entities.append("user")
         for entity in entities:
-            if nearest := self._nearest(reference, self._rivals(entity, reference)):
-                return nearest[1], False
+            nearest = self._nearest(reference, self._rivals(entity, reference))
+            if nearest and not self._names_another_kind(reference, entity):
+                fetcher, link = nearest
+                is_plausible = self._takes_this_id(reference, fetcher)
+                return Match(reference, fetcher, link, False) if is_plausible else None
         return None
+
+    def _names_another_kind(self, reference: Reference, entity: str) -> bool:
+        """Where the API has steps, a `step_run_id` is a step's run and not one of `/runs`."""
+        within = nouns_within(reference.entity)
+        before = reference.entity[: within.index(entity)] if entity in within else ()
+        return any(name in self._collections for name in nouns_within(before))
 
     def _rivals(self, entity: str, reference: Reference) -> list[Fetcher]:
-        (kind,) = id_types(reference.shape)
-        rivals = self._fetchers.get((entity, kind), [])
-        return rivals if len(rivals) <= _MOST_RIVALS else []
+        rivals = self._fetchers.get(entity) or self._by_model.get(entity, [])
+        fitting = [rival for rival in rivals if id_types(reference.shape) <= rival.id_types]
+        return fitting if len(fitting) <= MOST_RIVALS else []
 
     def _nearest(self, reference: Reference, rivals: list[Fetcher]) -> tuple[Fetcher, Link] | None:
-        """The nearest route whose parameters the object can fill."""
-        for fetcher in sorted(
-            (r for r in rivals if r.usable), key=lambda rival: reference.distance(rival.prefix)
-        ):
-            scope = self._resources.scope(reference.owner, fetcher.outer)
-            own = from_property(fetcher.parameter.slot, reference.prop)
-            if scope is not None and all(filled.source != own.source for filled in scope):
-                name = mend(without_last_word(reference.prop.key))
-                name, each = (plural(name), own) if reference.many else (name, None)
-                return fetcher, Link(
-                    reference.owner.key, name, fetcher.operation, (*scope, own), "inferred", each
-                )
+        """The nearest route whose parameters can be filled."""
+        owner = reference.owner
+        for fetcher in sorted((r for r in rivals if r.usable), key=lambda r: reference.distance(r.prefix)):
+            ways = self._scopes.ways_for_ids(owner, fetcher.outer) if fetcher.outer else []
+            scope = self._scopes.fill(owner, fetcher.outer, ways)
+            own = LinkInput(fetcher.parameter.slot, (reference.prop.key,))
+            if scope is not None and (inputs := distinct([*scope, own])):
+                each = own if reference.many else None
+                link = Link(owner.key, reference.field, fetcher.operation, tuple(inputs), "inferred", each)
+                return fetcher, link
         return None
 
-    def _may_be_about_it(self, reference: Reference, fetcher: Fetcher) -> bool:
-        """Only a model's name can show that `/reports/customers/{id}` gives the customer."""
+    def _is_this_apis(self, reference: Reference, collection: Segments) -> bool:
+        """The id is no tracing id, names one kind of thing, and is not another system's by its path."""
+        is_beneath = shared(reference.home, collection) == collection
+        return not (
+            (reference.is_tracing and not is_beneath)
+            or reference.is_polymorphic
+            or self._foreign.lies_between(reference.home, collection)
+        )
+
+    def _takes_this_id(self, reference: Reference, fetcher: Fetcher) -> bool:
+        """The id is this API's, the route asks no other system, and its model's id has the same type."""
+        if not self._is_this_apis(reference, fetcher.collection) or is_gateway(fetcher.operation):
+            return False
+        models = map(self._resources.objects.__getitem__, fetcher.models)
+        ids = (own_ids(model, noun(reference.entity)) for model in models)
+        return all(any(fits(reference.shape, prop.shape) for prop in found) for found in ids if found)
+
+    def _is_the_one_route(self, reference: Reference, fetcher: Fetcher, rivals: list[Fetcher]) -> bool:
+        """No other exposed route fetches the entity, and no look-alike, even a withheld one, is as near."""
+        distance = reference.distance(fetcher.prefix)
+        others = (rival for rival in rivals if rival is not fetcher)
+        return not (
+            any(rival.usable or reference.distance(rival.prefix) <= distance for rival in others)
+            or self._has_namesake(reference, fetcher)
+            or self._may_be_a_subkind(reference)
+        )
+
+    def _gives_the_entity(self, reference: Reference, fetcher: Fetcher) -> bool:
+        """Its model has one id. In another part of the API, the model's name must show what it is.
+
+        `/reports/customers/{id}` gives a report, and `/data-subjects/requests/{id}` one kind of request.
+        """
+        entity, owner = noun(reference.entity), reference.owner
+        models = [self._resources.objects[key] for key in fetcher.models]
+        if any(len(own_ids(model, entity)) > 1 for model in models):
+            return False
         apart = fetcher.prefix[len(shared(fetcher.prefix, reference.home)) :]
         if fetcher.outer or all(_NEUTRAL.fullmatch(segment) for segment in apart):
+            return True
+        if is_kind_of(owner.name, entity) and noun(words(apart[-1])) in self._fetchers:
             return False
-        return not any(
-            is_kind_of(self._resources.objects[key].name, noun(reference.entity)) for key in fetcher.models
+        known = _stems(owner.name, *reference.home)
+        narrowing = _stems(*apart) - known if entity in _BROAD else set()
+        return any(
+            is_kind_of(model.name, entity) and narrowing.isdisjoint(qualifiers(model.name, entity))
+            for model in models
         )
 
     def _has_namesake(self, reference: Reference, fetcher: Fetcher) -> bool:
@@ -139,9 +186,9 @@ class Forward:
 
         The owner's own list is no namesake: the `item_id` of a line in `/orders/{id}/items` is not that line.
         """
-        objects, collections = self._resources.objects, self._collections[noun(reference.entity)]
-        target = {name for key in fetcher.models for name in model_nouns(objects[key].name)}
-        return len(collections) > _MOST_RIVALS or any(
+        objects, collections = self._resources.objects, self._collections.get(noun(reference.entity), [])
+        target = self._model_nouns(fetcher)
+        return len(collections) > MOST_RIVALS or any(
             collection[:-1] != fetcher.prefix
             and reference.owner.key not in self._resources.members[collection]
             and reference.distance(collection[:-1]) <= reference.distance(fetcher.prefix)
@@ -157,47 +204,14 @@ class Forward:
         entity, owner = noun(reference.entity), reference.owner
         own = model_nouns(owner.name)
         if not named(owner, "id") and is_kind_of(owner.name, entity):
-            return self._resources.has_item_route(owner.key)
+            return bool(self._resources.item_routes(owner.key))
         contexts = (words(owner.name), *map(words, reference.home))
-        qualifiers = (
-            q for parts in contexts for end in range(len(parts)) for q in nouns_within(parts[: end + 1])
-        )
-        return any(word + entity in self._entities and word + entity not in own for word in qualifiers)
+        kinds = (q for parts in contexts for end in range(len(parts)) for q in nouns_within(parts[: end + 1]))
+        return any(word + entity in self._fetchers and word + entity not in own for word in kinds)
 
-    def _has_other_ids(self, reference: Reference, fetcher: Fetcher) -> bool:
-        """The entity has two ids, or one of another type, so the route may not take this one."""
-        for target in map(self._resources.objects.__getitem__, fetcher.models):
-            ids = own_ids(target, noun(reference.entity))
-            if len(ids) > 1 or not all(fits(reference.shape, prop.shape) for prop in ids):
-                return True
-        return False
+    def _model_nouns(self, fetcher: Fetcher) -> set[str]:
+        return {name for key in fetcher.models for name in model_nouns(self._resources.objects[key].name)}
 
 
-def _references(owner: Object, home: Segments) -> Iterator[Reference]:
-    for prop in owner.readable:
-        parts = words(prop.key)
-        many = isinstance(prop.shape, ListOf)
-        shape = prop.shape.item if isinstance(prop.shape, ListOf) else prop.shape
-        if len(parts) > 1 and parts[-1] == ("ids" if many else "id") and len(id_types(shape)) == 1:
-            yield Reference(owner, home, prop, parts[:-1], shape, many)
-
-
-def _is_own_id(reference: Reference) -> bool:
-    """An `OrderDetail` that has an `id` is a line of the order, not a view of it."""
-    owner = reference.owner
-    return not reference.many and not named(owner, "id") and noun(reference.entity) in model_nouns(owner.name)
-
-
-def _has_rival(reference: Reference, fetcher: Fetcher, rivals: list[Fetcher]) -> bool:
-    """Another exposed route fetches the entity; or a look-alike, even a withheld one, is as near."""
-    return any(
-        rival.usable or reference.distance(rival.prefix) <= reference.distance(fetcher.prefix)
-        for rival in rivals
-        if rival is not fetcher
-    )
-
-
-def _is_polymorphic(reference: Reference) -> bool:
-    """A sibling says what the id is of, as `item_type` does beside `item_id`."""
-    entity = noun(reference.entity)
-    return any(qualified(reference.owner, entity, word) for word in _QUALIFIERS)
+def _stems(*names: str) -> set[str]:
+    return {stem(word) for name in names for word in words(name)}

@@ -12,6 +12,7 @@ _IRREGULAR = dict(
     curriculum:curricula shelf:shelves bookshelf:bookshelves""".split()  # noqa: SIM905
 )
 _SINGULAR = {many: one for one, many in _IRREGULAR.items()}
+_ABBREVIATIONS = {"repo": "repository", "org": "organization"}
 # Both numbers fold to one stem, which need not be a word: `status` and `statuses` give `statu`.
 _FOLDS = (
     (re.compile(r"(ies|ie)$"), "y"),
@@ -25,9 +26,12 @@ _VIEWS = frozenset(
     object obj entity vo resp simplified
     """.split()  # noqa: SIM905
 )
+_SUMMARIES = _VIEWS | frozenset(
+    "nested embedded linked ref reference stub meta lite mini compact preview row named id".split()  # noqa: SIM905
+)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def words(name: str) -> tuple[str, ...]:
     return tuple(word.lower() for word in _WORD.findall(name))
 
@@ -37,8 +41,9 @@ def stem(word: str) -> str:
     word = _SINGULAR.get(word, word)
     for pattern, ending in _FOLDS:
         if pattern.search(word):
-            return pattern.sub(ending, word)
-    return word
+            word = pattern.sub(ending, word)
+            break
+    return _ABBREVIATIONS.get(word, word)
 
 
 def noun(parts: Iterable[str]) -> str:
@@ -58,6 +63,17 @@ def model_nouns(name: str) -> set[str]:
 def is_kind_of(name: str, entity: str) -> bool:
     """Wider than `model_nouns`: a `ShopCustomerOut` is a customer too, and `CustomerStats` is not."""
     return any(entity in nouns_within(core) for core in _cores(name))
+
+
+def summary_noun(name: str) -> str:
+    """`site` for `NestedSite`, `SiteRef` and `SiteListItem`. Empty for `NamedRef`, which names no entity."""
+    return noun(word for word in words(name.replace("ListItem", "")) if word not in _SUMMARIES)
+
+
+def qualifiers(name: str, entity: str) -> set[str]:
+    """The words of a model's name that narrow its entity, as `data` and `subject` in `DataSubjectRequest`."""
+    cores = ((core, nouns_within(core)) for core in _cores(name))
+    return {stem(word) for core, within in cores if entity in within for word in core[: within.index(entity)]}
 
 
 def _cores(name: str) -> Iterator[tuple[str, ...]]:

@@ -1,41 +1,91 @@
-"""Links from a thing to what lies under it: `GET /customers/{id}/orders` gives `Customer.orders`."""
+"""Links by an object's own key: to what lies beneath it, and from a summary to its full record."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from gqlmcp.catalog.links.entities import Entities
+from gqlmcp.catalog.links.fetchers import gives_one_value
 from gqlmcp.catalog.links.nouns import is_plural, words
-from gqlmcp.catalog.links.resources import Resources, can_link_to, own_key, segments, steps
-from gqlmcp.catalog.links.values import fits, from_property, objects_in, page_items
-from gqlmcp.catalog.model import Link, Operation
+from gqlmcp.catalog.links.resources import Resources, can_link_to
+from gqlmcp.catalog.links.scopes import Scopes
+from gqlmcp.catalog.links.segments import Segment, Segments, segments
+from gqlmcp.catalog.links.values import Objects, key_words, named, objects_in, unwrapped
+from gqlmcp.catalog.model import Link, LinkInput, Operation
 from gqlmcp.catalog.names import mend
+from gqlmcp.catalog.paging.rows import rows_of
 from gqlmcp.catalog.shapes import ListOf
 
 
-def reverse_links(resources: Resources) -> Iterator[tuple[Link, bool]]:
-    """Each link, and whether it is certain."""
-    for operation in filter(can_link_to, resources.gets):
-        path, found = segments(operation.path), steps(operation)
-        if not found or len(found[-1].collection) != len(path) - 2 or not words(path[-1]):
-            continue
-        *outer, last = found
-        listed = _is_collection(operation, words(path[-1])[-1], resources)
-        if not listed and not any(objects_in(operation.result.shape)):
-            continue
-        for key in resources.members.get(last.collection, {}).keys() & resources.homes.keys():
-            owner = resources.objects[key]
-            own, scope = own_key(owner, last), resources.scope(owner, outer)
-            if own and scope is not None and fits(own.shape, last.parameter.shape):
-                inputs = (*scope, from_property(last.parameter.slot, own))
-                if len({filled.source for filled in inputs}) == len(inputs):
-                    link = Link(key, mend(path[-1]), operation, inputs, "inferred")
-                    yield link, listed and resources.only_from(key, last.collection)
+class Reverse:
+    def __init__(self, resources: Resources, entities: Entities, scopes: Scopes) -> None:
+        self._resources, self._entities, self._scopes = resources, entities, scopes
+        self._addresses: dict[object, list[LinkInput] | None] = {}
+
+    def beneath(self) -> Iterator[tuple[Link, bool]]:
+        """`GET /customers/{id}/orders` gives `Customer.orders`. Each link, and whether it is certain."""
+        for operation, found in self._reads(after=1):
+            name, collection = segments(operation.path)[-1], found[-1].collection
+            listed = bool(words(name)) and _is_collection(operation, words(name)[-1], self._resources.objects)
+            if words(name) and (listed or any(objects_in(operation.result.shape))):
+                for link in self._links(self._entities.types_of(collection), mend(name), operation):
+                    is_member = self._entities.only_from(link.owner, collection)
+                    if listed or (is_member and link.owner in self._resources.members[collection]):
+                        yield link, listed and is_member
+
+    def full_records(self) -> Iterator[tuple[Link, bool]]:
+        """`GET /movies/{id}` gives `MovieSummary.full`, if it is typed and has more keys."""
+        best: dict[str, Link] = {}
+        for operation, found in self._reads(after=0):
+            for link in self._links(self._summaries(operation, found[-1].collection), "full", operation):
+                best[link.owner] = min(best.get(link.owner, link), link, key=_cost)
+        return ((link, True) for link in best.values())
+
+    def _summaries(self, operation: Operation, collection: Segments) -> Iterator[str]:
+        objects, entities = self._resources.objects, self._entities
+        models = set(objects_in(unwrapped(operation.result.shape, objects)[1]))
+        if not gives_one_value(operation) or not models <= entities.records.get(collection, set()):
+            return
+        known = set().union(*(key_words(objects[key]) for key in models))
+        wrapped = (
+            prop.shape for key in models for prop in objects[key].readable if not named(objects[key], "id")
+        )
+        same = models.union(*map(objects_in, wrapped))
+        for key in entities.types_of(collection):
+            tells_more = key not in same and known - key_words(objects[key])
+            rivals = (entities.is_rival(other, collection) for other in entities.other_homes(key, collection))
+            if tells_more and entities.only_from(key, collection) and not any(rivals):
+                yield key
+
+    def _reads(self, after: int) -> Iterator[tuple[Operation, list[Segment]]]:
+        """Those whose path has this many segments after its last parameter."""
+        for operation in filter(can_link_to, self._resources.gets):
+            found = self._resources.steps[operation]
+            if found and len(segments(operation.path)) == len(found[-1].collection) + 1 + after:
+                yield operation, found
+
+    def _links(self, keys: Iterable[str], field: str, operation: Operation) -> Iterator[Link]:
+        found = self._resources.steps[operation] or []
+        # The routes beneath one collection mostly have the same parameters.
+        alike = tuple((s.collection, s.parameter.name, s.described, repr(s.parameter.shape)) for s in found)
+        for key in keys:
+            if (key, alike) not in self._addresses:
+                self._addresses[key, alike] = self._scopes.address(self._resources.objects[key], found)
+            if inputs := self._addresses[key, alike]:
+                yield Link(key, field, operation, tuple(inputs), "inferred")
 
 
-def _is_collection(operation: Operation, last_word: str, resources: Resources) -> bool:
+def _cost(link: Link) -> tuple[bool, int, int]:
+    """Of two routes to one record, the better is current and needs less."""
+    return link.operation.deprecated, sum(item.source is None for item in link.inputs), len(link.inputs)
+
+
+def _is_collection(operation: Operation, last_word: str, objects: Objects) -> bool:
     """Not an action, a download or a stream, which nobody expects a selection to set off for every row."""
     result = operation.result
     if result.kind not in ("json", "any"):
         return False
     if isinstance(result.shape, ListOf):
         return True
-    untyped = not any(objects_in(result.shape))
-    return is_plural(last_word) and (untyped or page_items(result.shape, resources.objects) is not None)
+    models = [objects[key] for key in objects_in(result.shape)]
+    # The `credits` of a movie are a cast and a crew.
+    holds_lists = any(isinstance(prop.shape, ListOf) for model in models for prop in model.readable)
+    return is_plural(last_word) and (not models or holds_lists or rows_of(result.shape, objects) is not None)

@@ -1,14 +1,14 @@
 """Questions about shapes that every kind of link asks."""
 
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from gqlmcp.catalog.links.nouns import noun, words
-from gqlmcp.catalog.model import LinkInput, Slot
 from gqlmcp.catalog.names import key_names
-from gqlmcp.catalog.shapes import ListOf, Object, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.catalog.shapes import Anything, ListOf, Object, OneOf, Property, Ref, Scalar, Shape
 
 Objects = Mapping[str, Object]
-_MOST_KEYS_OF_A_PAGE = 12
 ID_TYPES = ("integer", "string", "uuid")
 
 
@@ -42,14 +42,24 @@ def field_names(owner: Object) -> set[str]:
     return set(key_names([prop.key for prop in owner.properties]).values())
 
 
+@lru_cache(maxsize=8192)
+def _joined(key: str) -> str:
+    return "".join(words(key))
+
+
+def key_words(owner: Object) -> set[str]:
+    """Its keys, each with its words run together."""
+    return {_joined(prop.key) for prop in owner.readable}
+
+
 def named(owner: Object, name: str) -> Property | None:
     """The property whose words, run together, are `name`."""
-    return next((prop for prop in owner.readable if "".join(words(prop.key)) == name), None)
+    return next((prop for prop in owner.readable if _joined(prop.key) == name), None)
 
 
 def qualified(owner: Object, entity: str, attribute: str) -> Property | None:
     """The property such as `project_id` or `projectSlug`."""
-    for prop in owner.readable:
+    for prop in owner.readable if entity else ():
         parts = words(prop.key)
         if parts[-1:] == (attribute,) and noun(parts[:-1]) == entity:
             return prop
@@ -67,25 +77,16 @@ def child(shape: Shape, key: str, objects: Objects) -> Shape | None:
     return next((prop.shape for prop in objects[shape.key].properties if prop.key == key), None)
 
 
-def unwrapped(shape: Shape | None, objects: Objects) -> Shape | None:
-    """The object inside an envelope such as `{"data": {...}}`; anything else as it is."""
-    if not isinstance(shape, Ref) or named(objects[shape.key], "id"):
-        return shape
-    inner = (child(shape, key, objects) for key in ("data", "result"))
-    return next((found for found in inner if isinstance(found, Ref)), shape)
+def shape_at(shape: Shape, keys: Keys, objects: Objects) -> Shape:
+    for key in keys:
+        shape = child(shape, key, objects) or Anything()
+    return shape
 
 
-def page_items(shape: Shape | None, objects: Objects) -> ListOf | None:
-    """The list that a route answers with: bare, or as the one list of objects in a page that has no id."""
-    shape = unwrapped(shape, objects)
-    if isinstance(shape, ListOf):
-        return shape
-    if not isinstance(shape, Ref) or named(objects[shape.key], "id"):
-        return None
-    shapes = [prop.shape for prop in objects[shape.key].properties]
-    lists = [found for found in shapes if isinstance(found, ListOf) and any(objects_in(found))]
-    return lists[0] if len(lists) == 1 and len(shapes) <= _MOST_KEYS_OF_A_PAGE else None
-
-
-def from_property(slot: Slot, prop: Property) -> LinkInput:
-    return LinkInput(slot, (prop.key,))
+def unwrapped(shape: Shape | None, objects: Objects) -> tuple[Keys, Shape | None]:
+    """The object inside an envelope such as `{"data": {...}}`, with its key; anything else as it is."""
+    if isinstance(shape, Ref) and not named(objects[shape.key], "id"):
+        for key in ("data", "result"):
+            if isinstance(inner := child(shape, key, objects), Ref):
+                return (key,), inner
+    return (), shape

@@ -66,12 +66,18 @@ def catalog_of(api, **settings):
 
 
 def links(api, **settings):
-    """Each link's route, with the source of each value in place of its parameter."""
+    """Each link's route, with the source of each value in place of its parameter, or `^` if inherited."""
     found = {}
     for link in catalog_of(api, **settings).links:
         text = link.operation.path
         for filled in link.inputs:
-            value = ".".join(filled.source) if filled.source else repr(filled.constant)
+            value = (
+                ".".join(filled.source)
+                if filled.source
+                else "^"
+                if filled.inherited
+                else repr(filled.constant)
+            )
             value = f"each {value}" if filled == link.each else f"[{value}]" if filled.as_list else value
             location, name = filled.slot
             if location == "path":
@@ -80,6 +86,15 @@ def links(api, **settings):
                 text += f" {'.'.join((name or location, *filled.inside))}=<{value}>"
         found[f"{link.owner}.{link.field}"] = text
     return found
+
+
+def link_of(api, name, **settings):
+    return next(link for link in catalog_of(api, **settings).links if f"{link.owner}.{link.field}" == name)
+
+
+def parameter(api, path, name):
+    """The declaration of a GET's parameter, for a test to change."""
+    return next(item for item in api["paths"][path]["get"]["parameters"] if item["name"] == name)
 
 
 def suggested(api, **settings):

@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from gqlmcp import SettingsError
 from gqlmcp.settings.links import LinkRule
-from tests.catalog.links.documents import links, shop, suggested
+from tests.catalog.links.documents import link_of, links, shop, suggested
 
 API = shop(
     "/customers/{id} Customer",
@@ -50,6 +50,27 @@ def test_a_rule_replaces_renames_or_removes_an_inferred_link():
     assert links(API, links=[rule("customer")]) == {"Order.customer": "/users/<owner_id>"}
     assert links(API, links=[change(rename="buyer")]) == {"Order.buyer": INFERRED["Order.customer"]}
     assert links(API, links=[change(remove=True)]) == {}
+
+
+def test_a_rename_takes_the_name_from_an_inferred_link():
+    api = shop("/customers/{id} Customer", "/buyers/{id} any", Order="customer_id buyer_id")
+    assert links(api, links=[change(rename="buyer")]) == {"Order.buyer": "/customers/<customer_id>"}
+
+
+def test_a_rule_may_remove_a_link_that_inference_rejects_too():
+    api = shop("/items/{id} any", Order="item_type:str item_id")
+    assert links(api, links=[change("item", remove=True)]) == {}
+
+
+BUYER = rule("buyer", "GET /customers/{id}")
+
+
+def test_a_rule_may_name_a_batch():
+    batch = {"operation": "POST /search", "argument": "body.by.any_", "size": 20}
+    link = link_of(API, "Order.buyer", links=[BUYER | {"batch": batch}], read=["/search"])
+    found = link.batch
+    assert (found.operation.label, found.place.inside, found.key) == ("POST /search", ("by", "any_"), ("id",))
+    assert (found.replaces, found.size) == (link.inputs[0], 20)
 
 
 def test_removing_a_suggestion_silences_it():
@@ -100,6 +121,12 @@ def test_a_write_is_refused_with_the_flag_that_marks_a_read():
             "Only one argument",
         ),
         ([rule("x", "POST /search", {"body.by.any": "id"})], "By has no key 'any'. Did you mean 'any_'?"),
+        ([rule(batch={"operation": "POST /search", "argument": "body.by.any_"})], "does not list the type"),
+        ([BUYER | {"batch": {"operation": "POST /search", "argument": "body.by.one"}}], "must be a list"),
+        (
+            [BUYER | {"batch": {"operation": "POST /search", "argument": "body.by.any_", "key": "pk"}}],
+            "have no id at 'pk'",
+        ),
         ([change("custmer", remove=True)], "There is no such link. Did you mean 'customer'?"),
         ([change(rename="id")], "already has a field 'id'"),
         ([rule(), change(rename="extra")], "already has a link 'extra'"),

@@ -116,6 +116,23 @@ LOOK_ALIKES = {
     "a model under another system's key": shop(CUSTOMER, Order="paypal:Charge", Charge="customer_id"),
     "an id described as external": shop(CUSTOMER, Order="customer_id:int#External+id"),
     "an id described as a stranger's": shop(CUSTOMER, Order="customer_id:int#The+id+in+Chargebee"),
+    "a tracing id in a log": document(
+        "/requests/{id} Request", "/log [AuditEvent]", Request="id", AuditEvent="id request_id"
+    ),
+    "a tracing id in an envelope": shop("/requests/{id} any", Order="request_id data:[int]"),
+    "one kind of a broad noun, elsewhere": shop(
+        "/data-subjects/requests/{id} DataSubjectRequest", DataSubjectRequest="id", Order="id request_id"
+    ),
+    "a kind of the owner's own, elsewhere": document(
+        "/users/groups/{id} Group",
+        "/users/users/{id} any",
+        "/net [HostGroup]",
+        Group="id",
+        HostGroup="id group_id",
+    ),
+    "a model's name with the word for its view": shop(
+        "/carts/{id} CartDetail", CartDetail="id", Order="cart_detail_id"
+    ),
     "a model that is only sent": document(
         CUSTOMER, "POST /orders New -> int", New="customer_id", Customer="id"
     ),
@@ -247,3 +264,67 @@ def test_an_object_s_own_id_is_not_suggested():
 def test_inference_can_be_switched_off():
     api = shop(CUSTOMER, "/users/{id} any", Order="customer_id owner_id")
     assert links(api, infer_links=False) == suggested(api, infer_links=False) == {}
+
+
+def test_a_request_id_outside_a_log_is_linked_and_a_tracing_id_is_not_even_suggested():
+    assert links(shop("/requests/{id} any", Order="id request_id")) == {
+        "Order.request": "/requests/<request_id>"
+    }
+    assert suggested(LOOK_ALIKES["a tracing id in a log"]) == {}
+
+
+def test_an_id_named_for_a_model_goes_to_that_model_s_route():
+    api = shop("/runs/{id} Run", "/steps/{id} StepRun", Run="id", StepRun="id", Order="id step_run_id")
+    assert (links(api), suggested(api)) == ({"Order.step_run": "/steps/<step_run_id>"}, {})
+
+
+def test_an_id_qualified_by_another_entity_is_not_suggested_for_the_bare_noun():
+    api = shop("/runs/{id} Run", "/steps/{id} Step", Run="id", Step="id", Order="id step_run_id last_run_id")
+    assert suggested(api) == {"Order.last_run": "GET /runs/{id}"}
+
+
+def test_an_abbreviation_names_the_same_entity():
+    assert links(shop("/organizations/{id} any", Order="org_id")) == {"Order.org": "/organizations/<org_id>"}
+
+
+def django(key="customer", entity="customers", model="id name:str", **keywords):
+    api = shop(f"/{entity}/{{id}}/ Customer", Order=f"id {key}", Customer=model)
+    api["paths"][f"/{entity}/{{id}}/"]["get"]["operationId"] = f"{entity}_retrieve"
+    properties = api["components"]["schemas"]["Order"]["properties"]
+    name = key.partition(":")[0]
+    properties[name] = properties[name] | keywords
+    return api
+
+
+def test_a_foreign_key_of_django_rest_framework_is_linked_beside_its_value():
+    assert links(django()) == {"Order.customer_link": "/customers/<customer>/"}
+    assert links(django("customers:[int]")) == {"Order.customers_link": "/customers/<each customers>/"}
+
+
+@pytest.mark.parametrize(
+    "api",
+    [
+        shop("/customers/{id:uuid} any", Order="customer:uuid"),
+        shop(CUSTOMER, Order="customer:int#The+id+of+the+buyer"),
+        document(CUSTOMER, "/orders?customer [Order]", Order="customer", Customer="id"),
+    ],
+    ids=["a UUID", "its description", "a filter"],
+)
+def test_a_bare_value_is_linked_when_something_else_shows_that_it_is_an_id(api):
+    assert "Order.customer_link" in links(api)
+
+
+BARE_VALUES = {
+    "nothing but its name": shop(CUSTOMER, Order="id customer"),
+    "a column with bounds": django(minimum=0),
+    "a column with a default": django(default=1),
+    "a count": django("customers"),
+    "text, which may be a slug": django("customer:str"),
+    "a position": django("page", "pages"),
+    "an entity with a number": django("room", "rooms", "id number"),
+}
+
+
+@pytest.mark.parametrize("api", BARE_VALUES.values(), ids=BARE_VALUES)
+def test_a_bare_value_that_may_be_no_id_gets_no_link(api):
+    assert links(api) == {}

@@ -23,7 +23,7 @@ def test_the_owner_may_come_from_the_list_a_page_or_an_envelope(route):
 
 def test_each_view_of_the_entity_gets_the_link():
     found = links(api(ITEM, "/customers [Row]", ORDERS, Row="id"))
-    assert found.keys() == {"Customer.orders", "Row.orders"}
+    assert found.keys() == {"Customer.orders", "Row.orders", "Row.full"}
 
 
 @pytest.mark.parametrize("parameter", ["slug", "customer_slug", "customerSlug"])
@@ -34,7 +34,6 @@ def test_the_parameter_s_name_chooses_the_key(parameter):
 
 def test_a_scope_is_filled_from_the_same_object():
     routes = ("/shops/{shop_id}/customers/{id} Customer", "/shops/{shop_id}/customers/{id}/orders [Order]")
-    assert links(api(*routes)) == {}
     found = links(api(*routes, Customer="id shop_id"))
     assert found == {"Customer.orders": "/shops/<shop_id>/customers/<id>/orders"}
 
@@ -56,7 +55,7 @@ LOOK_ALIKES = {
     "a number for an id": api(ITEM, "/customers/{number}/orders [Order]"),
     "another type": api(ITEM, "/customers/{id:str}/orders [Order]"),
     "two ids": api(ITEM, ORDERS, Customer="id customer_id"),
-    "a name in use": api(ITEM, ORDERS, Customer="id orders"),
+    "a name in use": api(ITEM, ORDERS, Customer="id orders:[Order]"),
     "another prefix": api(ITEM, "/crm/customers/{id}/orders [Order]"),
     "an action": api(ITEM, "/customers/{id}/logout any"),
     "a write": api(ITEM, "POST /customers/{id}/orders [Order]"),
@@ -95,3 +94,13 @@ def test_a_model_with_a_generator_s_suffix_is_still_the_entity():
     routes = ("/artists/{id} ArtistObject", "/artists/{id}/albums [Album]")
     api = document(*routes, ArtistObject="id", Album="id artists:[ArtistObject]")
     assert links(api) == {"ArtistObject.albums": "/artists/<id>/albums"}
+
+
+def test_a_count_of_the_same_name_gives_the_link_a_suffix():
+    assert links(api(ITEM, ORDERS, Customer="id orders")) == {
+        "Customer.orders_link": "/customers/<id>/orders"
+    }
+
+
+def test_an_administrator_s_route_to_the_same_model_is_no_second_collection():
+    assert links(api(ITEM, ORDERS, "PATCH /admin/customers/{id} Customer"), allow_mutation=True) == LINKED

@@ -1,0 +1,144 @@
+"""Reads that take a list of ids, so that a link needs one call for many objects."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from urllib.parse import quote
+
+from gqlmcp.catalog.links.fetchers import Fetcher
+from gqlmcp.catalog.links.nouns import noun, words
+from gqlmcp.catalog.links.places import Listing, Place, listing_of
+from gqlmcp.catalog.links.resources import Resources
+from gqlmcp.catalog.links.segments import Segments
+from gqlmcp.catalog.links.values import Objects, id_types, own_ids, shape_at
+from gqlmcp.catalog.links.wiring import WiringError
+from gqlmcp.catalog.model import Batch, Link, LinkInput, Operation, Parameter
+from gqlmcp.catalog.paging.rows import Keys, plain
+from gqlmcp.catalog.shapes import Ref, Shape
+
+_MOST_IDS = 100
+_IDS_IN_A_PAGE_OF_ANY_SIZE = 50
+_IDS_IN_A_FIXED_PAGE = 10
+_QUERY_BYTES = 1_800
+_INTEGER_BYTES, _TEXT_BYTES = 10, 40
+_SIZES = frozenset({"limit", "perpage", "pagesize", "size", "maxresults", "top", "take", "pagelimit"})
+_POSITIONS = frozenset({"page", "offset", "skip", "cursor", "pagenumber", "pagetoken", "after"})
+# A parameter with one of these words changes what a row holds.
+_CONTENT = frozenset({"include", "expand", "embed", "fields", "select", "view", "hydrate", "with", "brief"})
+_STATED_LIMIT = re.compile(r"(?i)\b(?:max(?:imum)?|up to|at most)\D{0,12}(\d{1,4})\b")
+
+
+class Batches:
+    def __init__(
+        self, resources: Resources, fetchers: Iterable[Fetcher], listings: Iterable[Listing]
+    ) -> None:
+        self._objects = resources.objects
+        self._fetchers = {fetcher.operation: fetcher for fetcher in fetchers if fetcher.usable}
+        self._listings: dict[Segments, list[Listing]] = defaultdict(list)
+        for listing in listings:
+            self._listings[listing.collection].append(listing)
+
+    def added_to(self, link: Link) -> Link:
+        """The link with a batch, if its collection's list takes ids and answers with the same model."""
+        fetcher, answer = self._fetchers.get(link.operation), link.operation.result.shape
+        if link.batch or not fetcher or not isinstance(answer, Ref):
+            return link
+        ids = own_ids(self._objects[answer.key], noun(fetcher.entity))
+        replaces = next((item for item in link.inputs if item.slot == fetcher.parameter.slot), None)
+        if len(ids) != 1 or not replaces:
+            return link
+        for listing in self._listings[fetcher.collection]:
+            if (
+                _has_same_rows(listing, link)
+                and _takes_other_inputs(listing.operation, link, replaces)
+                and _shows_as_much(listing, link.operation)
+                and (place := next(_places_for_ids(listing, noun(fetcher.entity), ids[0].shape), None))
+            ):
+                return replace(link, batch=_batch_of(listing, replaces, place, (ids[0].key,)))
+        return link
+
+
+def named_batch(link: Link, operation: Operation, named: LinkInput, key: Keys, objects: Objects) -> Batch:
+    """The batch that a setting describes. Its ids are those of the link's last argument."""
+    listing = listing_of(operation, objects)
+    if listing is None or not _has_same_rows(listing, link):
+        raise WiringError(
+            f"{operation.label} does not list the type that {link.operation.label} answers with."
+        )
+    replaces = link.each or [item for item in link.inputs if item.source][-1]
+    if not _takes_other_inputs(operation, link, replaces):
+        raise WiringError(f"{operation.label} must take the link's other arguments, and require no more.")
+    place = next((place for place in listing.places if place.input == named), None)
+    if place is None or not (place.list_shape or id_types(place.declared.shape) == {"string"}):
+        raise WiringError("The batch's argument must be a list, or a string for ids between commas.")
+    if not id_types(shape_at(listing.rows.shape.item, key, objects)):
+        raise WiringError(
+            f"The rows of {operation.label} have no id at {'.'.join(key)!r}. Set the batch's key."
+        )
+    return _batch_of(listing, replaces, place, key)
+
+
+def _has_same_rows(listing: Listing, link: Link) -> bool:
+    row, answer = listing.rows.shape.item, link.operation.result.shape
+    return isinstance(row, Ref) and isinstance(answer, Ref) and row.key == answer.key
+
+
+def _takes_other_inputs(operation: Operation, link: Link, replaces: LinkInput) -> bool:
+    others = {item.slot for item in link.inputs if item is not replaces}
+    needed = {item.slot for item in operation.parameters if item.required and item.location != "query"}
+    return needed <= others <= {item.slot for item in operation.parameters}
+
+
+def _batch_of(listing: Listing, replaces: LinkInput, place: Place, key: Keys) -> Batch:
+    """With as many ids as the place, a page and a URL surely hold."""
+    declared = place.declared
+    stated = [int(number) for number in _STATED_LIMIT.findall(declared.description or "")]
+    most = (place.list_shape or declared.shape).constraints.get("maxItems", _MOST_IDS)
+    page, size_place = _page(listing)
+    size = max(1, min(_MOST_IDS, most, *stated, page, _MOST_IDS if place.inside else _ids_in_a_url(place)))
+    constants = (replace(size_place.input, constant=size),) if size_place else ()
+    separator = None if place.list_shape else ","
+    return Batch(listing.operation, replaces, place.input, listing.rows.at, key, size, constants, separator)
+
+
+def _places_for_ids(listing: Listing, entity: str, held: Shape) -> Iterator[Place]:
+    for place in listing.places:
+        if noun(place.name) in ("id", "pk", f"{entity}id") and not listing.needs_more_than(place):
+            takes_many = place.list_shape or "comma" in words(place.declared.description or "")
+            if takes_many and place.takes(held):
+                yield place
+
+
+def _shows_as_much(listing: Listing, single: Operation) -> bool:
+    """A list that leaves parts out unless asked would give other answers than the item route."""
+    ours, theirs = (
+        {item.name: item.default for item in operation.parameters if _CONTENT.intersection(words(item.name))}
+        for operation in (listing.operation, single)
+    )
+    in_body = (p for p in listing.places if len(p.inside) == 1 and _CONTENT.intersection(p.name))
+    ours |= {place.inside[0]: place.declared.default for place in in_body}
+    return ours.items() <= theirs.items() and listing.operation.result.sparse == single.result.sparse
+
+
+def _page(listing: Listing) -> tuple[int, Place | None]:
+    """How many rows one call gives, and the place to ask for them if that takes asking."""
+    names = {plain("".join(place.inside) or place.slot[1]): place for place in listing.places}
+    place = next((place for name, place in names.items() if name in _SIZES), None)
+    if place is None or "integer" not in id_types(place.declared.shape):
+        return _MOST_IDS if _POSITIONS.isdisjoint(names) else _IDS_IN_A_FIXED_PAGE, None
+    limits, default = place.declared.shape.constraints, place.declared.default
+    if "maximum" in limits or "exclusiveMaximum" in limits:
+        return int(limits.get("maximum") or limits.get("exclusiveMaximum", 2) - 1), place
+    if isinstance(default, int) and default > 0:
+        return default, None
+    return _IDS_IN_A_PAGE_OF_ANY_SIZE, place
+
+
+def _ids_in_a_url(place: Place) -> int:
+    name, declared = place.slot[1], place.declared
+    repeats_name = place.list_shape and isinstance(declared, Parameter) and declared.explode
+    between = len(f"&{quote(name)}=" if repeats_name else quote(","))
+    return _QUERY_BYTES // (
+        between + (_INTEGER_BYTES if id_types(place.item) == {"integer"} else _TEXT_BYTES)
+    )

@@ -1,0 +1,99 @@
+"""The parts of a path: collections, and the parameters that pick from them."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gqlmcp.catalog.links.nouns import noun, nouns_within, words
+from gqlmcp.catalog.model import Operation, Parameter
+from gqlmcp.catalog.shapes import Anything
+
+Segments = tuple[str, ...]
+"""A path's segments, with `{}` for each parameter."""
+
+LISTING_VERBS = frozenset({"list", "all", "search", "filter", "query", "batch", "bulk", "lookup"})
+"""After a collection, these name a read of that collection."""
+_VARIABLE = re.compile(r"\{[^}]*\}")
+_SYNONYMS = {"pk": "id", "index": "number", "login": "username", "handle": "username"}
+_KEYS = frozenset({"id", "number", "username", "slug", "name"})
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A path parameter, and the collection that it picks from."""
+
+    parameter: Parameter
+    collection: Segments
+    """The path before the parameter."""
+
+    @property
+    def entity(self) -> str:
+        return entity_of(self.collection)
+
+    @property
+    def attribute(self) -> str:
+        """What of the entity it holds: `id` for both `/runs/{id}` and `/flow_runs/{run_id}`.
+
+        Empty when it is named for the entity alone, as `{org}` in `/orgs/{org}`.
+        """
+        return _attribute(self.parameter.name, last_name(self.collection))
+
+    @property
+    def described(self) -> str:
+        """The key that its description opens with, as `name` for "The name of the repository"."""
+        opening = (_SYNONYMS.get(word, word) for word in words(self.parameter.description or "")[:4])
+        return next((word for word in opening if word in _KEYS), "")
+
+
+@lru_cache(maxsize=4096)
+def _attribute(name: str, collection: tuple[str, ...]) -> str:
+    parts, known = words(name), nouns_within(collection)
+    starts = (end for end in range(len(parts), 0, -1) if noun(parts[:end]) in known)
+    attribute = "".join(parts[next(starts, 0) :])
+    return _SYNONYMS.get(attribute, attribute)
+
+
+@lru_cache(maxsize=4096)
+def segments(path: str) -> Segments:
+    return tuple(_VARIABLE.sub("{}", part) for part in path.split("/") if part)
+
+
+def steps(operation: Operation) -> list[Segment] | None:
+    """None when a parameter is only part of a segment. Those of a withheld route have no known shape."""
+    known = {p.name: p for p in operation.parameters if p.location == "path"}
+    path, found = segments(operation.path), []
+    for place, part in enumerate(filter(None, operation.path.split("/"))):
+        if path[place] == "{}":
+            name = part[1:-1]
+            found.append(Segment(known.get(name) or Parameter(name, "path", Anything()), path[:place]))
+        elif "{" in part:
+            return None
+    return found
+
+
+def without_key(path: Segments) -> Segments:
+    """`/repos` for `/repos/{owner}/{repo}`, whose key has two parts."""
+    while path[-1:] == ("{}",):
+        path = path[:-1]
+    return path
+
+
+def last_name(path: Segments) -> tuple[str, ...]:
+    """The words of the last segment that is no parameter."""
+    named = without_key(path)
+    return words(named[-1]) if named else ()
+
+
+@lru_cache(maxsize=4096)
+def entity_of(collection: Segments) -> str:
+    return noun(last_name(collection))
+
+
+def listed_collection(path: Segments) -> Segments:
+    """`/orders` for both `/orders` and `/orders/search`."""
+    return path[:-1] if len(path) > 1 and path[-1] in LISTING_VERBS else path
+
+
+def shared(one: Segments, other: Segments) -> Segments:
+    differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return one[: next(differing, len(other))]
