@@ -13,6 +13,7 @@ from graphql import (
     is_required_argument,
 )
 
+from gqlmcp.engine.plan.links import plan_link
 from gqlmcp.engine.plan.steps import Fetch, FieldPath, FieldStep, Needs, Path, row_fields
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.errors import did_you_mean
@@ -68,8 +69,7 @@ def _link(step: FieldStep, holder: FieldStep, route: Route, definition: GraphQLF
         FieldStep(step.name, step.node, step.type, None, step.path, step.needs) if route.link.each else step
     )
     step.link = step.fetch = answer.fetch = Fetch(route, definition, answer)
-    for source in filter(None, (place.source for place in route.link.inputs)):
-        holder.needs.of(source[0]).all_as(JSON)
+    plan_link(step.link, route.link, holder)
 
 
 def split_path(text: str | None) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphql import DirectiveNode, FieldNode, GraphQLEnumType, GraphQLField, GraphQLNamedType
 
+from gqlmcp.catalog.model import Slot
 from gqlmcp.schema.bindings import Route
 from gqlmcp.schema.scalars import JSON
 
@@ -154,6 +155,10 @@ class Fetch:
     answer: FieldStep
     decoder: Any = None
     """Kept here by `run.transcode`, which makes it once the step has been given enough bytes."""
+    inherits: dict[Slot, Slot] = field(default_factory=dict)
+    """For a link: its places that take an argument of the call which fetched the object."""
+    heirs: set[tuple[str, ...]] = field(default_factory=set)
+    """The wire keys down to each kind of object in the answer whose links take this call's arguments."""
 
 
 @dataclass(slots=True, eq=False)

@@ -29,9 +29,14 @@ def mismatch(expected: str, value: Any, **details: Any) -> CallError:
         Code.BAD_RESPONSE,
         f"The route answered with a value that is no {expected}, though its document says so. "
         "The value is in extensions.body.",
-        body=excerpt(jsonio.dumps(value)),
+        body=excerpt(jsonio.dumps(list(map(_as_sent, value)) if type(value) is list else _as_sent(value))),
         **details,
     )
+
+
+def _as_sent(value: Any) -> Any:
+    """Without what `annotated` has added."""
+    return value.get(None, value) if type(value) is dict else value
 
 
 def excerpt(body: bytes) -> Any:

@@ -6,7 +6,8 @@ from types import NoneType
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.model import BODY, Arguments, Link, LinkInput
+from gqlmcp.catalog.model import Arguments, Link, LinkInput
+from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.engine.run.bad_values import mismatch
@@ -14,15 +15,18 @@ from gqlmcp.engine.shaping.field_path import split
 
 LinkKey = Hashable
 """The value of a link's one input, or a tuple of several. Any but an integer or a string is held as JSON."""
+SCOPE = object()
+"""The key under which a row holds the arguments of its call, where a link inherits from them."""
 
-_HASHED_AS_THEY_ARE = frozenset((int, str, NoneType))
+_NOT_INHERITED = b"null"
+_HASHED_AS_THEY_ARE = frozenset((int, str, bytes, NoneType))
 
 
 async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> list[Any]:
     """Each row's key, or None where it lacks an input. A link over ids gives a list of keys for each row."""
     link = fetch.route.link
     assert link is not None
-    columns = [_input_values(place, rows) for place in link.inputs]
+    columns = [_input_values(fetch, place, rows) for place in link.inputs]
     if link.each is None:
         return _hashable(columns[0]) if len(columns) == 1 else _keys(columns) if columns else [()] * len(rows)
     position = link.inputs.index(link.each)
@@ -41,13 +45,20 @@ async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> l
     return keys
 
 
-def link_arguments(link: Link, key: LinkKey, written: Arguments) -> Arguments:
+def link_arguments(
+    link: Link, key: LinkKey, written: Arguments, without: LinkInput | None = None
+) -> Arguments:
+    """A scope that the caller wrote comes before the inherited one. With neither, it is None."""
     arguments = dict(written)
     for place, held in zip(link.inputs, key if type(key) is tuple else (key,), strict=True):
-        value = jsonio.loads_own(held) if type(held) is bytes else held
-        value = [value] if place.as_list else value
-        arguments[place.slot] = placed(arguments.get(BODY), place.inside, value) if place.inside else value
+        if place != without and not (place.inherited and written.get(place.slot) is not None):
+            value = jsonio.loads_own(held) if type(held) is bytes else held
+            fill(arguments, place, [value] if place.as_list else value)
     return arguments
+
+
+def fill(arguments: Arguments, place: LinkInput, value: Any) -> None:
+    arguments[place.slot] = placed(arguments.get(place.slot), place.inside, value)
 
 
 def placed(holder: Any, keys: tuple[str, ...], value: Any) -> Any:
@@ -58,12 +69,23 @@ def placed(holder: Any, keys: tuple[str, ...], value: Any) -> Any:
     return {**holder, keys[0]: placed(holder.get(keys[0]), keys[1:], value)}
 
 
-def _input_values(place: LinkInput, rows: list[Any]) -> list[Any]:
-    if place.source is None:
-        return [place.constant] * len(rows)
-    for key in place.source:
+def values_at(rows: list[Any], keys: Keys) -> list[Any]:
+    for key in keys:
         rows = [row.get(key) if type(row) is dict else None for row in rows]
     return rows
+
+
+def id_text(value: Any) -> str | None:
+    """One route may give as a number the id that another gives as text. None for what is no id."""
+    return str(value) if type(value) in (int, str) else None
+
+
+def _input_values(fetch: Fetch, place: LinkInput, rows: list[Any]) -> list[Any]:
+    if place.source is not None:
+        return values_at(rows, place.source)
+    if slot := fetch.inherits.get(place.slot):
+        return [row[SCOPE][slot] if SCOPE in row else _NOT_INHERITED for row in rows]
+    return [_NOT_INHERITED if place.inherited else place.constant] * len(rows)
 
 
 def _keys(columns: list[list[Any]]) -> list[Any]:

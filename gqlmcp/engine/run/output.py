@@ -7,10 +7,12 @@ from typing import Any
 from msgspec import Raw
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import together
+from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Place, Uses
 from gqlmcp.engine.run.projection import Projection, Wanted
@@ -29,12 +31,12 @@ class Output:
         self._reader = RowReader(context)
         self._notes = Notes(context.meter)
 
-    async def write(self, fetch: Fetch, reply: Reply) -> Raw:
+    async def write(self, fetch: Fetch, arguments: Arguments, reply: Reply) -> Raw:
         """The field's JSON. Raises CallError when there is none; lesser faults go to the report."""
         notes, report, path = self._notes, self._report, fetch.answer.path
         try:
             links: dict[Fetch, Wanted] = {}
-            value = await self._project(fetch, reply, None, links, 1)
+            value = await self._project(fetch, arguments, reply, None, links, 1)
             del reply  # it may be large, and the links may be slow
             await self._follow(links)
             self._weigh_evidence()
@@ -51,18 +53,24 @@ class Output:
         return Raw(json)
 
     async def _project(
-        self, fetch: Fetch, reply: Reply, place: Place, links: dict[Fetch, Wanted], copies: int
+        self,
+        fetch: Fetch,
+        arguments: Arguments,
+        reply: Reply,
+        place: Place,
+        links: dict[Fetch, Wanted],
+        copies: int,
     ) -> Any:
         context, large = self._context, reply.size > _LARGE_REPLY
         if large and context.large_reply is None:
             context.large_reply = asyncio.Lock()
         async with (large and context.large_reply) or nullcontext():
             await self._reader.earn(reply)
-            if fetch.route.link and (json := transcoded(fetch, reply)):
+            if (link := fetch.route.link) and not link.check and (json := transcoded(fetch, reply)):
                 self._notes.spend(copies * len(json))
                 return Raw(json)
             try:
-                value = decoded(fetch, reply)
+                value = await for_links(context.meter, fetch, arguments, decoded(fetch, reply))
             except CallError as error:
                 value = error
             return await Projection(self._reader, self._notes, links, copies).answer(
@@ -77,18 +85,19 @@ class Output:
         """Each reply is used as it arrives and then let go. The links beneath wait for the whole level."""
         below: dict[Fetch, Wanted] = {}
 
-        async def answer(key: Any) -> None:
+        async def answer(key: Any, reply: Reply | None = None) -> None:
             place, later, copies = (None, Uses(wanted.askers, key)), wanted.answers[key], wanted.copies[key]
             try:
-                reply = await self._reader.call(fetch, key)
+                arguments = self._reader.arguments(fetch, key)
+                reply = reply or await self._reader.call(fetch, arguments)
             except CallError as error:
                 later.value = None
                 self._notes.errors(fetch.answer, place, [0], [error])
                 return
             self._notes.reply(fetch, place, reply)
-            later.value = await self._project(fetch, reply, place, below, copies)
+            later.value = await self._project(fetch, arguments, reply, place, below, copies)
 
-        await self._context.calls.for_each(wanted.answers, answer)
+        await self._reader.for_each(fetch, wanted.answers, answer)
         await self._follow(below)
 
     def _weigh_evidence(self) -> None:

@@ -1,6 +1,7 @@
 """Gives each row of a level the value of a step: from the row itself, or through a link."""
 
 import asyncio
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any
@@ -8,9 +9,12 @@ from typing import Any
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.links import unknown_scope
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
 from gqlmcp.engine.refusal import invalid, listed
+from gqlmcp.engine.run.batches import Batches
 from gqlmcp.engine.run.calls import Calls
+from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.links import LinkKey, link_arguments, link_keys
 from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.engine.run.transcode import decoded
@@ -100,10 +104,27 @@ class RowReader:
             else shaped.lists
         )
 
-    async def call(self, fetch: Fetch, key: LinkKey) -> Reply:
+    async def for_each(
+        self, fetch: Fetch, keys: Iterable[LinkKey], job: Callable[..., Awaitable[None]]
+    ) -> None:
+        """Run a job for each key of a link. It also gets the key's reply where a batch has brought that."""
+        link, calls = fetch.route.link, self.context.calls
+        # The list route would not get the arguments that the caller wrote for the item route.
+        if link and link.batch and not fetch.answer.node.arguments:
+            keys = await Batches(calls, self.meter, link, job).answer(list(keys))
+        await calls.for_each(keys, job)
+
+    def arguments(self, fetch: Fetch, key: LinkKey) -> Arguments:
+        """Those of one call of a link."""
+        link = fetch.route.link
+        assert link is not None
+        arguments = link_arguments(link, key, self.context.arguments(fetch))
+        if unset := [one.slot for one in link.inputs if one.inherited and arguments[one.slot] is None]:
+            raise unknown_scope(fetch, unset)
+        return arguments
+
+    async def call(self, fetch: Fetch, arguments: Arguments) -> Reply:
         """One call of a link."""
-        assert fetch.route.link is not None
-        arguments = link_arguments(fetch.route.link, key, self.context.arguments(fetch))
         try:
             return await self.context.calls.share(fetch.route.operation, arguments)
         except CallError as error:
@@ -121,10 +142,11 @@ class RowReader:
             return [part if type(key) is list else part[0] for key, part in zip(keys, answers, strict=True)]
         known = self._linked.setdefault(fetch, {None: None})
 
-        async def load(key: Any) -> None:
+        async def load(key: Any, reply: Reply | None = None) -> None:
             try:
-                await self.earn(reply := await self.call(fetch, key))
-                value = decoded(fetch, reply)
+                arguments = self.arguments(fetch, key)
+                await self.earn(reply := reply or await self.call(fetch, arguments))
+                value = await for_links(self.meter, fetch, arguments, decoded(fetch, reply))
                 known[key] = (
                     (await self._certain(fetch.answer, [value]))[0] if fetch.answer.shaping else value
                 )
@@ -132,7 +154,7 @@ class RowReader:
                 known[key] = error
 
         wanted = [key for key in dict.fromkeys(keys) if type(key) is not CallError and key not in known]
-        await self.context.calls.for_each(wanted, load)
+        await self.for_each(fetch, wanted, load)
         return [known.get(key, key) for key in keys]
 
 

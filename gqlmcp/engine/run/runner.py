@@ -102,7 +102,8 @@ class Runner:
                 await asyncio.sleep(0)
             self._transcoded = size
             if (json := transcoded(fetch, reply)) is None:
-                writing = Output(self._context, report).write(fetch, reply)
+                arguments = self._context.arguments(fetch) if self._given is None else self._given
+                writing = Output(self._context, report).write(fetch, arguments, reply)
                 del reply
                 value = await writing
             elif len(json) > meter.room:

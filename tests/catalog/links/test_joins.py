@@ -1,10 +1,15 @@
 """Inherited scopes, checked filters and batches through `Bridge`, with the app's own data as the oracle."""
 
+import json
+import random
+
 import pytest
 from fastapi import FastAPI, HTTPException, Query, Request
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from gqlmcp import Bridge
+from gqlmcp.upstream import caller_with
 
 
 class Issue(BaseModel):
@@ -29,6 +34,7 @@ class Order(BaseModel):
 
 class Page(BaseModel):
     results: list[Order]
+    total: int
 
 
 def recording_app():
@@ -69,18 +75,20 @@ def make_forge():
     return app, calls
 
 
-def make_shop(orders, *, honours_filters=True, unlisted=()):
+def make_shop(orders, *, honours_filters=True, unlisted=(), cut=100, status=200):
     app, calls = recording_app()
 
     @app.get("/orders", tags=["t"])
     async def list_orders(customer_id: int | None = None) -> Page:
-        kept = (row for row in orders if not honours_filters or customer_id in (None, row.customer_id))
-        return Page(results=list(kept))
+        kept = [row for row in orders if not honours_filters or customer_id in (None, row.customer_id)]
+        return Page(results=kept, total=len(kept))
 
     @app.get("/customers", tags=["t"])
     async def customers(ids: list[int] = Query([]), limit: int = Query(20, le=100)) -> list[Customer]:
+        if status != 200:
+            raise HTTPException(status)
         found = sorted(set(ids) - set(unlisted), reverse=True) if honours_filters else range(1000, 2000)
-        return [Customer(id=id, name=f"Customer {id}") for id in found if id >= 0][:limit]
+        return [Customer(id=id, name=f"Customer {id}") for id in found if id >= 0][: min(limit, cut)]
 
     @app.get("/customers/{id}", tags=["t"])
     async def customer(id: int) -> Customer:
@@ -131,6 +139,51 @@ async def test_an_object_from_elsewhere_needs_its_scope_from_the_caller(route):
     assert (data, errors) == ({"rows": [{"comments": [{"text": "bo/lib#1"}]}]}, [])
 
 
+async def test_a_scope_that_the_caller_writes_comes_first():
+    selection = 'issues_of(owner: "ada", repo: "app") { comments(repo: "lib") { text } }'
+    data, errors, _ = await ask(make_forge(), selection)
+    assert (data["issues_of"][0]["comments"], errors) == ([{"text": "ada/lib#1"}], [])
+
+
+async def test_a_null_is_no_scope():
+    data, errors, calls = await ask(make_forge(), 'search { comments(owner: null, repo: "lib") { text } }')
+    assert (data, len(calls)) == ({"search": [{"comments": None}]}, 1)
+    assert "needs owner," in errors[0]["message"]
+
+
+async def test_directives_inherit_through_every_link_on_their_path():
+    where = '@where(field: "comments.reactions", eq: "ada/app#2/5")'
+    grouped = "{ comments @flatten { reactions n: id @count } }"
+    route = 'issues_of(owner: "ada", repo: "app")'
+    data, errors, _ = await ask(make_forge(), f"a: {route} {where} {{ id }} b: {route} {grouped}")
+    assert (data["a"], errors) == ([{"id": 71}], [])
+    assert data["b"] == [{"reactions": [f"ada/app#{number}/5"], "n": 1} for number in (1, 2)]
+
+
+async def test_a_path_through_a_link_with_no_scope_is_refused_with_the_fix():
+    _, errors, calls = await ask(make_forge(), 'search @where(field: "comments.id", eq: 5) { id }')
+    assert ("`it: comments(owner: ..., repo: ...)`" in errors[0]["message"], calls) == (True, [])
+
+
+async def test_a_tool_s_arguments_are_inherited():
+    async with Bridge(make_forge()[0]) as bridge:
+        operation = next(one for one in bridge.api.catalog.operations if one.name == "issues_of")
+        arguments = {("path", "owner"): "ada", ("path", "repo"): "app"}
+        outcome = await bridge.engine.call(operation, arguments, "comments { text }", caller_with({}))
+    assert json.loads(outcome.body)["data"][1] == {"comments": [{"text": "ada/app#2"}]}
+
+
+async def test_an_answer_of_the_wrong_shape_is_shown_as_it_was_sent():
+    app, calls = make_forge()
+
+    @app.middleware("http")
+    async def one_object(request, call_next):
+        return JSONResponse({"id": 1, "number": 1})
+
+    _, errors, _ = await ask((app, calls), 'issues_of(owner: "a", repo: "b") { comments { id } }')
+    assert errors[0]["extensions"] == {"code": "BAD_RESPONSE", "body": {"id": 1, "number": 1}}
+
+
 ORDERS = "customer(id: 1) { orders { results { id } } }"
 
 
@@ -142,8 +195,24 @@ async def test_a_reverse_link_calls_the_filter():
 
 async def test_a_server_that_ignores_the_filter_never_gives_another_parent_s_rows():
     data, errors, _ = await ask(make_shop(orders_of(1, 2, 1), honours_filters=False), ORDERS)
-    page = data["customer"]["orders"]
-    assert page == {"results": [{"id": 0}, {"id": 2}]} or (page is None and errors)
+    assert data["customer"]["orders"] is None
+    assert [error["path"] for error in errors] == [["t", "customer", "orders"]]
+    assert "asked for customer_id = 1, it gave a row whose customer_id is 2" in errors[0]["message"]
+
+
+@pytest.mark.parametrize(
+    "selection", ["total", "results { n: id @count }", "results @slice(limit: 1) { id }"]
+)
+async def test_the_rows_are_checked_whatever_is_selected_of_them(selection):
+    shop = make_shop(orders_of(*[1] * 300, 2), honours_filters=False)
+    data, errors, _ = await ask(shop, f"customer(id: 1) {{ orders {{ {selection} }} }}")
+    assert (data["customer"]["orders"], errors[0]["extensions"]["code"]) == (None, "BAD_RESPONSE")
+
+
+async def test_a_condition_on_an_ignored_filter_is_incomplete():
+    selection = 'list_orders { results @where(field: "customer.orders.total", gt: 2) { id } }'
+    data, errors, _ = await ask(make_shop(orders_of(1, 2, 1), honours_filters=False), selection)
+    assert (data["list_orders"]["results"], errors[0]["extensions"]["code"]) == ([], "INCOMPLETE")
 
 
 async def names(customers, **options):
@@ -170,3 +239,34 @@ async def test_an_id_that_the_batch_omits_is_fetched_alone_and_fails_alone():
 async def test_a_server_that_ignores_the_ids_still_gives_the_right_answers():
     found, errors, _ = await names([1, 2], honours_filters=False)
     assert (found, errors) == (["Customer 1", "Customer 2"], [])
+
+
+async def test_a_list_that_cuts_its_answer_is_asked_again_for_the_rest():
+    found, errors, paths = await names(range(600), cut=20)
+    assert (found, errors) == ([f"Customer {id}" for id in range(600)], [])
+    assert paths == ["/orders", *["/customers"] * 30]
+
+
+async def test_a_list_that_is_refused_leaves_the_ids_to_the_item_route():
+    found, errors, _ = await names([1, 2], status=403)
+    assert (found, errors) == (["Customer 1", "Customer 2"], [])
+
+
+async def test_one_id_needs_no_batch():
+    assert (await names([1, 1]))[2] == ["/orders", "/customers/1"]
+
+
+async def test_a_condition_through_a_link_is_batched():
+    selection = 'list_orders { results @where(field: "customer.name", eq: "Customer 555") { id } }'
+    data, errors, calls = await ask(make_shop(orders_of(*range(600))), selection)
+    assert (data["list_orders"]["results"], errors, len(calls)) == ([{"id": 555}], [], 7)
+
+
+@pytest.mark.parametrize("seed", range(8))
+async def test_batches_give_what_the_item_route_gives(seed):
+    pick = random.Random(seed)
+    customers = [pick.randrange(-5, 120) for _ in range(pick.randrange(150))]
+    options = {"unlisted": pick.sample(range(120), pick.randrange(40)), "cut": pick.randrange(101)}
+    found, errors, _ = await names(customers, honours_filters=pick.random() < 0.8, **options)
+    assert found == [f"Customer {id}" if id >= 0 else None for id in customers]
+    assert {error["path"][3] for error in errors} == {n for n, id in enumerate(customers) if id < 0}
