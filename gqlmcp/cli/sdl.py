@@ -1,6 +1,7 @@
 """`gqlmcp sdl`, and the changes between a saved schema and the present one."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
@@ -9,9 +10,12 @@ from typing import Any
 
 from graphql import (
     GraphQLError,
+    GraphQLObjectType,
     GraphQLSchema,
     Visitor,
     build_ast_schema,
+    find_breaking_changes,
+    is_specified_directive,
     lexicographic_sort_schema,
     parse,
     print_schema,
@@ -22,10 +26,16 @@ from graphql.utilities import BreakingChangeType, DangerousChangeType, SafeChang
 from gqlmcp.cli.output import counted, emit, one_line
 from gqlmcp.cli.start import Invocation, load_bridge
 from gqlmcp.errors import UsageError
+from gqlmcp.schema.bindings import Key, Route, binding_of
+from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings.files import read_text
 
 KINDS = {BreakingChangeType: "breaking", DangerousChangeType: "dangerous", SafeChangeType: "safe"}
 REWRITE = "Write it with: gqlmcp sdl TARGET > FILE"
+_STEP_FIELDS = ("_query", "_each")
+
+Coordinate = tuple[str, str]
+"""The names of a type and of one of its fields."""
 
 
 def run(invocation: Invocation, check: Path | None) -> int:
@@ -33,32 +43,71 @@ def run(invocation: Invocation, check: Path | None) -> int:
     if check is None:
         emit(load_bridge(settings).sdl)
         return 0
-    saved = read_text(check)
-    drift = find_drift(saved, load_bridge(settings).sdl, str(check))
-    if not drift:
-        emit(f"{check} is up to date.")
-        return 0
-    lines = []
+    saved, bridge = read_text(check), load_bridge(settings)
+    older = _lacks_a_directive(saved, bridge.schema)
+    drift = find_drift(saved, bridge.sdl, str(check), set(_own_fields(bridge.schema)) if older else ())
+    emit("\n".join(_report(drift, check, older)))
+    return 1 if drift else 0
+
+
+def _report(drift: list[tuple[str, str]], file: Path, older: bool) -> Iterator[str]:
     for kind in KINDS.values():
         if changes := [text for found, text in drift if found == kind]:
-            lines += [f"{kind.title()} ({len(changes)})", *(f"  - {one_line(text)}" for text in changes), ""]
-    lines.append(f"{check} is out of date: {counted(len(drift), 'change')}.")
-    lines.append(f"To accept them, run this command with '> {check}' in place of '--check {check}'.")
-    emit("\n".join(lines))
-    return 1
+            yield f"{kind.title()} ({len(changes)})"
+            yield from (*(f"  - {one_line(text)}" for text in changes), "")
+    yield f"{file} is out of date: {counted(len(drift), 'change')}." if drift else f"{file} is up to date."
+    if older:
+        yield "An older gqlmcp saved it. New directives and newly inferred links are not counted."
+    if drift or older:
+        yield f"To accept them, run this command with '> {file}' in place of '--check {file}'."
 
 
-def find_drift(saved: str, present: str, label: str) -> list[tuple[str, str]]:
+def _lacks_a_directive(saved: str, schema: GraphQLSchema) -> bool:
+    """This is how a file from an older gqlmcp is told, since SDL names no release."""
+    declared = set(re.findall(r"\bdirective\s*@(\w+)", saved))
+    return any(one.name not in declared for one in schema.directives if not is_specified_directive(one))
+
+
+def _own_fields(schema: GraphQLSchema) -> Iterator[Coordinate]:
+    """The fields that neither the API nor the settings ask for: those of steps, and inferred links."""
+    for owner, type_ in schema.type_map.items():
+        for name, field in type_.fields.items() if isinstance(type_, GraphQLObjectType) else ():
+            binding = binding_of(field)
+            if isinstance(binding, Route):
+                own = binding.link is not None and binding.link.source == "inferred"
+            else:
+                own = name in _STEP_FIELDS and not isinstance(binding, Key)
+            if own:
+                yield owner, name
+
+
+def find_drift(
+    saved: str, present: str, label: str, may_be_new: Collection[Coordinate] = ()
+) -> list[tuple[str, str]]:
     """Each change with its kind. Layout, comments and order are no changes: a formatter may have been run."""
     if saved.splitlines() == present.splitlines():
         return []
     old, new = _saved_schema(saved, label), _schema(present)
+    # All directives are gqlmcp's own, so a change in them matters only if it breaks a query.
+    broken = find_breaking_changes(*(GraphQLSchema(directives=one.directives) for one in (old, new)))
+    _leave_out_own_parts(old, new, may_be_new)
     changes = [
         (KINDS[type(change.type)], shorten(change.description, 240, placeholder=" ..."))
-        for change in find_schema_changes(old, new)
+        for change in (*broken, *find_schema_changes(old, new))
     ]
     changes += _deprecations(old, new)
     return changes or _changed_lines(old, new)
+
+
+def _leave_out_own_parts(old: GraphQLSchema, new: GraphQLSchema, may_be_new: Collection[Coordinate]) -> None:
+    for schema in (old, new):
+        schema.directives = ()
+        if JSON.name in schema.type_map:
+            schema.type_map[JSON.name].description = None
+    for owner, name in may_be_new:
+        before, after = (getattr(schema.get_type(owner), "fields", {}) for schema in (old, new))
+        if name not in before:
+            del after[name]
 
 
 def _saved_schema(text: str, label: str) -> GraphQLSchema:

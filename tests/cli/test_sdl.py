@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from graphql import build_schema, lexicographic_sort_schema, print_schema
 
@@ -6,6 +8,7 @@ from gqlmcp.cli.sdl import find_drift
 from gqlmcp.errors import UsageError
 from tests.cli.running import DEMO
 
+SHOP = Path(__file__).parent / "saved"
 SAVED = '''
 type Query {
   """
@@ -40,6 +43,56 @@ def test_check_passes_on_a_file_that_powershell_saved_and_fails_on_drift(cli, tm
     assert breaking.startswith("Breaking (")
     assert "get_order was removed" in breaking
     assert "Mutation was added" in safe
+
+
+@pytest.fixture
+def check_shop(cli, tmp_path):
+    """Checks the file that release 0.1 saved, or another, against the app after an edit to its source."""
+
+    def check(edit=("", ""), settings="", saved=SHOP / "shop.graphql"):
+        (tmp_path / "shop.py").write_text((SHOP / "shop.py").read_text().replace(*edit))
+        (tmp_path / "gqlmcp.toml").write_text(f"target = 'shop:app'\nallow-mutation = true\n{settings}")
+        done = cli("sdl", "--check", str(saved))
+        return done.returncode, [line[4:] for line in done.stdout.splitlines() if line.startswith("  - ")]
+
+    return check
+
+
+def test_a_file_saved_by_release_0_1_is_up_to_date(check_shop):
+    assert check_shop() == (0, [])
+
+
+def test_real_drift_from_a_file_of_release_0_1_is_listed_alone(check_shop):
+    assert check_shop(("name: str", "nick: str")) == (
+        1,
+        ["Field Customer.name was removed.", "Field Customer.nick was added."],
+    )
+
+
+def test_a_configured_or_a_lost_link_is_drift_from_an_older_file_too(check_shop):
+    removed = "[[links]]\ntype = 'Order'\nfield = 'customer'\nremove = true\n"
+    added = "[[links]]\ntype = 'Order'\nfield = 'again'\noperation = 'get_order'\narguments.order_id = 'id'"
+    assert check_shop(settings=removed + added) == (
+        1,
+        ["Field Order.customer was removed.", "Field Order.again was added."],
+    )
+
+
+def test_a_newly_inferred_link_is_drift_only_from_a_file_of_this_release(check_shop, cli, tmp_path):
+    def without_link(text):
+        saved = tmp_path / "saved.graphql"
+        link = '  "Calls GET /customers/{customer_id}."\n  customer: Customer\n'
+        assert link in text
+        saved.write_text(text.replace(link, ""))
+        return check_shop(saved=saved)
+
+    assert without_link((SHOP / "shop.graphql").read_text()) == (0, [])
+    assert without_link(cli("sdl").stdout) == (1, ["Field Order.customer was added."])
+
+
+def test_a_directive_that_is_gone_is_breaking():
+    ((kind, text),) = find_drift(f"{SAVED} directive @old on FIELD", SAVED, "saved")
+    assert kind == "breaking" and "@old" in text
 
 
 def test_a_missing_file_is_bad_usage(cli):
