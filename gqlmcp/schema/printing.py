@@ -21,6 +21,8 @@ from graphql import (
     print_ast,
 )
 
+Input = GraphQLArgument | GraphQLInputField
+
 # Text that a block string would not give back as it is.
 _NOT_FOR_BLOCKS = re.compile(r'"""|[\x00-\x08\x0b-\x1f]|\A\s|\s\Z')
 
@@ -53,14 +55,35 @@ def print_field(name: str, field: GraphQLField | GraphQLInputField) -> str:
     """One field, indented as in its type."""
     head = print_description(field.description, "  ")
     if isinstance(field, GraphQLInputField):
-        return f"{head}  {_print_input(name, field)}"
-    return f"{head}  {name}{_print_arguments(field.args)}: {field.type}{_print_deprecation(field)}"
+        return f"{head}  {print_input(name, field)}"
+    return f"{head}  {print_signature(name, _print_arguments(field.args), field)}"
+
+
+def print_signature(name: str, arguments: str, field: GraphQLField) -> str:
+    """`name(arguments): Type`. The caller chooses which arguments to show, and how to part them."""
+    return f"{name}{f'({arguments})' if arguments else ''}{print_result(field)}"
+
+
+def print_result(field: GraphQLField) -> str:
+    return f": {field.type}{_print_deprecation(field)}"
+
+
+def print_input(name: str, value: Input, longest_default: int | None = None) -> str:
+    """`name: Type = default`. With a bound in bytes, a default is left out unless it fits on one line."""
+    default = print_default(value)
+    if default and longest_default is not None:
+        default = default if len(default.encode()) <= longest_default and "\n" not in default else None
+    return f"{name}: {value.type}{f' = {default}' if default else ''}{_print_deprecation(value)}"
+
+
+def print_default(value: Input) -> str | None:
+    return print_ast(value.default.literal) if value.default and value.default.literal else None
 
 
 def print_directive(directive: GraphQLDirective) -> str:
     repeatable = " repeatable" if directive.is_repeatable else ""
     places = " | ".join(location.name for location in directive.locations)
-    signature = f"@{directive.name}{_print_arguments(directive.args)}"
+    signature = f"@{directive.name}{f'({_print_arguments(directive.args)})' if directive.args else ''}"
     return f"{print_description(directive.description)}directive {signature}{repeatable} on {places}"
 
 
@@ -83,20 +106,15 @@ def _print_roots(schema: GraphQLSchema) -> list[str]:
 
 
 def _print_arguments(arguments: Mapping[str, GraphQLArgument]) -> str:
+    """For the inside of the brackets. Where one has a description, each gets a line."""
     if not any(argument.description for argument in arguments.values()):
-        inline = ", ".join(_print_input(name, argument) for name, argument in arguments.items())
-        return f"({inline})" if inline else ""
+        return ", ".join(print_input(name, argument) for name, argument in arguments.items())
     lines = (
-        f"{print_description(argument.description, '    ')}    {_print_input(name, argument)}\n"
+        f"{print_description(argument.description, '    ')}    {print_input(name, argument)}\n"
         for name, argument in arguments.items()
     )
-    return f"(\n{''.join(lines)}  )"
+    return f"\n{''.join(lines)}  "
 
 
-def _print_input(name: str, value: GraphQLArgument | GraphQLInputField) -> str:
-    default = f" = {print_ast(value.default.literal)}" if value.default and value.default.literal else ""
-    return f"{name}: {value.type}{default}{_print_deprecation(value)}"
-
-
-def _print_deprecation(value: GraphQLField | GraphQLArgument | GraphQLInputField) -> str:
+def _print_deprecation(value: GraphQLField | Input) -> str:
     return "" if value.deprecation_reason is None else " @deprecated"

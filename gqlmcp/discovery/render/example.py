@@ -16,13 +16,14 @@ from graphql import (
 )
 
 from gqlmcp.catalog.policy.suggestions import likely_reads
-from gqlmcp.discovery.render.outline import Input, Member, Outlines, is_list, is_required, sketch
+from gqlmcp.discovery.render.outline import Member, Outlines, is_list, is_required, sketch
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.inputs import FILE_INPUT
 from gqlmcp.schema.notes import mentions
+from gqlmcp.schema.printing import Input
 
 _LEAVES = 4
 _BARE_LEAVES = 2

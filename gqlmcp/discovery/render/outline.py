@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from graphql import (
-    GraphQLArgument,
     GraphQLEnumType,
     GraphQLField,
-    GraphQLInputField,
     GraphQLInputObjectType,
     GraphQLNamedType,
     GraphQLObjectType,
@@ -19,19 +17,17 @@ from graphql import (
     is_list_type,
     is_non_null_type,
     is_specified_scalar_type,
-    print_ast,
 )
 
 from gqlmcp.catalog.paging.rows import is_envelope
-from gqlmcp.discovery.render.text import clip, first_sentence, size
+from gqlmcp.discovery.render.text import clip, first_sentence
 from gqlmcp.discovery.search.profile import FILTER_DEPTH
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.schema import scalars
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.notes import ONE_OF, mentions, sketch_of
-
-Input = GraphQLArgument | GraphQLInputField
+from gqlmcp.schema.printing import Input, print_input, print_signature
 
 _SELF_EVIDENT = (
     *(scalars.JSON, scalars.BIG_INT, scalars.DECIMAL, scalars.UUID),
@@ -114,23 +110,9 @@ def is_list(type_: GraphQLType) -> bool:
     return is_list_type(get_nullable_type(type_))  # type: ignore[call-overload]
 
 
-def default_of(value: Input) -> str | None:
-    return print_ast(value.default.literal) if value.default and value.default.literal else None
-
-
-def declaration(name: str, value: Input, longest_default: int = _LONGEST_DEFAULT) -> str:
-    default = default_of(value)
-    shown = default is not None and size(default) <= longest_default and "\n" not in default
-    return f"{name}: {value.type}{f' = {default}' if shown else ''}{deprecation(value.deprecation_reason)}"
-
-
 def sketch(value: Input | GraphQLField) -> str:
     """What the schema says that a `JSON` value looks like."""
     return clip(sketch_of(value).removesuffix("."), _LONGEST_VALUE_LIST)
-
-
-def deprecation(reason: str | None) -> str:
-    return "" if reason is None else " @deprecated"
 
 
 def _outline(holder: GraphQLNamedType | GraphQLField) -> Outline:
@@ -166,7 +148,7 @@ def _inputs(values: Mapping[str, Input], holder: str) -> tuple[Member, ...]:
         members.append(
             Member(
                 name,
-                declaration(name, value),
+                print_input(name, value, _LONGEST_DEFAULT),
                 worth if required or value.deprecation_reason is None else 0.1,
                 worth_showing(value.type),
                 required=required,
@@ -198,7 +180,7 @@ def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
         else:
             # Forty fields that end in `_url` say less than forty different ones.
             worth = (0.4 if nested else 0.5) * _fading(place, 24) * min(1, 4 / endings[name_terms(name)[-1:]])
-        text = f"{name}{_link_arguments(output)}: {output.type}{deprecation(output.deprecation_reason)}"
+        text = print_signature(name, _link_arguments(output), output)
         members.append(
             Member(name, text, worth, type_, payload=payload, note=sketch(output), mentioned=mentions(output))
         )
@@ -213,10 +195,10 @@ def _names_it(name: str) -> bool:
 def _link_arguments(link: GraphQLField) -> str:
     shown: list[str] = []
     for name, argument in link.args.items():
-        text = f"{name}: {argument.type}"
+        text = print_input(name, argument, longest_default=0)
         if is_required(argument) or sum(map(len, shown)) + len(text) <= _LONGEST_LINK_ARGUMENTS:
             shown.append(text)
-    return f"({', '.join(shown)})" if shown else ""
+    return ", ".join(shown)
 
 
 def _recursion(fields: Mapping[str, GraphQLField]) -> str:

@@ -14,10 +14,16 @@ from graphql import (
     GraphQLUnionType,
 )
 
-from gqlmcp.discovery.render.outline import Input, declaration, default_of, deprecation
 from gqlmcp.discovery.render.text import comments, size
 from gqlmcp.discovery.tree import TreeEntry
-from gqlmcp.schema.printing import print_directive
+from gqlmcp.schema.printing import (
+    Input,
+    print_default,
+    print_directive,
+    print_input,
+    print_result,
+    print_signature,
+)
 
 Brackets = tuple[tuple[str, str], ...]
 
@@ -93,17 +99,16 @@ def _about(text: str | None, inside: Brackets) -> Iterator[Line]:
 
 
 def _signature(name: str, field: GraphQLField, inside: Brackets) -> Iterator[Line]:
-    result = f": {field.type}{deprecation(field.deprecation_reason)}"
     if field.args:
-        yield from _inputs(field.args, (*inside, (f"  {name}(", f"  ){result}")))
+        yield from _inputs(field.args, (*inside, (f"  {name}(", f"  ){print_result(field)}")))
     else:
-        yield Line(f"  {name}{result}", inside)
+        yield Line(f"  {print_signature(name, '', field)}", inside)
 
 
 def _inputs(values: Mapping[str, Input], inside: Brackets) -> Iterator[Line]:
     for name, value in values.items():
         yield from _about(value.description, inside)
-        text, default = declaration(name, value, WIDTH), default_of(value)
+        text, default = print_input(name, value, WIDTH), print_default(value)
         if default is not None and f" = {default}" not in text:
             yield from _about(f"Default: {default}", inside)
         yield Line(f"{'  ' * len(inside)}{text}", inside)

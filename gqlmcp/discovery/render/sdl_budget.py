@@ -9,11 +9,12 @@ from itertools import count
 from graphql import GraphQLField, GraphQLNamedType, get_named_type
 
 from gqlmcp.discovery.render.member_scores import ASKED_FOR, Interest
-from gqlmcp.discovery.render.outline import Member, Outline, deprecation, sketch, worth_showing
+from gqlmcp.discovery.render.outline import Member, Outline, sketch, worth_showing
 from gqlmcp.discovery.render.text import size
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.notes import mentions
+from gqlmcp.schema.printing import print_signature
 
 _CORE = 1.0
 """Added to the few members without which an operation cannot be used, so that all of those go in first."""
@@ -117,11 +118,11 @@ class Sheet:
 
     def _operation(self, entry: TreeEntry, places: set[int]) -> tuple[str, str]:
         members = self._outlines.of(entry.field).members
-        arguments = f"({', '.join(members[place].text for place in sorted(places))})" if places else ""
+        arguments = ", ".join(members[place].text for place in sorted(places))
         path = "" if self._paths else entry.operation.field
         about = ": ".join(filter(None, (path, entry.brief, sketch(entry.field))))
-        result = f"{entry.field.type}{deprecation(entry.field.deprecation_reason)}"
-        return f"  # {about}" if about else "", f"  {entry.operation.name}{arguments}: {result}"
+        signature = print_signature(entry.operation.name, arguments, entry.field)
+        return f"  # {about}" if about else "", f"  {signature}"
 
     def _offer_types(self, types: Iterable[GraphQLNamedType | None], weight: float, core: bool) -> None:
         for place, type_ in enumerate(filter(None, map(worth_showing, filter(None, types)))):

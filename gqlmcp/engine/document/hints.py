@@ -41,6 +41,7 @@ from gqlmcp.engine.refusal import listed
 from gqlmcp.schema.bindings import Group, Route, binding_of
 from gqlmcp.schema.directives import AGGREGATES
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
+from gqlmcp.schema.printing import print_input, print_signature
 from gqlmcp.schema.scalars import JSON
 
 _MESSAGE_CHARACTERS = 600
@@ -204,7 +205,7 @@ def _contents(type_: GraphQLNamedType | None) -> str:
     if isinstance(type_, GraphQLEnumType):
         names = type_.values
     elif isinstance(type_, GraphQLInputObjectType):
-        names = (f"{name}: {field.type}" for name, field in type_.fields.items())
+        names = (print_input(name, field, longest_default=0) for name, field in type_.fields.items())
     elif isinstance(type_, GraphQLObjectType):
         leaves = {name: is_leaf_type(get_named_type(field.type)) for name, field in type_.fields.items()}
         names = (name if leaf else f"{name} {{...}}" for name, leaf in leaves.items())
@@ -218,8 +219,10 @@ def _signature(definition: GraphQLField) -> str:
     if not isinstance(route, Route):
         return ""
     name = route.link.field if route.link else route.operation.name
-    arguments = listed(f"{key}: {argument.type}" for key, argument in definition.args.items())
-    return f"The signature is {name}{f'({arguments})' if arguments else ''}: {definition.type}."
+    arguments = listed(
+        print_input(key, argument, longest_default=0) for key, argument in definition.args.items()
+    )
+    return f"The signature is {print_signature(name, arguments, definition)}."
 
 
 def _sentences(*texts: str) -> str:
