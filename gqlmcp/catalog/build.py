@@ -10,12 +10,12 @@ from gqlmcp.catalog.model import Catalog, Operation, Result
 from gqlmcp.catalog.names import pascal
 from gqlmcp.catalog.openapi.bodies import read_body
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, Endpoint, bare_path, find_endpoints, group_of_tag
+from gqlmcp.catalog.openapi.endpoints import Endpoint, find_endpoints, group_of_tag
 from gqlmcp.catalog.openapi.parameters import ParameterReader
 from gqlmcp.catalog.openapi.results import read_result
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paging.attach import with_paging
-from gqlmcp.catalog.paths import router_of, twins
+from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, router_of, shadowed
 from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.headers import HeaderPolicy
 from gqlmcp.catalog.policy.identity import free_keys
@@ -81,7 +81,7 @@ class _OperationReader:
     ) -> None:
         self._document = document
         self.router = facts.router or router_of((item.key for item in endpoints), settings.slash_parameter)
-        self._twins = set() if facts.router else twins(self.router)
+        self._shadowed = set() if facts.router else shadowed(self.router)
         from_fastapi = 2 * sum(item.from_fastapi for item in endpoints) > len(endpoints)
         self.shapes = ShapeReader(document, honour_access=not (facts.router or from_fastapi))
         self._headers = headers
@@ -114,7 +114,7 @@ class _OperationReader:
             return Diagnosis(*endpoint.facts.problem)
         if not endpoint.path.startswith("/"):
             return Diagnosis("Its path does not start with a slash.", "Mend the path in the document.")
-        if (endpoint.method, bare_path(endpoint.path)) in self._twins:
+        if (endpoint.method, bare_path(endpoint.path)) in self._shadowed:
             return Diagnosis(
                 "An earlier path differs only in the names of its variables, so a call could reach either.",
                 "Give the two paths a literal segment that differs.",

@@ -1,13 +1,25 @@
-"""The router that a document's paths stand in for."""
+"""The paths of a document: their parts, and the router that they stand in for."""
 
 import re
 from collections.abc import Collection, Iterable
 
 from gqlmcp.catalog.facts import OperationKey, RoutePattern
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
 
+PATH_VARIABLE = re.compile(r"\{([^{}]+)\}")
+VERSION = re.compile(r"api|v?\d+([._-]\d+)*((alpha|beta|p|rc)\d*)*", re.IGNORECASE)
+"""A segment that names no resource, such as `v2` or `v1beta1`."""
 _END = 4
 """Sorts after every segment, so that `/{rest}/meta` comes before a `/{rest}` that takes slashes."""
+
+
+def bare_path(path: str) -> str:
+    """Documents tell the operations of one path apart with `#name` or `?fixed=query`."""
+    return path.partition("#")[0].partition("?")[0]
+
+
+def unnamed(path: str) -> str:
+    """With `{}` for each variable."""
+    return PATH_VARIABLE.sub("{}", path)
 
 
 def router_of(keys: Iterable[OperationKey], slashes: Collection[str]) -> tuple[RoutePattern, ...]:
@@ -19,7 +31,7 @@ def router_of(keys: Iterable[OperationKey], slashes: Collection[str]) -> tuple[R
     return tuple(RoutePattern(path, _regex(path, slashes), frozenset(methods[path]), path) for path in paths)
 
 
-def twins(router: Iterable[RoutePattern]) -> set[OperationKey]:
+def shadowed(router: Iterable[RoutePattern]) -> set[OperationKey]:
     """The routes that differ from an earlier one only in the names of their variables."""
     first: dict[tuple[str, str], RoutePattern] = {}
     return {

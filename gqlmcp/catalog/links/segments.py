@@ -1,11 +1,11 @@
 """The parts of a path: collections, and the parameters that pick from them."""
 
-import re
 from dataclasses import dataclass
 from functools import lru_cache
 
 from gqlmcp.catalog.links.nouns import noun, nouns_within, words
 from gqlmcp.catalog.model import Operation, Parameter
+from gqlmcp.catalog.paths import unnamed
 from gqlmcp.catalog.shapes import Anything
 
 Segments = tuple[str, ...]
@@ -13,7 +13,6 @@ Segments = tuple[str, ...]
 
 LISTING_VERBS = frozenset({"list", "all", "search", "filter", "query", "batch", "bulk", "lookup"})
 """After a collection, these name a read of that collection."""
-_VARIABLE = re.compile(r"\{[^}]*\}")
 _SYNONYMS = {"pk": "id", "index": "number", "login": "username", "handle": "username"}
 _KEYS = frozenset({"id", "number", "username", "slug", "name"})
 
@@ -55,7 +54,7 @@ def _attribute(name: str, collection: tuple[str, ...]) -> str:
 
 @lru_cache(maxsize=4096)
 def segments(path: str) -> Segments:
-    return tuple(_VARIABLE.sub("{}", part) for part in path.split("/") if part)
+    return tuple(filter(None, unnamed(path).split("/")))
 
 
 def steps(operation: Operation) -> list[Segment] | None:

@@ -12,14 +12,14 @@ from typing import Any
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
 from gqlmcp.catalog.names import assign, fingerprint, mend, pascal, snake
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
+from gqlmcp.catalog.paths import PATH_VARIABLE, VERSION, bare_path
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "QUERY"})
-PATH_VARIABLE = re.compile(r"\{([^{}]+)\}")
 MAX_MENDED_NAME = 56
 """Past this length, only the last segment of the path is spelled out."""
 _NO_FACTS = RouteFacts()
-_NO_GROUP = re.compile(r"api|v?\d+([._-]\d+)*((alpha|beta|p|rc)\d*)*|.*\{.*|[\W_]*", re.IGNORECASE)
+_NO_GROUP = re.compile(rf"{VERSION.pattern}|.*\{{.*|[\W_]*", re.IGNORECASE)
 
 
 @dataclass(slots=True, eq=False)
@@ -59,11 +59,6 @@ def find_endpoints(document: Document, facts: Facts) -> list[Endpoint]:
 
 def group_of_tag(tag: str) -> tuple[str, ...]:
     return tuple(snake(part) for part in tag.split(":") if pascal(part))
-
-
-def bare_path(path: str) -> str:
-    """Documents tell the operations of one path apart with `#name` or `?fixed=query`."""
-    return path.partition("#")[0].partition("?")[0]
 
 
 def path_words(path: str) -> str:

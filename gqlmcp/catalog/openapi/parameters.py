@@ -16,10 +16,11 @@ from gqlmcp.catalog.openapi.document import (
     is_true,
     reference_of,
 )
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, Endpoint, bare_path
+from gqlmcp.catalog.openapi.endpoints import Endpoint
 from gqlmcp.catalog.openapi.keywords import default_of
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
+from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.policy.headers import HeaderPolicy, header_of
 from gqlmcp.catalog.policy.identity import free_keys

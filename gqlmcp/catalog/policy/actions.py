@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import snake
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
+from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 
 
 def _any_of(words: str) -> frozenset[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import snake
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
+from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.catalog.policy.actions import READING_VERBS, may_act, name_words
 from gqlmcp.catalog.policy.exposure import WRITE_NOT_SELECTED, WRITES_OFF
 

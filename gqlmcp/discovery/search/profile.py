@@ -1,6 +1,5 @@
 """What an operation is about: its words, the things it needs an id of, and the things it returns."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -8,6 +7,7 @@ from itertools import chain, islice
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.rows import is_envelope
+from gqlmcp.catalog.paths import VERSION
 from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
 from gqlmcp.discovery.search.vocabulary import (
@@ -32,7 +32,6 @@ _VALUES = 40
 _FEW = 4
 FILTER_DEPTH = 4
 _NO_THINGS = READS | IDENTIFIERS
-_VERSION = re.compile(r"api|v?\d+(\.\d+)*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,7 +91,7 @@ class Profiler:
     def profile(self, operation: Operation) -> Profile:
         segments = tuple("{}" if "{" in part else part for part in operation.path.split("/") if part)
         nouns = [noun for part in segments if (noun := _noun(part))]
-        path = [term for part in segments if not _VERSION.fullmatch(part) for term in name_terms(part)]
+        path = [term for part in segments if not VERSION.fullmatch(part) for term in name_terms(part)]
         name, summary = name_terms(operation.name), terms((operation.summary or "")[:_DESCRIPTION])
         returned = self._returned(operation.result.shape)
         inputs = list(islice(self._inputs(operation), _MEMBERS))
@@ -187,7 +186,7 @@ class Profiler:
 @lru_cache(maxsize=4_096)
 def _noun(segment: str) -> Thing:
     """The thing that a segment names. `list` and `key` name none, but `lists` and `keys` do."""
-    found = () if _VERSION.fullmatch(segment) else name_terms(segment)
+    found = () if VERSION.fullmatch(segment) else name_terms(segment)
     no_things = OPAQUE if segment.endswith("s") else _NO_THINGS
     return tuple(term for term in found if term not in no_things)
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
+from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.source.apps import corrections
 from gqlmcp.source.apps.annotations import Annotator
 from gqlmcp.source.apps.bodies import with_undeclared_body

@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from gqlmcp.catalog.facts import OperationKey
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
+from gqlmcp.catalog.paths import PATH_VARIABLE, unnamed
 from gqlmcp.source.apps.components import Components, Json
 from gqlmcp.source.apps.entries import Entry, fastapi_apps
 from gqlmcp.source.apps.variants import type_prefix
@@ -99,20 +99,16 @@ def _pair_with_routes(
     by_path, by_id, by_own_path = defaultdict(list), defaultdict(list), defaultdict(list)
     for entry in entries:
         for method in entry.methods or ():
-            by_path[method, _shape(entry.path)].append(entry)
+            by_path[method, unnamed(entry.path)].append(entry)
             by_id[method, getattr(entry.route, "unique_id", "")].append(entry)
-            by_own_path[method, _shape(entry.route.path_format)].append(entry)
+            by_own_path[method, unnamed(entry.route.path_format)].append(entry)
     base = base_path(document)
 
     def clues(method: str, path: str, operation: Json) -> Iterator[list[Entry]]:
-        yield by_path[method, _shape(mounted_at + path)]
+        yield by_path[method, unnamed(mounted_at + path)]
         if len(namesakes := by_id[method, str(operation.get("operationId"))]) == 1:
             yield namesakes
-        yield by_path[method, _shape(base + path)]
-        yield by_own_path[method, _shape(path)]
+        yield by_path[method, unnamed(base + path)]
+        yield by_own_path[method, unnamed(path)]
 
     return {key: next(filter(None, clues(*key, operation)), []) for key, operation in operations.items()}
-
-
-def _shape(path: str) -> str:
-    return PATH_VARIABLE.sub("{}", path)

@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from starlette import convertors as builtin
 
 from gqlmcp.catalog.facts import OperationKey, RoutePattern
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE
+from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.catalog.router import Router
 from gqlmcp.source.apps.entries import Entry
 

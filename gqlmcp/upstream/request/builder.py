@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from gqlmcp.catalog.model import BODY, Arguments, Catalog, Operation, Parameter
-from gqlmcp.catalog.openapi.endpoints import PATH_VARIABLE, bare_path
+from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.router import Router
 from gqlmcp.catalog.shapes import Anything
 from gqlmcp.errors import CallError, Code

@@ -5,7 +5,7 @@ from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Operation
-from gqlmcp.catalog.openapi.endpoints import bare_path
+from gqlmcp.catalog.paths import bare_path
 from gqlmcp.catalog.router import Router
 from gqlmcp.upstream.messages import HttpRequest
 from gqlmcp.upstream.request.builder import has_dot_segment
