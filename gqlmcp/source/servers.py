@@ -8,10 +8,10 @@ from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey, RouteFacts
+from gqlmcp.catalog.openapi.document import operations_of
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
-from gqlmcp.source.operations import operations_of
 
 logger = logging.getLogger("gqlmcp")
 

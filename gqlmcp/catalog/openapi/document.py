@@ -1,10 +1,12 @@
 """Tolerant access to an OpenAPI document: a part of the wrong type reads as an empty one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 Node = dict[str, Any]
+
+METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 
 
 class BrokenReference(Exception):
@@ -42,6 +44,41 @@ def pointer_steps(reference: str) -> list[str]:
     return [step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:]]
 
 
+def pointer_to(steps: tuple[str, ...]) -> str:
+    return "#" + "".join("/" + quote(step.replace("~", "~0").replace("/", "~1"), "{}") for step in steps)
+
+
+def pointed_at(node: Any, reference: str) -> Any:
+    """Raises LookupError when nothing is there."""
+    for step in pointer_steps(reference):
+        node = node[int(step)] if isinstance(node, list) and step.isdecimal() else as_dict(node)[step]
+    return node
+
+
+def operations_in(item: Node) -> Iterator[tuple[str, Any]]:
+    """Of a path item: each upper-case method, and what is written for it."""
+    others = as_dict(item.get("additionalOperations"))
+    for method, node in (*((name, item.get(name)) for name in METHODS), *others.items()):
+        if node is not None and not (method in others and method.lower() in METHODS):
+            yield method.upper(), node
+
+
+def operations_of(document: Mapping[str, Any]) -> Iterator[tuple[str, str, Node, Node]]:
+    """The method, the path, the path item and the operation, for those that are well formed."""
+    for path, item in as_dict(document.get("paths")).items():
+        for method, operation in operations_in(as_dict(item)):
+            if isinstance(operation, dict):
+                yield method, path, item, operation
+
+
+def put_operation(paths: Node, method: str, path: str, operation: Node) -> None:
+    item = paths.setdefault(path, {})
+    if method.lower() in METHODS:
+        item[method.lower()] = operation
+    else:
+        item.setdefault("additionalOperations", {})[method] = operation
+
+
 class Document:
     def __init__(self, root: Mapping[str, Any]) -> None:
         self.root = root
@@ -71,10 +108,7 @@ class Document:
     def _look_up(self, reference: str) -> Any:
         if not reference.startswith("#/"):
             raise BrokenReference(reference, "is not a pointer into the document")
-        node: Any = self.root
         try:
-            for step in pointer_steps(reference):
-                node = node[int(step)] if isinstance(node, list) else node[step]
-        except (LookupError, TypeError, ValueError):
+            return pointed_at(self.root, reference)
+        except (LookupError, ValueError):
             raise BrokenReference(reference, "points to nothing") from None
-        return node

@@ -11,10 +11,18 @@ from typing import Any
 
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
 from gqlmcp.catalog.names import assign, fingerprint, mend, pascal, snake
-from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
+from gqlmcp.catalog.openapi.document import (
+    METHODS,
+    BrokenReference,
+    Document,
+    Node,
+    as_dict,
+    as_list,
+    as_text,
+    operations_in,
+)
 from gqlmcp.catalog.paths import PATH_VARIABLE, VERSION, bare_path
 
-METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 READ_METHODS = frozenset({"GET", "HEAD", "OPTIONS", "QUERY"})
 MAX_MENDED_NAME = 56
 """Past this length, only the last segment of the path is spelled out."""
@@ -72,10 +80,8 @@ def _operations(document: Document, item: Any) -> Iterator[tuple[str, Node, Node
         # Its verbs are unknown. One operation stands for them, and is skipped when the `$ref` fails again.
         yield "GET", item, item
         return
-    others = as_dict(resolved.get("additionalOperations"))
-    for method, node in (*((name, resolved.get(name)) for name in METHODS), *others.items()):
-        if node is not None and not (method in others and method.lower() in METHODS):
-            yield method.upper(), as_dict(node), resolved
+    for method, node in operations_in(resolved):
+        yield method, as_dict(node), resolved
 
 
 def _endpoint(method: str, path: str, node: Node, item: Node, facts: RouteFacts) -> Endpoint:

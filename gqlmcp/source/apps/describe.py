@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
+from gqlmcp.catalog.openapi.document import put_operation
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.source.apps import corrections
 from gqlmcp.source.apps.annotations import Annotator
@@ -27,7 +28,6 @@ from gqlmcp.source.apps.loading import not_fastapi
 from gqlmcp.source.apps.published import Publications
 from gqlmcp.source.apps.router import AppRouter
 from gqlmcp.source.apps.variants import type_prefix
-from gqlmcp.source.operations import put_operation
 
 
 def describe_app(app: Any, label: str) -> tuple[Json, Facts]:

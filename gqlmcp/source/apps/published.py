@@ -9,11 +9,11 @@ from typing import Any
 from fastapi import FastAPI
 
 from gqlmcp.catalog.facts import OperationKey
+from gqlmcp.catalog.openapi.document import operations_of
 from gqlmcp.catalog.paths import PATH_VARIABLE, unnamed
 from gqlmcp.source.apps.components import Components, Json
 from gqlmcp.source.apps.entries import Entry, fastapi_apps
 from gqlmcp.source.apps.variants import type_prefix
-from gqlmcp.source.operations import operations_of
 from gqlmcp.source.servers import base_path
 
 logger = logging.getLogger("gqlmcp")

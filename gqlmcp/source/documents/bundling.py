@@ -4,13 +4,15 @@ import logging
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from copy import deepcopy
 from itertools import chain, repeat
 from pathlib import PurePosixPath
 from typing import Any
-from urllib.parse import quote, unquote, urldefrag, urljoin, urlsplit
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.openapi.document import pointed_at, pointer_to
 from gqlmcp.errors import TargetError
 from gqlmcp.source.documents.parsing import parse
 from gqlmcp.source.documents.reading import Reader, TooLarge
@@ -51,10 +53,6 @@ def _is_inner_schema(location: Location) -> bool:
     if location[:2] == _SCHEMAS:
         return len(location) > 3
     return "schema" in location or "itemSchema" in location
-
-
-def _pointer(location: Location) -> str:
-    return "#" + "".join("/" + quote(key.replace("~", "~0").replace("/", "~1"), "{}") for key in location)
 
 
 class _Bundler:
@@ -127,7 +125,7 @@ class _Bundler:
         while name in schemas:
             name = f"{next(qualifiers)}_{name}"
         schemas[name] = target
-        self._placed[url] = _pointer((*_SCHEMAS, name))
+        self._placed[url] = pointer_to((*_SCHEMAS, name))
         self._collect(target, file, (*_SCHEMAS, name))
         return self._placed[url]
 
@@ -135,7 +133,7 @@ class _Bundler:
         target = self._resolve(url)
         if not isinstance(target, dict):
             raise TargetError("it is not an object")
-        self._placed[url] = _pointer(location)
+        self._placed[url] = pointer_to(location)
         del holder["$ref"]
         holder.update(target | holder)
         del self._done[id(holder)]
@@ -148,13 +146,9 @@ class _Bundler:
                 raise TooLarge(f"{self._reader.label} refers to more than {MAX_FILES:,} files.")
             self._files[file] = None
             self._files[file] = parse(self._reader.read(file), PurePosixPath(urlsplit(file).path).name)
-        value = self._files[file]
-        for token in unquote(fragment).split("/")[1:]:
-            token = token.replace("~1", "/").replace("~0", "~")
-            items = (
-                {str(index): item for index, item in enumerate(value)} if isinstance(value, list) else value
-            )
-            value = items.get(token) if isinstance(items, dict) else None
+        value = None
+        with suppress(LookupError, ValueError):
+            value = pointed_at(self._files[file], fragment)
         if value is None or fragment[:1] not in ("", "/"):
             raise TargetError("nothing is there")
         # A copy, since another reference may lead to a part of it after its own were rewritten.
