@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 from starlette.types import Receive, Scope, Send
 
 from gqlmcp import jsonio
+from gqlmcp.origins import DEFAULT_PORTS
 from gqlmcp.server.asgi import respond
 
 LIVE_PATH = "/_gqlmcp/live"
@@ -43,7 +44,7 @@ class Ready:
 
 def _address(remote: str) -> tuple[str, int]:
     url = urlsplit(remote)
-    return url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+    return url.hostname or "", url.port or DEFAULT_PORTS.get(url.scheme, 0)
 
 
 async def _connects(host: str, port: int) -> bool:

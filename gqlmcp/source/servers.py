@@ -11,16 +11,10 @@ from gqlmcp.catalog.facts import OperationKey, RouteFacts
 from gqlmcp.catalog.openapi.document import operations_of
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.errors import SettingsError, did_you_mean
+from gqlmcp.origins import origin
 from gqlmcp.settings import Settings
 
 logger = logging.getLogger("gqlmcp")
-
-
-def origin(url: str) -> str:
-    """Scheme, host and port, with no password and no default port."""
-    parts = urlsplit(url)
-    default_port = ":443" if parts.scheme == "https" else ":80"
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2].lower().removesuffix(default_port)}"
 
 
 def base_path(document: Mapping[str, Any]) -> str:

@@ -8,6 +8,7 @@ from ipaddress import IPv4Address, IPv6Address, ip_address
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
+from gqlmcp.origins import without_default_port
 from gqlmcp.server.asgi import Refused
 from gqlmcp.settings import Settings
 
@@ -40,9 +41,8 @@ def _listed_origins(settings: Settings) -> list[str]:
 
 
 def _as_browsers_write(url: str) -> str:
-    """The origin of a URL: lower case, with no path and no default port."""
-    origin = "/".join(url.lower().split("/")[:3])
-    return re.sub(r"^(https://.*):443$|^(http://.*):80$", r"\1\2", origin)
+    """The origin of a URL that may hold globs, and so cannot be parsed."""
+    return without_default_port("/".join(url.lower().split("/")[:3]))
 
 
 def _pattern(globs: list[str]) -> str:

@@ -11,9 +11,9 @@ import httpx2
 
 from gqlmcp.credentials import basic_auth
 from gqlmcp.errors import TargetError
+from gqlmcp.origins import origin
 from gqlmcp.settings import Settings
 from gqlmcp.source.documents.reading import Reader
-from gqlmcp.source.servers import origin
 
 logger = logging.getLogger("gqlmcp")
 _MAX_REDIRECTS = 5

@@ -1,36 +1,32 @@
 """Which redirects are followed: those of a read, to an exposed read of the same app."""
 
 from collections.abc import Container, Iterable
-from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paths import bare_path
 from gqlmcp.catalog.router import Router
+from gqlmcp.origins import origin
 from gqlmcp.upstream.messages import HttpRequest
 from gqlmcp.upstream.request.builder import has_dot_segment
 
 MAX_REDIRECTS = 10
 REDIRECTS = frozenset((301, 302, 303, 307, 308))
 
-_PORTS = {"http": 80, "https": 443}
 _URL_CHARACTERS = "/:@!$&'()*+,;=%?[]"
 
 
-def within(origin: str, current: str, location: str) -> tuple[str, str] | None:
-    """The encoded path and query that a Location names, if it stays on the origin."""
+def within(home: str, current: str, location: str) -> tuple[str, str] | None:
+    """The encoded path and query that a Location names, if it stays on the origin `home`."""
     try:
-        target = urlsplit(urljoin(origin + current, location))
-        if _origin(target) != _origin(urlsplit(origin)):
+        target = urlsplit(url := urljoin(home + current, location))
+        if origin(url) != origin(home):
             return None
         path, query = (quote(part, _URL_CHARACTERS, "latin-1") for part in (target.path, target.query))
     except ValueError:
         return None
     return path or "/", query
-
-
-def _origin(url: SplitResult) -> tuple[str, str | None, int | None]:
-    return url.scheme, url.hostname, url.port or _PORTS.get(url.scheme)
 
 
 class Redirects:
