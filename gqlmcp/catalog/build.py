@@ -6,6 +6,7 @@ from typing import Any
 
 from gqlmcp.catalog.facts import Facts
 from gqlmcp.catalog.links import find_links
+from gqlmcp.catalog.media_variants import media_variants
 from gqlmcp.catalog.model import Catalog, Operation, Result
 from gqlmcp.catalog.names import pascal
 from gqlmcp.catalog.openapi.bodies import read_body
@@ -57,15 +58,17 @@ def build_catalog(
     nodes = {item.key: item.node for item in endpoints.values()}
     judged = with_paging(judged, reader.shapes.objects, source, nodes, settings.paging)
     info = as_dict(document.get("info"))
+    operations = tuple(_overridden(judged, changes, customize))
     catalog = Catalog(
         title=as_text(info.get("title")) or "API",
         version=str(info.get("version") or ""),
         description=as_text(info.get("description")),
-        operations=tuple(_overridden(judged, changes, customize)),
+        operations=operations,
         objects=reader.shapes.objects,
         router=reader.router,
         passthrough=headers.passthrough,
         groups=_group_descriptions(document, judged),
+        variants=media_variants(operations),
     )
     return find_links(catalog, document, settings)
 

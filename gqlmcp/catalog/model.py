@@ -227,6 +227,8 @@ class Catalog:
     """Lower-case names of the caller's headers that reach routes."""
     groups: Mapping[tuple[str, ...], str] = field(default_factory=dict)
     """Descriptions of the groups that have one."""
+    variants: Mapping[Operation, list[Operation]] = field(default_factory=dict)
+    """The `_as_file` and `_as_text` fields of an operation that answers with more than JSON."""
     links: tuple[Link, ...] = ()
     link_suggestions: tuple[Mapping[str, Any], ...] = ()
     """Plausible links, each as the keys of a `links` setting."""

@@ -19,13 +19,13 @@ from graphql import (
     GraphQLSpecifiedByDirective,
 )
 
+from gqlmcp.catalog.media_variants import NOUNS
 from gqlmcp.catalog.model import BODY, Body, Catalog, Link, Operation, Parameter, Slot
 from gqlmcp.catalog.names import argument_slots, free_name, mend, pascal
 from gqlmcp.catalog.status import Judge
 from gqlmcp.schema.bindings import BINDING, Group, Route
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.schema.inputs import Inputs
-from gqlmcp.schema.media_variants import pointer_to, twins_of
 from gqlmcp.schema.members import ApiSchema
 from gqlmcp.schema.notes import DEPRECATED, Sketch, joined
 from gqlmcp.schema.outputs import Outputs
@@ -46,7 +46,7 @@ class Api:
     catalog: Catalog
     schema: GraphQLSchema
     routes: Mapping[Operation, GraphQLField]
-    """The field of each callable operation, and of its `_as_file` or `_as_text` twin where it has one."""
+    """The field of each callable operation, and of its `_as_file` or `_as_text` variants."""
 
     @cached_property
     def sdl(self) -> str:
@@ -57,21 +57,21 @@ class Api:
 
 
 def build_api(catalog: Catalog) -> Api:
-    return _Builder(catalog).build()
+    return _SchemaBuilder(catalog).build()
 
 
-class _Builder:
+class _SchemaBuilder:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._operations = [operation for operation in catalog.operations if operation.callable]
-        self._twins = twins_of(self._operations)
+        self._variants = catalog.variants
         self._registry = Registry()
         self._outputs = Outputs(catalog, self._registry, Judge(self._operations, catalog.objects))
         self._inputs = Inputs(catalog.objects, self._registry)
 
     def build(self) -> Api:
         # Results go first, so that an input or a group never takes the name of a model.
-        operations = (item for main in self._operations for item in (main, *self._twins.get(main, ())))
+        operations = (item for main in self._operations for item in (main, *self._variants.get(main, ())))
         results = {operation: self._outputs.of_result(operation.result) for operation in operations}
         routes = {operation: self._route(operation, *result) for operation, result in results.items()}
         links = tuple(
@@ -100,7 +100,7 @@ class _Builder:
             description=joined(
                 _description(operation),
                 sketch.note if sketch else None,
-                *map(pointer_to, self._twins.get(operation, ())),
+                *map(_variant_note, self._variants.get(operation, ())),
             ),
             deprecation_reason=DEPRECATED if operation.deprecated else None,
             extensions={BINDING: Route(operation, slots), **(sketch.extensions if sketch else {})},
@@ -150,6 +150,11 @@ class _Builder:
 def _inherited(argument: GraphQLArgument) -> GraphQLArgument:
     kind = argument.type.of_type if isinstance(argument.type, GraphQLNonNull) else argument.type
     return GraphQLArgument(kind, description="Default: that of the call which fetched this object.")
+
+
+def _variant_note(variant: Operation) -> str:
+    answer = variant.result.media_type or f"a {NOUNS[variant.result.kind]}"
+    return f"Where it answers with {answer}, use {variant.name}."
 
 
 def _description(operation: Operation) -> str | None:

@@ -255,7 +255,7 @@ class Call(asyncio.Future[Reply]):
         if not response.ok:
             return self._refused(response)
         try:
-            return reply_of(response, self._service.catalog.objects)
+            return reply_of(response, self._service.catalog)
         except CallError as error:
             return failures.answer_lost(error) if self.writes else error.with_traceback(None)
 

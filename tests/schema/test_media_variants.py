@@ -1,4 +1,5 @@
 import base64
+import re
 
 from fastapi import FastAPI, Response
 from pydantic import BaseModel
@@ -36,18 +37,34 @@ async def test_each_documented_kind_of_answer_has_a_field():
     }
 
 
-def test_the_route_is_counted_once_and_points_to_its_twins():
+def test_the_route_is_counted_once_and_points_to_its_variants():
     api = api_of(app)
     assert [item["field"] for item in api.readiness().as_dict()["operations"]] == ["items.read"]
     assert "with image/png, use read_as_file." in api.schema.type_map["ItemsQuery"].fields["read"].description
 
 
-def test_the_same_data_in_another_encoding_gets_no_twin():
+def test_the_same_data_in_another_encoding_gets_no_variant():
     paths = {"/x": answering("x", **{"application/xml": {"schema": ref("A")}})}
     assert fields(api_of(document(paths, {"A": thing(a=TEXT)})), "TQuery") == {"x": "A"}
 
 
-def test_a_twin_never_takes_the_name_of_a_route():
+def test_a_variant_never_takes_the_name_of_a_route():
     paths = {"/x": answering("x", **{"image/png": {}}), "/y": answering("x_as_file")}
     found = fields(api_of(document(paths, {"A": thing(a=TEXT)})), "TQuery")
     assert (found["x_as_file"], list(found.values())) == ("A", ["A", "File", "A"])
+
+
+async def test_an_answer_of_another_kind_names_a_field_that_exists():
+    taken = FastAPI()
+
+    @taken.get("/x", tags=["t"], responses={200: {"content": {"image/png": {}}}})
+    def x(media: str) -> Item:
+        return Response(b"abc", media_type=media)
+
+    taken.get("/y", tags=["t"], name="x_as_file")(lambda: 1)
+    async with Bridge(taken) as bridge:
+        for media in ("image/png", "text/csv"):
+            [error] = (await bridge.execute(f'{{ t {{ x(media: "{media}") {{ id }} }} }}')).errors
+            name = re.search(r"Ask (\w+) for it", error["message"])[1]
+            response = await bridge.execute(f'{{ t {{ {name}(media: "{media}") {{ size }} }} }}')
+            assert response == {"data": {"t": {name: {"size": 3}}}}

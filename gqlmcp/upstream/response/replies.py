@@ -5,6 +5,7 @@ import codecs
 from typing import Any
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Ref, Scalar, Shape
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.failures import bounded, shown_body
@@ -13,7 +14,7 @@ from gqlmcp.upstream.request.empty_values import Objects
 from gqlmcp.upstream.response.reader import ResponseReader
 
 
-def reply_of(response: ResponseReader, objects: Objects) -> Reply:
+def reply_of(response: ResponseReader, catalog: Catalog) -> Reply:
     """Raises CallError when the response cannot be what the operation declares."""
     if response.error is not None:
         raise response.error
@@ -36,7 +37,7 @@ def reply_of(response: ResponseReader, objects: Objects) -> Reply:
         _set_by_media_type(reply, response)
     else:
         reply.json = _json(response)
-        _check_shape(response, reply.json, result.shape, objects)
+        _check_shape(response, reply.json, result.shape, catalog)
     return reply
 
 
@@ -105,7 +106,7 @@ def _cut_notice(response: ResponseReader, count: int) -> CallError:
     )
 
 
-def _check_shape(response: ResponseReader, body: bytes, shape: Shape, objects: Objects) -> None:
+def _check_shape(response: ResponseReader, body: bytes, shape: Shape, catalog: Catalog) -> None:
     """Selecting fields from an undocumented answer would show nulls where there is other data."""
     if not body:
         raise response.unreadable("with no body, where JSON is documented")
@@ -113,18 +114,18 @@ def _check_shape(response: ResponseReader, body: bytes, shape: Shape, objects: O
         value = jsonio.loads_deep(body)
     except ValueError:
         sent = response.media.essence or "a body"
-        if response.operation.result.others:
-            raise _other_media(response, sent) from None
+        if variants := catalog.variants.get(response.operation):
+            raise _other_media(response, sent, variants) from None
         raise response.unreadable(f"with {sent} that is not JSON", body=shown_body(response)) from None
-    if not _fits(value, shape, objects):
+    if not _fits(value, shape, catalog.objects):
         raise response.unreadable("not in the documented shape; see `body`", body=bounded(value))
 
 
-def _other_media(response: ResponseReader, sent: str) -> CallError:
-    twin = f"{response.operation.name}_as_{'file' if response.media.kind == 'binary' else 'text'}"
+def _other_media(response: ResponseReader, sent: str, variants: list[Operation]) -> CallError:
+    name = next((each for each in variants if each.result.kind == response.media.kind), variants[0]).name
     return CallError(
         Code.BAD_RESPONSE,
-        f"{response.operation.label} answered with {sent}, and this field gives JSON. Ask {twin} for it.",
+        f"{response.operation.label} answered with {sent}, and this field gives JSON. Ask {name} for it.",
         http_status=response.status,
     )
 
