@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from gqlmcp.cli.output import counted
-from gqlmcp.cli.page import STYLES, Page, Part
+from gqlmcp.cli.printout import STYLES, Part, Printout
 
 if TYPE_CHECKING:
     from gqlmcp.schema import Readiness
@@ -45,7 +45,7 @@ def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
     return list(groups.values())
 
 
-def show_cause(page: Page, group: list[Finding], most: int | None = None) -> None:
+def show_cause(page: Printout, group: list[Finding], most: int | None = None) -> None:
     first, shown = group[0], group[:most]
     for one in shown:
         accepted = " (accepted)" if one.accepted else ""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from gqlmcp.cli.findings import Finding, by_cause, counts_of, findings_of, show_cause
 from gqlmcp.cli.output import emit, printable, write
-from gqlmcp.cli.page import STYLES, Page
+from gqlmcp.cli.printout import STYLES, Printout
 from gqlmcp.cli.start import Invocation, load_bridge
 from gqlmcp.cli.summary import client_label
 from gqlmcp.server.mcp.tools.names import MAX_LENGTH
@@ -89,7 +89,7 @@ def _verdict(readiness: "Readiness") -> tuple[str, str]:
 
 def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], prefix: str) -> str:
     destination = io.TextIOWrapper(claim_stdout(), encoding="utf-8")
-    page = Page(destination)
+    page = Printout(destination)
     page.line((f"{bridge.api.catalog.title} {bridge.api.catalog.version}", "bold"))
     _operations(page, readiness)
     _links(page, readiness)
@@ -110,7 +110,7 @@ def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], p
         destination.detach()
 
 
-def _operations(page: Page, readiness: "Readiness") -> None:
+def _operations(page: Printout, readiness: "Readiness") -> None:
     exposed = [one for one in readiness.operations if one.callable]
     if exposed:
         page.heading("Operations")
@@ -124,13 +124,13 @@ def _operations(page: Page, readiness: "Readiness") -> None:
         page.rows([(("withheld", STYLES["withheld"]), label, "") for label in labels])
 
 
-def _links(page: Page, readiness: "Readiness") -> None:
+def _links(page: Printout, readiness: "Readiness") -> None:
     if links := readiness.links:
         page.heading("Links")
         page.rows([(link.source, f"{link.owner}.{link.field}", link.operation.label) for link in links])
 
 
-def _lists(page: Page, readiness: "Readiness") -> None:
+def _lists(page: Printout, readiness: "Readiness") -> None:
     if lists := readiness.lists:
         page.heading("Paging")
         keys = [" ".join(f"{key}={value}" for key, value in one.keys.items()) for one in lists]
@@ -144,7 +144,7 @@ def _lists(page: Page, readiness: "Readiness") -> None:
             page.line(line)
 
 
-def _saved(page: Page, bridge: "Bridge") -> None:
+def _saved(page: Printout, bridge: "Bridge") -> None:
     if bridge.settings.saved_operations is None:
         return
     engine = bridge.engine
@@ -155,7 +155,7 @@ def _saved(page: Page, bridge: "Bridge") -> None:
     )
 
 
-def _costs(page: Page, bridge: "Bridge", costs: Mapping[str, Any]) -> None:
+def _costs(page: Printout, bridge: "Bridge", costs: Mapping[str, Any]) -> None:
     page.heading("Context that each mode costs an agent")
     for mode, parts in costs.items():
         sizes = " + ".join(f"{size:,} bytes of {part.replace('_', ' ')}" for part, size in parts.items())
@@ -167,7 +167,7 @@ def _long_names(bridge: "Bridge", mode: str, prefix: str) -> list[str]:
     return [name for name in names if len(prefix + name) > MAX_LENGTH]
 
 
-def _tool_names(page: Page, bridge: "Bridge", prefix: str) -> None:
+def _tool_names(page: Printout, bridge: "Bridge", prefix: str) -> None:
     if names := _long_names(bridge, bridge.discovery.mode, prefix):
         page.heading(f"These tool names pass {MAX_LENGTH} characters once a client adds {prefix}")
         for name in names:
@@ -178,14 +178,14 @@ def _tool_names(page: Page, bridge: "Bridge", prefix: str) -> None:
         )
 
 
-def _flags(page: Page, heading: str, flag: str, selectors: Sequence[str]) -> None:
+def _flags(page: Printout, heading: str, flag: str, selectors: Sequence[str]) -> None:
     if selectors:
         page.heading(heading)
     for index, selector in enumerate(selectors, 1):
         page.line(f"  {flag} {shlex.quote(selector)}", " \\" if index < len(selectors) else "")
 
 
-def _suggestions(page: Page, readiness: "Readiness") -> None:
+def _suggestions(page: Printout, readiness: "Readiness") -> None:
     if inferred := readiness.inferred_writes:
         page.heading("Some GETs count as writes. If one only reads, add its flag:")
         page.rows([("--read", shlex.quote(selector), reason) for selector, reason in inferred.items()])

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from gqlmcp.cli.findings import by_cause, counts_of, findings_of, show_cause
-from gqlmcp.cli.page import Page
+from gqlmcp.cli.printout import Printout
 from gqlmcp.credentials import basic_auth
 from gqlmcp.server.logs import line_formatter
 
@@ -25,7 +25,7 @@ MOST_PER_CAUSE = 3
 def show_summary(bridge: "Bridge", urls: "Mapping[str, Urls]") -> None:
     """`urls` is empty on stdio."""
     as_json = bridge.settings.log_format == "json"
-    page = Page(io.StringIO() if as_json else sys.stderr)
+    page = Printout(io.StringIO() if as_json else sys.stderr)
     catalog = bridge.api.catalog
     page.line()
     page.prose((f"{catalog.title} {catalog.version}", "bold"), (f"  from {bridge.source.label}", "dim"))
@@ -48,7 +48,7 @@ def show_summary(bridge: "Bridge", urls: "Mapping[str, Urls]") -> None:
     print(text, end="", file=sys.stderr, flush=True)
 
 
-def _addresses(page: Page, bridge: "Bridge", urls: "Urls | None") -> None:
+def _addresses(page: Printout, bridge: "Bridge", urls: "Urls | None") -> None:
     mode = (f"  ({bridge.discovery.mode} mode)", "dim")
     page.line("  MCP       ", (urls.mcp if urls else "standard input and output", "cyan"), mode)
     if urls:
@@ -72,7 +72,7 @@ def _credentials(bridge: "Bridge") -> str:
     return " ".join(told) or "It gets no credentials."
 
 
-def _findings(page: Page, bridge: "Bridge") -> None:
+def _findings(page: Printout, bridge: "Bridge") -> None:
     readiness = bridge.readiness()
     page.line()
     page.prose(*counts_of(readiness), indent=2)

@@ -1,5 +1,6 @@
 """Scalars that pass values through unchanged. The app alone judges what they hold."""
 
+import reprlib
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -15,7 +16,6 @@ from graphql import (
     ValueNode,
     VariableNode,
 )
-from graphql.pyutils import inspect
 
 from gqlmcp import jsonio
 
@@ -68,7 +68,7 @@ def scalar(
 def _only(name: str, expected: str, *types: type) -> Callable[[Any], Any]:
     def accept(value: Any) -> Any:
         if type(value) not in types:
-            raise GraphQLError(f"{name} takes {expected}, not {inspect(value)}.")
+            raise GraphQLError(f"{name} takes {expected}, not {reprlib.repr(value)}.")
         return value
 
     return accept
@@ -80,7 +80,7 @@ def _integer(value: Any) -> int:
         return int(value)
     if type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) <= 2**53):
         return int(value)
-    raise GraphQLError(f"BigInt takes an integer, not {inspect(value)}.")
+    raise GraphQLError(f"BigInt takes an integer, not {reprlib.repr(value)}.")
 
 
 def _decimal(value: Any) -> Any:

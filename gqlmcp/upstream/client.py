@@ -1,4 +1,4 @@
-"""The layer's face: an upstream, and a session on it for each request."""
+"""The app or service that a bridge calls, and a session on it for each request."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping

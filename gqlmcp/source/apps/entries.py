@@ -14,7 +14,7 @@ _GROUP_NAME = re.compile(r"\(\?P<\w+>")
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class MountPoint:
     """What the mounts above a route put in front of it."""
 
     apps: tuple[tuple[Any, str], ...]
@@ -32,7 +32,7 @@ class Entry:
 
     route: Any
     """Has the settings that apply, prefixes included. Since FastAPI 0.137 it is a RouteContext."""
-    place: Place
+    place: MountPoint
     template: str
     path: str
     regex: str
@@ -54,11 +54,11 @@ class Entry:
 
 
 def list_entries(app: Any) -> list[Entry]:
-    entries = list(_walk(app.routes, Place(((app, ""),), {})))
+    entries = list(_walk(app.routes, MountPoint(((app, ""),), {})))
     if not (root := root_path_of(app)):
         return entries
     # Starlette takes the root path off a path that starts with it, and reaches a mount's routes only then.
-    rooted = _walk(app.routes, Place(((app, ""),), {}, root, root, re.escape(root)))
+    rooted = _walk(app.routes, MountPoint(((app, ""),), {}, root, root, re.escape(root)))
     return [
         twin if entry.owner is not app or f"{entry.path}/".startswith(f"{root}/") else entry
         for entry, twin in zip(entries, rooted, strict=True)
@@ -80,7 +80,7 @@ def _original(route: Any) -> Any:
     return getattr(route, "original_route", route)
 
 
-def _walk(routes: Sequence[Any], place: Place) -> Iterator[Entry]:
+def _walk(routes: Sequence[Any], place: MountPoint) -> Iterator[Entry]:
     # Before FastAPI 0.137, include_router copied its routes into one flat list.
     for route in getattr(routing, "iter_route_contexts", iter)(routes):
         original = _original(route)
@@ -95,7 +95,7 @@ def _walk(routes: Sequence[Any], place: Place) -> Iterator[Entry]:
             yield from _open(route, replace(place, host=route.host))
 
 
-def _open(mount: Any, place: Place) -> Iterator[Entry]:
+def _open(mount: Any, place: MountPoint) -> Iterator[Entry]:
     above = [app for app, _ in place.apps]
     apps = apps_inside(mount.app, ignoring=above)
     # A mount may also hold bare routes, or an app that is already above it.
@@ -104,7 +104,7 @@ def _open(mount: Any, place: Place) -> Iterator[Entry]:
         yield from _walk(routes, replace(place, apps=(*place.apps, (app, place.path))))
 
 
-def _beneath(mount: Any, place: Place) -> Place:
+def _beneath(mount: Any, place: MountPoint) -> MountPoint:
     own = {name: convertor for name, convertor in mount.param_convertors.items() if name != "path"}
     return replace(
         place,
@@ -116,7 +116,7 @@ def _beneath(mount: Any, place: Place) -> Place:
     )
 
 
-def _entry(route: Any, place: Place) -> Entry:
+def _entry(route: Any, place: MountPoint) -> Entry:
     methods = getattr(route, "methods", None)
     tail = "/{path:path}" if isinstance(_original(route), Mount) else ""
     return Entry(

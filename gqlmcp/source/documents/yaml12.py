@@ -56,7 +56,7 @@ def load_yaml(text: str, name: str) -> Any:
 
 def _build(text: str, parser: Any) -> Any:
     disguised = re.search("[\x7f-\x9f\u2028\u2029]", text) is not None
-    builder = _Builder(max(_MIN_ALLOWANCE, MAX_GROWTH * len(text)), disguised)
+    builder = _ValueBuilder(max(_MIN_ALLOWANCE, MAX_GROWTH * len(text)), disguised)
     return builder.build(yaml.parse(text.translate(_HIDE) if disguised else text, parser))
 
 
@@ -86,7 +86,7 @@ class _Open:
     merged: tuple[Any, ...] = ()
 
 
-class _Builder:
+class _ValueBuilder:
     def __init__(self, allowance: int, disguised: bool) -> None:
         self._allowance = allowance
         self._disguised = disguised

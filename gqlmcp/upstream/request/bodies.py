@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.media import concrete, media_of
 from gqlmcp.catalog.model import Body, Encoding
 from gqlmcp.catalog.shapes import ListOf, OneOf, Shape, Upload
-from gqlmcp.upstream.media import concrete, media_of
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.empty_values import (
     Objects,

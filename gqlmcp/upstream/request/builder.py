@@ -4,12 +4,12 @@ import re
 from typing import Any
 from urllib.parse import quote, unquote
 
+from gqlmcp.catalog.media import concrete, media_of
 from gqlmcp.catalog.model import BODY, Arguments, Catalog, Operation, Parameter
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.router import Router
 from gqlmcp.catalog.shapes import Anything
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream.media import concrete, media_of
 from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.bodies import encode_body, encode_form

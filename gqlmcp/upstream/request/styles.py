@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from gqlmcp import jsonio
-from gqlmcp.upstream.media import media_of
+from gqlmcp.catalog.media import media_of
 
 Escape = Callable[[str], str]
 

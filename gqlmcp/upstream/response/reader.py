@@ -5,13 +5,13 @@ import io
 import zlib
 from collections.abc import Iterable
 
+from gqlmcp.catalog.media import media_of
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.signals import paging_header
 from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
-from gqlmcp.upstream.media import media_of
 from gqlmcp.upstream.response.streams import Events, JsonLines, Stream
 
 REPORTED_HEADERS = (

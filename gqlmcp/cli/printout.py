@@ -14,7 +14,7 @@ Part = str | tuple[str, str]
 STYLES = {"typed": "green", "json": "cyan", "degraded": "yellow", "skipped": "red", "withheld": "dim"}
 
 
-class Page:
+class Printout:
     """Wraps only on a terminal, so that in a log or a pipe each fact stays on one line."""
 
     def __init__(self, destination: IO[str]) -> None:
