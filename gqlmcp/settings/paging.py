@@ -1,10 +1,13 @@
+import re
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from gqlmcp.settings.section import Section
 
 POSITIONS = ("page", "offset", "cursor", "last_id")
+_PATH_OF_ANOTHER_KIND = re.compile(r"^(\$\.|\$$|[./\s])|[.\s]$|\.\.|\[[\d*]*\]")
+_BAD_HEADER = re.compile(r"header:(?! *[\w-]+$)", re.ASCII | re.IGNORECASE)
 
 
 class PagingRule(Section):
@@ -24,6 +27,13 @@ class PagingRule(Section):
     more: str | None = Field(None, description="Where the has-more flag is: a path, or header:NAME.")
     off: bool = Field(False, description="Take one answer as the whole list.")
 
+    @field_validator("rows", "next", "total", "more")
+    @classmethod
+    def _is_dotted(cls, path: str | None) -> str | None:
+        if path and path.strip() and (_PATH_OF_ANOTHER_KIND.search(path) or _BAD_HEADER.match(path)):
+            raise ValueError(f"write {path!r} as keys with dots between, as in data.items, or as header:NAME")
+        return path
+
     @model_validator(mode="after")
     def _is_one_convention(self) -> Self:
         given = self.model_dump(exclude={"select"}, exclude_defaults=True)
@@ -34,6 +44,8 @@ class PagingRule(Section):
             raise ValueError(f"{self.select!r} has off = true, which goes with no other key")
         if len(positions) > 1:
             raise ValueError(f"{self.select!r} has {' and '.join(positions)}: keep one")
+        if positions and self.size == given[positions[0]]:
+            raise ValueError(f"{self.select!r} has {self.size!r} as both {positions[0]} and size: keep one")
         if blank := [name for name, value in given.items() if isinstance(value, str) and not value.strip()]:
             raise ValueError(f"{self.select!r} has an empty {blank[0]}: give it a name or leave it out")
         return self

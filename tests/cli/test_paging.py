@@ -81,6 +81,9 @@ def test_a_slice_inherits_the_rules_or_has_its_own(paging, tmp_path):
         ('{select = "paged", page = "skip", offset = "skip"}', "page and offset: keep one"),
         ('{select = "paged", off = true, size = "limit"}', "goes with no other key"),
         ('{select = "paged", size = " "}', "has an empty size"),
+        ('{select = "paged", page = "skip", size = "skip"}', "both page and size"),
+        ('{select = "paged", rows = "$.items"}', "as keys with dots between"),
+        ('{select = "paged", total = "header:X Total"}', "or as header:NAME"),
         ('{select = "paged", ofset = "skip"}', "Did you mean 'offset'"),
     ],
 )

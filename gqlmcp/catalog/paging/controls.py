@@ -66,9 +66,15 @@ class Controls:
                 yield field.as_style("cursor", sure=clear or said)
                 return
         for field, _ in self._with_role(""):
-            if field.is_text and says_next(field.name, field.about):
+            if field.is_text and (says_next(field.name, field.about) or self._answer_names(field)):
                 yield field.as_style("cursor", sure=False)
                 return
+
+    def _answer_names(self, field: RequestField) -> bool:
+        """Whether the answer has the field's next value, as `next_token` is for `token`."""
+        spellings = (f"{start}{field.name}" for start in ("next", "nextpage", "continuation"))
+        is_token = field.name.endswith(("token", "marker", "pointer")) and not field.value.required
+        return is_token and any(name in self._answer_keys for name in spellings)
 
     def _last_ids(self, alone: bool) -> Iterator[PageStyle]:
         for field, _ in self._with_role("last_id"):

@@ -1,11 +1,12 @@
 """Paging that is declared: by `[[paging]]` settings, or by a vendor's extension in the document."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
-from gqlmcp.catalog.model import BODY, Operation
+from gqlmcp.catalog.model import BODY, Operation, Slot
 from gqlmcp.catalog.openapi.document import Node, as_dict, as_list, as_text
 from gqlmcp.catalog.paging.fields import RequestField, request_fields, role_of
 from gqlmcp.catalog.paging.model import HEADER, Control, PageStyle, Paging, PositionKind, Role
@@ -18,6 +19,7 @@ from gqlmcp.settings.paging import PagingRule
 Keyed = Mapping[str, Any]
 """The keys of a `[[paging]]` table."""
 _SIGNALS: tuple[Role, ...] = ("next", "total", "more")
+_UNLISTED = re.compile(r"query:.+|header:[\w-]+", re.ASCII)
 
 
 class RuleMismatch(Exception):
@@ -84,18 +86,19 @@ class Declaring:
         return size
 
     def _field(self, name: str) -> RequestField | None:
-        """None for `query:NAME`, which the document need not list."""
+        """None for `query:NAME` and `header:NAME`, which the document need not list."""
         named = {field.control().name: field for field in request_fields(self.operation, self.objects)}
-        if field := named.get(name.removeprefix("query:")) or named.get(f"body.{name}"):
+        unlisted = _UNLISTED.fullmatch(name)
+        if field := named.get(name.partition(":")[2] if unlisted else name) or named.get(f"body.{name}"):
             return field
-        if name.startswith("query:") and name != "query:":
+        if unlisted and not (name.startswith(HEADER) and is_private(name.removeprefix(HEADER))):
             return None
         body = self.operation.body
         if name.startswith("body.") and body and isinstance(body.shape, Anything | MapOf):
             return RequestField(BODY, tuple(name.split(".")[1:]), Property(name, Anything()))
         raise RuleMismatch(
             f"has no parameter {name!r}.{did_you_mean(name, named)} Write a key of the body as body.KEY, "
-            "and a parameter that the document leaves out as query:NAME."
+            "and a parameter that the document leaves out as query:NAME or header:NAME."
         )
 
     def _rows(self, path: str) -> Keys:
@@ -138,7 +141,9 @@ class Declaring:
 
 
 def _undeclared(name: str) -> Control:
-    return Control(("query", name.removeprefix("query:")), declared=False)
+    place, _, key = name.partition(":")
+    slot: Slot = ("header", key.lower()) if place == "header" else ("query", key)
+    return Control(slot, declared=False, text=place == "header")
 
 
 def _vendor_rules(node: Node, root: Keyed) -> Iterator[dict[str, str | None]]:

@@ -37,8 +37,10 @@ def _inferred(operation: Operation, headers: Mapping[str, str | None], objects: 
     if not styles and _MAKES_ROWS.search(f"{operation.path} {operation.name}".lower()):
         size = None
     paged = any(style.position.sure for style in styles) or bool(size and size.sure)
-    if not _may_hold_rows(shape, objects, paged or any(map(plainly_pages, answer_keys))):
+    paged = paged or any(map(plainly_pages, answer_keys))
+    if not _may_hold_rows(shape, objects, paged):
         return None
+    rows = rows if paged or styles else rows_of(shape, objects)
     at = rows.at if rows else None
     signals = body_signals(shape, at or (), objects) | header_signals(headers)
     paging = Paging(at, styles, size, signals, controls.backward, controls.unknown)

@@ -95,7 +95,10 @@ class Paging:
     def convention(self) -> str | None:
         """The kind of the best style, else `link` for a next URL or token, else `limit` for a size alone."""
         if self.styles:
-            return self.styles[0].kind
+            # A bare `next` on a route with no known list is as likely to be where a login returns to.
+            style = self.styles[0]
+            is_borne_out = style.position.sure or style.size or self.signals or self.rows is not None
+            return style.kind if is_borne_out else None
         if self.place_of("next") is not None:
             return "link"
         return "limit" if self.size and self.size.sure else None

@@ -146,10 +146,7 @@ class Reading:
             return [expected]
         found = main_lists({at: _holds_objects(raw) for at, raw in self.lists.items()})
         # An answer that leaves its documented list out is empty, unless it has its rows in another place.
-        moved = expected is None or (
-            self._paging.source == "inferred" and found and expected[:1] not in self.values
-        )
-        return found if moved or expected is None else [expected]
+        return found if expected is None or (found and expected[:1] not in self.values) else [expected]
 
     def _chosen(self, places: Collection[Keys]) -> Keys | None:
         if len(self.candidates) < 2:

@@ -67,6 +67,21 @@ def test_the_envelope_shows_the_rows_and_what_tells_of_other_pages():
     assert keys_of(listing(parameters(marker=TEXT), envelope)) == {"cursor": "marker", **places}
 
 
+def test_a_token_is_a_cursor_only_if_the_answer_names_its_next_value():
+    expected = {"cursor": "token", "rows": "content", "next": "continuation_token"}
+    assert keys_of(listing(parameters(token=TEXT), thing(content=ROWS, continuation_token=TEXT))) == expected
+    assert keys_of(listing(parameters(token=TEXT), thing(content=ROWS))) == {"rows": "content"}
+
+
+def test_where_a_login_returns_to_is_no_convention():
+    assert operation(api_of(listing(parameters(next=TEXT), {})), "x").paging.convention is None
+
+
+def test_a_list_among_the_many_parts_of_a_thing_is_not_its_rows():
+    parts = dict.fromkeys("abcdefghijkl", TEXT)
+    assert not keys_of(listing(result=thing(run_id=TEXT, conf={"type": "object"}, tags=ROWS, **parts)))
+
+
 def test_a_write_and_a_single_thing_have_no_paging_and_a_post_that_reads_has():
     posting = listing(method="post", body=thing(offset=NUMBER, limit=NUMBER))
     assert keys_of(posting) is keys_of(listing(result=thing(id=TEXT, tags=ROWS))) is None
@@ -120,6 +135,7 @@ def test_a_glob_applies_to_the_operations_that_it_fits():
         ({"page": "aa"}, "GET /things has no parameter 'aa'. Did you mean 'a'"),
         ({"rows": "xss"}, "has no key 'xss' in its answer. Did you mean 'xs'"),
         ({"rows": "odata.on"}, "has no list at 'odata.on'"),
+        ({"cursor": "header:Authorization"}, "has no parameter"),
         ({"max_size": 5}, "no known size parameter"),
         ({"first": 0}, "no known page number or offset"),
         ({"next": "header:Set-Cookie"}, "no cookie or credential"),

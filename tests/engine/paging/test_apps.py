@@ -209,6 +209,16 @@ async def test_a_setting_declares_a_convention_or_switches_it_off():
     assert (off.rows, off.doubt, off.calls) == (SHOES[:10], None, 1)
 
 
+async def test_a_setting_may_name_a_request_header():
+    rule = {"select": "cosmos", "cursor": "header:X-Ms-Continuation"}
+    assert (await read("cosmos", settings={"paging": [rule]})).rows == SHOES
+
+
+async def test_a_setting_that_misplaces_the_rows_hides_none():
+    whole = await read("chat", settings={"paging": [{"select": "chat", "rows": "mesages"}]}, at="messages")
+    assert (whole.rows, whole.doubt) == (SHOES, None)
+
+
 async def test_a_reply_carries_the_header_of_its_cursor_and_no_cookie_or_credential():
     async with Bridge(app) as bridge:
         reply = await bridge.upstream.session(caller_with({})).call(operation_of(bridge, "cosmos"), {})
