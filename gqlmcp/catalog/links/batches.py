@@ -10,7 +10,7 @@ from gqlmcp.catalog.links.fetchers import Fetcher
 from gqlmcp.catalog.links.nouns import noun, words
 from gqlmcp.catalog.links.places import Listing, Place, listing_of
 from gqlmcp.catalog.links.resources import Resources
-from gqlmcp.catalog.links.segments import Segments
+from gqlmcp.catalog.links.segments import Segments, last_name
 from gqlmcp.catalog.links.values import Objects, id_types, own_ids, shape_at
 from gqlmcp.catalog.links.wiring import WiringError
 from gqlmcp.catalog.model import Batch, Link, LinkInput, Operation, Parameter
@@ -26,6 +26,8 @@ _SIZES = frozenset({"limit", "perpage", "pagesize", "size", "maxresults", "top",
 _POSITIONS = frozenset({"page", "offset", "skip", "cursor", "pagenumber", "pagetoken", "after"})
 # A parameter with one of these words changes what a row holds.
 _CONTENT = frozenset({"include", "expand", "embed", "fields", "select", "view", "hydrate", "with", "brief"})
+# Beneath a collection, a segment of these words alone reads some of its members: `/customers/by-ids`.
+_LOOKUP = frozenset({"by", "id", "ids", "get", "many", "multi", "multiple", "batch", "bulk"})
 _STATED_LIMIT = re.compile(r"(?i)\b(?:max(?:imum)?|up to|at most)\D{0,12}(\d{1,4})\b")
 
 
@@ -37,7 +39,8 @@ class Batches:
         self._fetchers = {fetcher.operation: fetcher for fetcher in fetchers if fetcher.usable}
         self._listings: dict[Segments, list[Listing]] = defaultdict(list)
         for listing in listings:
-            self._listings[listing.collection].append(listing)
+            is_lookup = _LOOKUP.issuperset(last_name(listing.collection[-1:]) or ("",))
+            self._listings[listing.collection[: -1 if is_lookup else None]].append(listing)
 
     def added_to(self, link: Link) -> Link:
         """The link with a batch, if its collection's list takes ids and answers with the same model."""
@@ -104,10 +107,16 @@ def _batch_of(listing: Listing, replaces: LinkInput, place: Place, key: Keys) ->
 
 def _places_for_ids(listing: Listing, entity: str, held: Shape) -> Iterator[Place]:
     for place in listing.places:
-        if noun(place.name) in ("id", "pk", f"{entity}id") and not listing.needs_more_than(place):
-            takes_many = place.list_shape or "comma" in words(place.declared.description or "")
-            if takes_many and place.takes(held):
-                yield place
+        is_for_ids = noun(place.name) in ("id", "pk", f"{entity}id") and place.takes(held)
+        if is_for_ids and (place.list_shape or _takes_commas(place)) and not listing.needs_more_than(place):
+            yield place
+
+
+def _takes_commas(place: Place) -> bool:
+    """Text that is named `ids` or `id__in`, or says so. A wrong guess costs one call."""
+    is_many = words("".join(place.inside[-1:]) or place.slot[1])[-1] in ("ids", "in")
+    is_text = id_types(place.item) == {"string"}
+    return (is_many and is_text) or "comma" in words(place.declared.description or "")
 
 
 def _shows_as_much(listing: Listing, single: Operation) -> bool:

@@ -20,10 +20,20 @@ def test_a_list_that_takes_ids_is_the_link_s_batch(name):
 
 
 def test_a_string_takes_ids_if_it_says_that_commas_separate_them():
-    api = shop(ITEM, "/customers?ids:str [Customer]")
+    api = shop(ITEM, "/customers?id:str [Customer]")
     assert batch(api) is None
-    parameter(api, "/customers", "ids")["description"] = "A comma-separated list of IDs. Maximum: 20 IDs."
+    parameter(api, "/customers", "id")["description"] = "A comma-separated list of IDs. Maximum: 20 IDs."
     assert (batch(api).separator, batch(api).size) == (",", 20)
+
+
+@pytest.mark.parametrize("name", ["ids", "id__in"])
+def test_or_if_its_name_says_that_it_takes_many(name):
+    assert batch(shop(ITEM, f"/customers?{name}:str [Customer]")).separator == ","
+
+
+@pytest.mark.parametrize("name", ["batch", "by-ids", "get_many"])
+def test_a_route_of_its_own_may_take_the_ids(name):
+    assert batch(shop(ITEM, f"/customers/{name}?ids:[int] [Customer]")).operation.path.endswith(name)
 
 
 def test_a_post_that_reads_takes_ids_in_its_body():
@@ -68,6 +78,7 @@ def test_a_scope_goes_to_the_batch_too():
 LOOK_ALIKES = {
     "rows of another type": "/customers?ids:[int] [Order]",
     "another collection": "/archive/customers?ids:[int] [Customer]",
+    "a part of the collection": "/customers/archived?ids:[int] [Customer]",
     "other ids": "/customers?order_ids:[int]&exclude_ids:[int] [Customer]",
     "one id": "/customers?id [Customer]",
     "ids of another type": "/customers?ids:[uuid] [Customer]",
