@@ -40,6 +40,7 @@ class Entities:
         self.summarised: dict[str, list[Segments]] = defaultdict(list)
         """For each summary, the collections of its entity."""
         self._summaries: dict[Segments, list[str]] = defaultdict(list)
+        self._nouns = set(map(entity_of, resources.members))
         collections = self._unrivalled()
         for key in resources.homes:
             for collection in () if foreign.holds(key) else self._summarises(key, collections):
@@ -63,13 +64,22 @@ class Entities:
     def _only_from(self, key: str, collection: Segments) -> bool:
         """Every object of this type is a member of this collection, so its key means something there."""
         resources, records = self._resources, self.records.get(collection, set())
-        parts = (prop.shape for prop in resources.objects[key].readable if isinstance(prop.shape, ListOf))
-        if key not in records and any(records.intersection(objects_in(part)) for part in parts):
-            return False  # a group of members
+        if key not in records and self._is_group_of(key, collection):
+            return False
         elsewhere = (serving for serving in resources.served[key] if not _is_part_of(serving, collection))
         if collection in self.summarised[key] or self._is_named_for(key, collection):
             return not any(self._is_other_collection(serving, collection) for serving in elsewhere)
         return key not in resources.held_as and next(elsewhere, None) is None
+
+    def _is_group_of(self, key: str, collection: Segments) -> bool:
+        """It holds a list of the members, as a `CategoryGroup` does that `/categories` lists."""
+        owner, entity = self._resources.objects[key], entity_of(collection)
+        lists = [prop for prop in owner.readable if isinstance(prop.shape, ListOf)]
+        held = {inner for prop in lists for inner in objects_in(prop.shape)}
+        by_name = any(noun(words(prop.key)) == entity for prop in lists) and not is_kind_of(
+            owner.name, entity
+        )
+        return by_name or not held.isdisjoint(self.records.get(collection, ()))
 
     def _is_named_for(self, key: str, collection: Segments) -> bool:
         """An item route's model needs the noun only among its words, as `PullRequest` for `/pulls/{id}`."""
@@ -136,18 +146,31 @@ class Entities:
         by_name = summary_noun(owner.name)
         if {"delete", "deleted"}.isdisjoint(words(owner.name)):
             for entity in sorted({by_name, *self._named_by_places(key)} & collections.keys()):
-                agrees = by_name in (entity, "") or is_inline(owner.name) or is_kind_of(owner.name, entity)
+                is_named = entity in (by_name, *model_nouns(owner.name))
+                agrees = is_named or not by_name or is_inline(owner.name) or self._is_view(key, entity)
                 for one in collections[entity]:
-                    if key in self._resources.members[one] or (agrees and self._resembles_record(key, one)):
+                    is_member = key in self._resources.members[one]
+                    if is_member or (agrees and self._resembles_record(key, one, is_named)):
                         yield one
 
-    def _resembles_record(self, key: str, collection: Segments) -> bool:
+    def _is_view(self, key: str, entity: str) -> bool:
+        """An `InvoiceAccount` is an account, but a `RackRole` with a collection of its own is no role.
+
+        In a list, an `OrderItem` is a line with an id of its own.
+        """
+        name = self._resources.objects[key].name
+        is_apart = summary_noun(name) in self._nouns or key in self._resources.in_lists
+        return is_kind_of(name, entity) and not is_apart
+
+    def _resembles_record(self, key: str, collection: Segments, is_named: bool) -> bool:
         resources = self._resources
         # Not every ship is one of `/my/ships`.
         if not _CALLER.isdisjoint(without_key(collection)[:-1]) or self.other_homes(key, collection):
             return False
         own = key_words(resources.objects[key])
         known = set().union(*(key_words(resources.objects[record]) for record in self.records[collection]))
+        if key in resources.in_lists and not is_named:
+            return own <= known  # with a `quantity` or a `role`, it is a line or a membership
         return 3 * len(own & known) >= 2 * len(own)
 
     def _named_by_places(self, key: str) -> set[str]:

@@ -12,6 +12,7 @@ from gqlmcp.catalog.links.segments import Segment, Segments, entity_of, segments
 from gqlmcp.catalog.links.values import named, objects_in, unwrapped
 from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.paging.rows import Keys, rows_of
+from gqlmcp.catalog.shapes import ListOf, Property
 
 
 def can_link_to(operation: Operation) -> bool:
@@ -49,6 +50,8 @@ class Resources:
         """For each collection, the objects that its list and its item route answer with."""
         self.held_as: dict[str, set[str]] = defaultdict(set)
         """For each object that lies inside others, the keys that it is under. Envelopes do not count."""
+        self.in_lists: set[str] = set()
+        """The objects that another holds a list of, or that a route lists beneath another thing."""
         self._find_collections(catalog.operations)
         self.keys: dict[Segments, set[str]] = defaultdict(set)
         """For each collection, the attributes by which its routes pick from it."""
@@ -85,8 +88,8 @@ class Resources:
                 pending += [(held, home) for _, held in self._held_by(key)]
         return homes
 
-    def _held_by(self, key: str) -> Iterator[tuple[str, str]]:
-        return ((prop.key, held) for prop in self.objects[key].readable for held in objects_in(prop.shape))
+    def _held_by(self, key: str) -> Iterator[tuple[Property, str]]:
+        return ((prop, held) for prop in self.objects[key].readable for held in objects_in(prop.shape))
 
     def _find_collections(self, operations: Iterable[Operation]) -> None:
         wrappers: set[str] = set()
@@ -101,11 +104,15 @@ class Resources:
             shows_members = operation.method == "GET" and (serving.is_item or listed) and serving.collection
             for key in served:
                 self.served[key].append(serving)
+                if listed and "{}" in path:
+                    self.in_lists.add(key)
                 if shows_members and self.is_entity(key, entity_of(serving.collection)):
                     self.members[serving.collection][key] = None
         for key in self.homes.keys() - wrappers:
-            for name, held in self._held_by(key):
-                self.held_as[held].add(name)
+            for prop, held in self._held_by(key):
+                self.held_as[held].add(prop.key)
+                if isinstance(prop.shape, ListOf):
+                    self.in_lists.add(held)
 
 
 def _last_of_each_key(operation: Operation, found: list[Segment]) -> Iterator[Segment]:

@@ -81,7 +81,7 @@ def _cost(link: Link) -> tuple[bool, int, int]:
 def _is_collection(operation: Operation, last_word: str, objects: Objects) -> bool:
     """Not an action, a download or a stream, which nobody expects a selection to set off for every row."""
     result = operation.result
-    if result.kind not in ("json", "any"):
+    if result.kind != "json" and not (result.kind == "any" and result.statuses):
         return False
     if isinstance(result.shape, ListOf):
         return True

@@ -112,8 +112,7 @@ class Scopes:
         if not attribute and step.collection[-1:] == ("{}",):
             attribute = "name"  # the `repo` of `{owner}/{repo}`
         if attribute == "name" and not step.attribute:
-            # Beside a handle or a slug, `name` is for display.
-            return "username" if _spelled(owner, "username") else "" if named(owner, "slug") else "name"
+            return "username" if _spelled(owner, "username") else "" if _has_display_name(owner) else "name"
         return attribute
 
     def _own_inputs(
@@ -201,6 +200,11 @@ def _by_entity(found: Sequence[Segment]) -> Iterator[list[Segment]]:
 
 def _spelled(owner: Object, attribute: str) -> Property | None:
     return next(filter(None, (named(owner, name) for name in _SPELLINGS.get(attribute, (attribute,)))), None)
+
+
+def _has_display_name(owner: Object) -> bool:
+    name = named(owner, "name")
+    return bool(named(owner, "slug") or (name and "display" in words(name.description or "")))
 
 
 def _has_number(owner: Object) -> bool:

@@ -104,3 +104,10 @@ def test_a_count_of_the_same_name_gives_the_link_a_suffix():
 
 def test_an_administrator_s_route_to_the_same_model_is_no_second_collection():
     assert links(api(ITEM, ORDERS, "PATCH /admin/customers/{id} Customer"), allow_mutation=True) == LINKED
+
+
+def test_a_route_that_only_redirects_is_a_download():
+    logs = api(ITEM, "/customers/{id}/logs any")
+    assert "Customer.logs" in links(logs)
+    logs["paths"]["/customers/{id}/logs"]["get"]["responses"] = {"302": {"description": ""}}
+    assert links(logs) == {}

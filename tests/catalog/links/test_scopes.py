@@ -161,3 +161,11 @@ def test_an_inherited_scope_is_an_optional_argument_and_a_carried_one_is_none():
 def test_a_withheld_route_passes_no_scope_on():
     found = ways(forge(), "Issue.labels", exclude=["GET /repos/*/issues"])
     assert found["repo"].keys() == {(f"GET {PATH}/issues/{{issue_number}}",)}
+
+
+@pytest.mark.parametrize(("about", "is_key"), [("The+name", True), ("The+display+name", False)])
+def test_a_name_for_display_is_no_key(about, is_key):
+    routes = ("/genres/{genre:str} Genre", "/genres/{genre:str}/films [int]")
+    api = document(*routes, Genre=f"name:str#{about}")
+    parameter(api, "/genres/{genre}/films", "genre")["description"] = "The name of the genre"
+    assert ("Genre.films" in links(api)) == is_key

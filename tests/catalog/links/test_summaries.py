@@ -70,6 +70,10 @@ LOOK_ALIKES = {
     ),
     "a list about the entity": api("/sites/kinds [Ref]", Ref="id name:str"),
     "a group of the entity": api("/sites [SiteGroup]", SiteGroup="id name:str sites:[Site]"),
+    "a group of the entity, by its list's name": api("/sites [Area]", Area="id name:str sites:[int]"),
+    "a line that is named for the entity": held("sites:[DeviceSite]", DeviceSite="id name:str"),
+    "such a line, listed by a route": api("/tours/{id}/sites [TourSite]", TourSite="id name:str"),
+    "a line with a key of its own": held("sites:[Ref]", Ref="id name:str city:str since:str"),
     "what is left of a deleted one": held("site:DeletedSite", DeletedSite="id"),
 }
 
@@ -77,6 +81,13 @@ LOOK_ALIKES = {
 @pytest.mark.parametrize("look_alike", LOOK_ALIKES.values(), ids=LOOK_ALIKES)
 def test_a_look_alike_is_no_summary(look_alike):
     assert others(links(look_alike)) == {}
+
+
+def test_a_kind_with_a_collection_of_its_own_is_no_summary_of_the_wider_noun():
+    routes = ("/roles/{id} Role", "/rack-roles/{id} RackRole", "/racks?role_id [Rack]")
+    models = {"Role": "id name:str", "RackRole": "id name:str", "NestedRackRole": "id"}
+    found = links(document(*routes, Rack="id role:NestedRackRole", **models))
+    assert found == {"NestedRackRole.full": "/rack-roles/<id>"}
 
 
 @pytest.mark.parametrize("record", ["any", "File", "FileResponse"])
