@@ -12,6 +12,8 @@ from difflib import get_close_matches
 from enum import StrEnum
 from typing import Any
 
+USE_RAW = "To get the body as it was sent, put @raw on the route's field in place of its selection."
+
 
 class GqlmcpError(Exception):
     """The base of all errors here. The message names the cause and the fix."""

@@ -8,6 +8,8 @@ import msgspec
 
 MAX_DEPTH = 4096
 _TOKEN = re.compile(rb'\s*("[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},:]|[^\s\[\]{},:"]+)', re.DOTALL)
+_ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
+"""An escaped backslash, a pair of surrogates, or in the group one that stands alone."""
 
 
 def number(text: str) -> float | Decimal:
@@ -50,6 +52,12 @@ def loads_deep(data: bytes, max_depth: int = MAX_DEPTH) -> Any:
         return loads(data)
     except RecursionError:
         return _load_inside_out(data, max_depth)
+
+
+def well_formed(data: bytes) -> bytes:
+    """The JSON with U+FFFD for each broken character, such as an emoji that was cut in half."""
+    data = data.decode(errors="replace").encode()
+    return _ESCAPE.sub(lambda escape: b"\\ufffd" if escape[1] else escape[0], data)
 
 
 def loads_own(data: bytes) -> Any:

@@ -13,7 +13,7 @@ from gqlmcp.catalog.openapi.bodies import read_body
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
 from gqlmcp.catalog.openapi.endpoints import Endpoint, find_endpoints, group_of_tag
 from gqlmcp.catalog.openapi.parameters import ParameterReader
-from gqlmcp.catalog.openapi.results import read_result
+from gqlmcp.catalog.openapi.results import read_result, response_headers
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paging.attach import with_paging
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, router_of, shadowed
@@ -100,12 +100,16 @@ class _OperationReader:
         body = read_body(endpoint, self._document, self.shapes)
         if body and not (body := self._headers.identity.closed_body(body, self.shapes.objects)):
             parameters.obstacle = free_keys("Its form")
+        result = read_result(endpoint, self._document, self.shapes)
+        if reported := self._headers.reported(response_headers(endpoint, self._document)):
+            others = tuple(replace(other, headers=reported) for other in result.others)
+            result = replace(result, headers=reported, others=others)
         operation = replace(
             operation,
             parameters=tuple(parameters.arguments.values()),
             credentials=tuple(parameters.credentials),
             body=body,
-            result=read_result(endpoint, self._document, self.shapes),
+            result=result,
         )
         if parameters.obstacle:
             return marked(operation, "skipped", parameters.obstacle)

@@ -36,15 +36,32 @@ class Media:
     essence: str
     kind: MediaKind
     charset: str
+    """The name of a Python codec, unless the label is unknown."""
 
 
 @lru_cache(maxsize=256)
 def media_of(header: str) -> Media:
     message = Message()
     message["content-type"] = header
-    return Media(header, essence(header), media_kind(header), message.get_content_charset() or "utf-8")
+    return Media(header, essence(header), media_kind(header), _codec(message.get_content_charset()))
+
+
+def _codec(label: str | None) -> str:
+    """Labels mean what they do in a browser, where `shift_jis` and `gb2312` name their wider successors."""
+    # Python's own `utf-16` reads the byte order mark.
+    if label in (None, "utf-8", "utf-16"):
+        return label or "utf-8"
+    import webencodings
+
+    known = webencodings.lookup(label)
+    return str(known.codec_info.name if known else label)
 
 
 def concrete(media_type: str | None) -> str | None:
     """A documented media type, unless it is a range or a list and so cannot label a body."""
     return None if not media_type or "*" in media_type or "," in media_type else media_type
+
+
+def is_sequence(media_type: str) -> bool:
+    """Its JSON texts each follow a record separator, as RFC 7464 says, and may span lines."""
+    return essence(media_type).endswith("json-seq")

@@ -17,6 +17,8 @@ Status = Literal["typed", "json", "degraded", "skipped", "withheld"]
 Slot = tuple[Location, str]
 """A place in a request: the location and the wire name."""
 BODY: Slot = ("body", "")
+EVENT_NAME = "_event"
+"""The key that an object gains for the name of the server-sent event that carried it."""
 Arguments = dict[Slot, Any]
 """What the caller wrote for one call, as JSON values under wire names. What was left out is absent."""
 
@@ -83,6 +85,10 @@ class Result:
     """Keys that have a default may be missing."""
     others: "tuple[Result, ...]" = ()
     """The file or the text that the route may answer with in place of JSON."""
+    headers: tuple[str, ...] = ()
+    """The documented response headers that callers may see, in lower case."""
+    raw: bool = False
+    """The caller asked for the body as it is sent."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -66,6 +66,8 @@ class OneOf(Shape):
     discriminator: str | None = None
     tags: tuple[tuple[Any, str], ...] = ()
     """Each value of the discriminator, with the key of the object it names."""
+    fallback: str | None = None
+    """The key of the object for a value whose discriminator is missing or names no other."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -50,6 +50,8 @@ class Report:
             self.extend("headers", path, reply.headers)
         if reply.undocumented is not None:
             self.extend("bodies", path, reply.undocumented)
+        for warning in reply.warnings:
+            self.warn(path, warning)
         if reply.notice:
             self.add(reply.notice, fetch.answer.node, path)
         file = reply.value

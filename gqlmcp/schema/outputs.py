@@ -115,7 +115,7 @@ class Outputs:
         if classifier is None:
             return scalars.JSON
         keys = tuple(member.key for member in shape.members if isinstance(member, Ref))
-        identity = (shape.name, keys, shape.tags)
+        identity = (shape.name, keys, shape.tags, shape.fallback)
         if identity not in self._unions:
             members = [self._object(key) for key in keys]
             names: dict[str | None, str] = {key: self._types[key].name for key in keys}

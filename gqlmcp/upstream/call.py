@@ -246,6 +246,7 @@ class Call(asyncio.Future[Reply]):
         request = self._service.redirects().follow(self._request, response.status, path, query)
         if request is None:
             return False
+        request.warnings = self._request.warnings
         self._request, self._caller, self._response = request, caller, None
         self._redirects += 1
         self.start()
@@ -262,7 +263,7 @@ class Call(asyncio.Future[Reply]):
     def _refused(self, response: ResponseReader) -> CallError:
         private = failures.is_private(response)
         if private and response.status >= 500 and not response.error:
-            self.log(f"answered {response.status}: {response.body[:16384].decode(errors='replace')!r}")
+            self.log(f"answered {response.status}: {response.as_utf8()[:16384].decode(errors='replace')!r}")
         return self._http_error(response, with_body=not (private or response.error))
 
     def _http_error(self, response: ResponseReader, with_body: bool) -> CallError:
@@ -282,11 +283,15 @@ class Call(asyncio.Future[Reply]):
         response, self._response = self._response, None
         code = None if outcome else "CANCELLED"
         if isinstance(outcome, Reply):
+            if self._request.warnings:
+                outcome.warnings = (*self._request.warnings, *outcome.warnings)
             self.set_result(outcome)
         elif outcome is not None:
             code = str(outcome.code)
             if response is not None and response.headers:
                 outcome.details["headers"] = response.headers
+            if self._request.warnings:
+                outcome.details["warnings"] = self._request.warnings
             self.set_exception(outcome)
             # Marks it as seen: a request that has gone away leaves nothing for the log.
             self.exception()

@@ -52,13 +52,13 @@ def is_private(response: ResponseReader) -> bool:
         return True
     if response.status == 500 and response.media.kind != "json":
         return True
-    return response.status >= 500 and _STACK_TRACE.search(response.body) is not None
+    return response.status >= 500 and _STACK_TRACE.search(response.as_utf8()) is not None
 
 
 def shown_body(response: ResponseReader) -> str | None:
     if response.media.kind == "binary" or is_private(response):
         return None
-    text: str = bounded(response.body[: 4 * DETAIL_BYTES].decode(errors="replace"))
+    text: str = bounded(response.as_utf8()[: 4 * DETAIL_BYTES].decode(errors="replace"))
     return text
 
 
@@ -84,7 +84,7 @@ def http_error(response: ResponseReader, advice: str, with_body: bool) -> CallEr
 
 def _details(response: ResponseReader) -> dict[str, Any]:
     try:
-        value = jsonio.loads_deep(response.body)
+        value = jsonio.loads_deep(jsonio.well_formed(response.as_utf8()))
     except ValueError:
         return {"detail": shown_body(response)}
     if not isinstance(value, dict) or "detail" not in value:

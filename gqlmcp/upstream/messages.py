@@ -41,6 +41,8 @@ class HttpRequest:
     body: bytes | None = None
     base_path: str | None = None
     """In place of a remote service's, for an operation with a server of its own."""
+    warnings: tuple[str, ...] = ()
+    """Why the route may not read an argument as the caller meant it."""
 
     def set_headers(self, headers: Headers) -> None:
         """Add these, in place of any that have the same names."""
@@ -59,8 +61,9 @@ class Reply:
     """The field's value when `json` is None: true, null, a string, a file or a stream's items."""
     size: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
-    """The headers that callers see: paging, Location, ETag and Retry-After. Lower-case names."""
+    """Those that callers see, by lower-case name: paging, a few standard ones, and the documented ones."""
     notice: CallError | None = None
     """Reported beside the value: a stream was cut at its bound, or a write may still be running."""
     undocumented: Any = None
     """What a route sent though it documents no content, so that its field can only say `true`."""
+    warnings: tuple[str, ...] = ()

@@ -4,6 +4,7 @@ import pytest
 
 from gqlmcp import Bridge
 from tests.servers import serving
+from tests.upstream.wire import Wire
 
 
 async def echo(scope, receive, send):
@@ -49,3 +50,16 @@ def bridge_to(tmp_path, echo_url):
         return Bridge(str(file), upstream=upstream, allow_mutation=True, **settings)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def wire_server():
+    wire = Wire()
+    with serving(wire, lifespan="off", interface="asgi3") as wire.url:
+        yield wire
+
+
+@pytest.fixture
+def wire(wire_server, tmp_path):
+    wire_server.folder, wire_server.answer, wire_server.seen = tmp_path, Wire.answer, []
+    return wire_server

@@ -2,21 +2,32 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.media import essence, media_kind
-from gqlmcp.catalog.model import Result
+from gqlmcp.catalog.model import EVENT_NAME, Result
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, reference_of
 from gqlmcp.catalog.openapi.endpoints import Endpoint
 from gqlmcp.catalog.openapi.keywords import is_null
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
-from gqlmcp.catalog.shapes import Anything, ListOf, Scalar
+from gqlmcp.catalog.shapes import Anything, ListOf, OneOf, Property, Ref, Scalar, Shape
 
 _SUCCESS = re.compile(r"2(\d\d|XX)", re.IGNORECASE)
 _EMPTY_STATUSES = frozenset({"204", "205"})
 _PREFERENCE = ("json", "unknown", "lines", "events", "binary", "multipart", "text", "form")
+_EVENT = Property(
+    EVENT_NAME, Scalar(kind="string"), description="The event's name, in a stream.", read_only=True
+)
+
+
+def response_headers(endpoint: Endpoint, document: Document) -> Iterator[str]:
+    """The names that any of its responses documents."""
+    for entry in as_dict(endpoint.node.get("responses")).values():
+        with suppress(BrokenReference):
+            yield from as_dict(document.resolve(entry).get("headers"))
 
 
 def read_result(endpoint: Endpoint, document: Document, shapes: ShapeReader) -> Result:
@@ -111,7 +122,10 @@ def _result(
         if any(media_kind(other) == "json" for other in content):
             # It streams only when asked to.
             return Result("any", Anything())
-        return Result(kind, ListOf(item=shapes.read(_item_schema(media, kind, document), name)))
+        item = shapes.read(_item_schema(media, kind, document), name)
+        if kind == "events":
+            _add_event_name(item, shapes)
+        return Result(kind, ListOf(item=item))
     if kind not in ("json", "unknown"):
         return Result("text" if kind in ("text", "form") else "binary")
     if is_null(schema := media.get("schema")):
@@ -122,6 +136,15 @@ def _result(
     if isinstance(shape, Scalar) and shape.kind == "string" and kind == "unknown":
         return Result("binary") if shape.format == "binary" else Result("any", Anything())
     return Result("any" if isinstance(shape, Anything) else "json", shape)
+
+
+def _add_event_name(item: Shape, shapes: ShapeReader) -> None:
+    """To the model itself: a type of its own for the stream would lose the model's name and links."""
+    for member in item.members if isinstance(item, OneOf) else (item,):
+        if isinstance(member, Ref):
+            holder = shapes.objects[member.key]
+            if holder.readable and all(known.key != EVENT_NAME for known in holder.properties):
+                shapes.objects[member.key] = replace(holder, properties=(*holder.properties, _EVENT))
 
 
 def _item_schema(media: Node, kind: str, document: Document) -> Any:

@@ -181,18 +181,22 @@ class ShapeReader:
         if not (tag := as_text(discriminator.get("propertyName"))):
             return union
         keys = {shape.key for shape in union.members if isinstance(shape, Ref)}
-        tags: dict[Any, str] = {}
-        for value, target in as_dict(discriminator.get("mapping")).items():
-            if isinstance(target, str):
-                reference = target if "/" in target else f"#/components/schemas/{target}"
-                shape = self._shape({"$ref": reference}, "", depth)
-                if isinstance(shape, Ref) and shape.key in keys:
-                    tags[value] = shape.key
+
+        def key_of(target: Any) -> str | None:
+            if not isinstance(target, str):
+                return None
+            reference = target if "/" in target else f"#/components/schemas/{target}"
+            shape = self._shape({"$ref": reference}, "", depth)
+            return shape.key if isinstance(shape, Ref) and shape.key in keys else None
+
+        mapping = as_dict(discriminator.get("mapping"))
+        tags: dict[Any, str] = {value: key for value, target in mapping.items() if (key := key_of(target))}
         mapped = set(tags.values())
         for member, shape in members:
             if isinstance(shape, Ref) and shape.key not in mapped and (path := reference_of(member)):
                 tags.setdefault(path.rpartition("/")[2], shape.key)
-        return replace(union, discriminator=tag, tags=tuple(tags.items()))
+        fallback = key_of(discriminator.get("defaultMapping"))
+        return replace(union, discriminator=tag, tags=tuple(tags.items()), fallback=fallback)
 
     def _queue(self, merged: Merged, name: str, is_open: bool) -> Ref:
         key = self.names.claim(name, list(merged.properties))
@@ -202,10 +206,11 @@ class ShapeReader:
         return Ref(key=key)
 
     def _object(self, key: str, merged: Merged, is_open: bool) -> Object:
-        names = key_names(list(merged.properties))
+        declarations = merged.properties | _only_required(merged, key)
+        names = key_names(list(declarations))
         properties = tuple(
             self._property(wire, declaration, names[wire], wire in merged.required)
-            for wire, declaration in merged.properties.items()
+            for wire, declaration in declarations.items()
             if declaration.node is not False
         )
         description = as_text(merged.keywords.get("description"))
@@ -223,6 +228,15 @@ class ShapeReader:
             self._honour_access and is_true(notes.get("readOnly")),
             self._honour_access and is_true(notes.get("writeOnly")),
         )
+
+
+def _only_required(merged: Merged, owner: str) -> dict[str, Declaration]:
+    """A key may be required and not be among the properties. It then has the schema of any further key."""
+    further = merged.keywords.get("additionalProperties")
+    if further is False or merged.properties.keys() >= merged.required:
+        return {}
+    node = {} if "patternProperties" in merged.keywords else as_dict(further)
+    return {key: Declaration(node, owner) for key in sorted(merged.required - merged.properties.keys())}
 
 
 def _with_items(member: Node, merged: Merged) -> Node:

@@ -108,7 +108,9 @@ class Classifier:
     def pick(self, value: Mapping[str, Any]) -> str | None:
         """The key of the value's object."""
         if self.tag and isinstance(tag := value.get(self.tag), str | int):
-            return self._by_tag.get(tag)
+            return self._by_tag.get(tag, self._union.fallback)
+        if self.tag and self._union.fallback:
+            return self._union.fallback
         misfits = [(misfit, member.key) for member in self._members if (misfit := member.misfit(value))]
         misfits.sort()
         tied = len(misfits) > 1 and misfits[0][0] == misfits[1][0]
@@ -131,10 +133,13 @@ class Classifier:
 
     def _find_tag(self) -> tuple[str | None, dict[Any, str]]:
         """A key whose value names the member, whether or not the document calls it a discriminator."""
-        candidates = self._members[0].fixed if self._members else ()
+        named = [member for member in self._members if member.key != self._union.fallback]
+        candidates = named[0].fixed if named else ()
         for tag in sorted(candidates, key=lambda key: key != self._union.discriminator):
-            if all(tag in member.fixed for member in self._members):
-                pairs = [(value, member.key) for member in self._members for value in member.fixed[tag]]
+            if all(tag in member.fixed for member in named):
+                pairs = [
+                    (value, member.key) for member in self._members for value in member.fixed.get(tag, ())
+                ]
                 if len(by_tag := dict(pairs)) == len(pairs) and all(type(v) is not float for v in by_tag):
                     return tag, by_tag
         return None, {}

@@ -1,10 +1,14 @@
 """How a header or cookie that a route reads gets its value: from the caller, the operator or an argument."""
 
+import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import Any
 
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
 from gqlmcp.catalog.policy.identity import FixedIdentity
+from gqlmcp.credentials import is_credential
 from gqlmcp.settings import Settings
 
 CONNECTION_HEADERS = frozenset(
@@ -22,6 +26,9 @@ CONNECTION_HEADERS = frozenset(
 """These describe one connection, so neither a caller nor an argument may set them."""
 TRANSPORT = CONNECTION_HEADERS | {"host", "content-type"}
 """Written by the call itself, so never an argument and never missing."""
+_UNREPORTED = TRANSPORT | {"content-encoding", "date"}
+_PAGE_TOKEN = re.compile(r"(continuation|next|page|cursor)[-_]?token")
+_SAFE_TO_SHOW = re.compile(r"(?!access-control-|.*[cx]srf)[\w.-]+", re.ASCII).fullmatch
 
 
 class HeaderPolicy:
@@ -34,6 +41,17 @@ class HeaderPolicy:
         self._fixed = settings.fixed_headers.keys()
         self.identity = FixedIdentity(self._schemes.values(), settings, document_url)
         self.passthrough = self._passthrough(settings)
+        self._scheme_headers = set(map(header_of, self._schemes.values()))
+        self._is_reported = cache(self._may_report)
+
+    def reported(self, documented: Iterable[str]) -> tuple[str, ...]:
+        """Those of a route's response headers that callers see. A cookie or a credential never is one."""
+        return tuple(filter(self._is_reported, dict.fromkeys(map(str.lower, documented))))
+
+    def _may_report(self, name: str) -> bool:
+        if name in _UNREPORTED or name in self._scheme_headers or not _SAFE_TO_SHOW(name):
+            return False
+        return not is_credential(_PAGE_TOKEN.sub("", name))
 
     def is_argument(self, header: str) -> bool:
         """A wildcard does not turn a forwarded credential into an argument; its own name does."""

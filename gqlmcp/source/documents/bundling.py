@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from itertools import chain, repeat
@@ -14,39 +14,19 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 from gqlmcp import jsonio
 from gqlmcp.catalog.openapi.document import pointed_at, pointer_to
 from gqlmcp.errors import TargetError
+from gqlmcp.source.documents.anchors import Json, Location, mapping_keys, objects_in, resolve_names
 from gqlmcp.source.documents.parsing import parse
 from gqlmcp.source.documents.reading import Reader, TooLarge
 
 logger = logging.getLogger("gqlmcp")
 MAX_FILES = 10_000
-Json = dict[str, Any]
-Location = tuple[str, ...]
 _SCHEMAS = ("components", "schemas")
 
 
 def bundle(document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
     """Make every reference that can be followed a local one. The others stay, and spoil only their users."""
-    if re.search(rb'"\$ref":"[^#]', jsonio.dumps(document)):
+    if re.search(rb'"\$(?:ref":"(?:[^#]|#[^/"])|id":"|dynamicRef":")', jsonio.dumps(document)):
         _Bundler(document, reader, redact).run()
-
-
-def _objects(value: Any, location: Location = ()) -> Iterator[tuple[Json, Location]]:
-    """Every object with its place, apart from examples and extensions, which are only data."""
-    pending = deque([(value, location)])
-    seen = set()
-    while pending:
-        node, where = pending.popleft()
-        if not isinstance(node, dict | list) or id(node) in seen:
-            continue
-        seen.add(id(node))
-        named = where[-1:] in (("properties",), ("headers",)) or (
-            len(where) == 2 and where[0] == "components"
-        )
-        for key, child in node.items() if isinstance(node, dict) else enumerate(node):
-            if named or not re.match(r"examples?$|x-", str(key)):
-                pending.append((child, (*where, str(key))))
-        if isinstance(node, dict):
-            yield node, where
 
 
 def _is_inner_schema(location: Location) -> bool:
@@ -63,12 +43,14 @@ class _Bundler:
         self._redact = redact
         self._reader = reader
         self._files: dict[str, Any] = {}
+        self._names: dict[str, str] = {}
         self._placed: dict[str, str] = {}
         self._done: dict[int, Json] = {}
         self._pending: deque[tuple[Json, str, str, Location]] = deque()
         self._schemas: deque[tuple[Json, str, str, Location]] = deque()
 
     def run(self) -> None:
+        self._names = resolve_names(self._document, self._reader.url)
         self._collect(self._document, self._reader.url, ())
         # Schemas wait, since `components` may yet give their files a name.
         while queue := self._pending or self._schemas:
@@ -87,7 +69,7 @@ class _Bundler:
                     holder[key] = PurePosixPath(urlsplit(base).path).name + written
 
     def _collect(self, value: Any, base: str, location: Location) -> None:
-        for node, where in _objects(value, location):
+        for node, where in objects_in(value, location):
             if id(node) in self._done:
                 continue
             self._done[id(node)] = node
@@ -95,16 +77,15 @@ class _Bundler:
                 (self._schemas if _is_inner_schema(where) else self._pending).append(
                     (node, "$ref", base, where)
                 )
-            if where[-2:] == ("discriminator", "mapping"):
-                # A value there is either a reference or a schema's name.
-                keys = [key for key, item in node.items() if re.search(r"[/#]|\.(json|ya?ml)$", str(item))]
-                self._schemas.extend((node, key, base, (*where, "schema")) for key in keys)
+            self._schemas.extend((node, key, base, (*where, "schema")) for key in mapping_keys(node, where))
 
     def _follow(self, holder: Json, key: str, url: str, location: Location) -> None:
         file, fragment = urldefrag(url)
         if file.partition("?")[0] == self._reader.url.partition("?")[0]:
-            holder[key] = f"#{fragment}"
-        elif url in self._placed:
+            holder[key] = (
+                self._names.get(f"{self._reader.url}#{fragment}", f"#{fragment}") if fragment else "#"
+            )
+        elif (url := self._as_pointer(url)) in self._placed:
             holder[key] = self._placed[url]
         elif _is_inner_schema(location):
             holder[key] = self._move_schema(url)
@@ -139,13 +120,19 @@ class _Bundler:
         del self._done[id(holder)]
         self._collect(holder, urldefrag(url).url, location)
 
-    def _resolve(self, url: str) -> Any:
-        file, fragment = urldefrag(url)
+    def _as_pointer(self, url: str) -> str:
+        """The URL with a pointer in place of an anchor."""
+        file = urldefrag(url).url
         if file not in self._files:
             if len(self._files) >= MAX_FILES:
                 raise TooLarge(f"{self._reader.label} refers to more than {MAX_FILES:,} files.")
             self._files[file] = None
             self._files[file] = parse(self._reader.read(file), PurePosixPath(urlsplit(file).path).name)
+            self._names |= resolve_names(self._files[file], file)
+        return file + self._names[url] if url in self._names and url != file else url
+
+    def _resolve(self, url: str) -> Any:
+        file, fragment = urldefrag(url)
         value = None
         with suppress(LookupError, ValueError):
             value = pointed_at(self._files[file], fragment)

@@ -4,23 +4,30 @@ import codecs
 import io
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 
-from gqlmcp.catalog.media import media_of
+from gqlmcp.catalog.media import is_sequence, media_of
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.signals import paging_header
 from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
-from gqlmcp.upstream.response.streams import Events, JsonLines, Stream
+from gqlmcp.upstream.response.streams import Events, JsonLines, JsonSequence, RawLines, Stream
 
 REPORTED_HEADERS = (
     *("location", "etag", "retry-after", "link", "content-range", "x-total-count", "x-total"),
     *("x-total-pages", "x-page", "x-per-page", "x-next-page", "x-prev-page", "x-next-cursor", "x-pagination"),
+    *("warning", "deprecation", "sunset"),
 )
 _FOR_READING = ("content-type", "content-encoding", "content-length", "date")
-_READ = {name.encode(): name for name in (*REPORTED_HEADERS, *_FOR_READING)}
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+
+
+@lru_cache(maxsize=1024)
+def _names_read(documented: tuple[str, ...]) -> dict[bytes, str]:
+    return {name.encode(): name for name in (*REPORTED_HEADERS, *_FOR_READING, *documented)}
 
 
 class ResponseReader:
@@ -41,8 +48,9 @@ class ResponseReader:
         self._secrets = secrets
         read: dict[str, str] = {}
         paging = operation.paging
+        names = _names_read(operation.result.headers)
         for raw_name, raw_value in headers:
-            if name := _READ.get(raw_name.lower()) or (paging and paging_header(paging, raw_name)):
+            if name := names.get(raw_name.lower()) or (paging and paging_header(paging, raw_name)):
                 value = raw_value.decode("latin-1")
                 read[name] = f"{read[name]}, {value}" if name in read else value
         self.location = read.get("location")
@@ -77,10 +85,15 @@ class ResponseReader:
         else:
             return None
         most = self._settings.max_stream_items
+        if result.raw and kind in ("lines", "events"):
+            return RawLines(most, self._secrets)
         if kind == "events":
             item = result.shape.item if isinstance(result.shape, ListOf) else Anything()
             return Events(most, item, self._secrets)
-        return JsonLines(most, self._secrets) if kind == "lines" else None
+        if kind != "lines":
+            return None
+        media_type = self.media.essence if family == "lines" else result.media_type or ""
+        return (JsonSequence if is_sequence(media_type) else JsonLines)(most, self._secrets)
 
     @property
     def may_be_progress(self) -> bool:
@@ -126,8 +139,16 @@ class ResponseReader:
             result, media = self.operation.result, self.media
             documented = result.kind == "json" and self.status in (result.statuses or (200,))
             as_it_stands = media.kind == "json" and media.charset == "utf-8" and self.status not in (204, 205)
-            if as_it_stands and (documented or (self.ok and result.kind == "any")):
+            if as_it_stands and (documented or (self.ok and result.kind == "any" and not result.raw)):
                 self.json = self.body.removeprefix(codecs.BOM_UTF8)
+
+    def as_utf8(self) -> bytes:
+        """The body without its charset or its byte order mark. Where the label is unknown, as it came."""
+        body = self.body
+        if self.media.charset != "utf-8":
+            with suppress(LookupError, ValueError):
+                body = body.decode(self.media.charset, "replace").encode()
+        return body.removeprefix(codecs.BOM_UTF8)
 
     def stop(self, limit: str) -> None:
         """Time is up. A stream keeps the items that it has, and a part of any other body is of no use."""
@@ -146,7 +167,7 @@ class ResponseReader:
             else:
                 stream.feed(bytes(chunk))
         except ValueError:
-            self.error = self.unreadable(f"line {len(stream.items()) + 1} of its stream is not JSON")
+            self.error = self.unreadable(f"line {stream.count + 1} of its stream is not JSON")
         if stream.overflowed:
             self.cut = f"{self._settings.max_stream_items:,} items (--max-stream-items)"
         elif self.size > self._settings.max_response_bytes:

@@ -2,12 +2,13 @@
 
 import base64
 import codecs
+from contextlib import suppress
 from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Ref, Scalar, Shape
-from gqlmcp.errors import CallError, Code
+from gqlmcp.errors import USE_RAW, CallError, Code
 from gqlmcp.upstream.failures import bounded, shown_body
 from gqlmcp.upstream.messages import Reply
 from gqlmcp.upstream.request.empty_values import Objects
@@ -26,9 +27,12 @@ def reply_of(response: ResponseReader, catalog: Catalog) -> Reply:
     elif response.status in (204, 205) or response.operation.method == "HEAD":
         pass
     elif response.stream is not None:
-        reply.value = response.stream.items()
+        reply.value = response.stream.value()
+        reply.warnings = tuple(response.stream.warnings)
         if response.cut:
-            reply.notice = _cut_notice(response, len(reply.value))
+            reply.notice = _cut_notice(response, response.stream.count)
+    elif result.raw:
+        _set_raw(reply, response)
     elif result.kind == "binary":
         reply.value = _file(response)
     elif result.kind == "text" or (response.media.kind == "text" and _is_string(result.shape)):
@@ -43,9 +47,29 @@ def reply_of(response: ResponseReader, catalog: Catalog) -> Reply:
 
 def _undocumented(response: ResponseReader) -> Any:
     try:
-        return bounded(jsonio.loads_deep(response.body))
+        return bounded(jsonio.loads_deep(response.as_utf8()))
     except ValueError:
         return shown_body(response)
+
+
+def _set_raw(reply: Reply, response: ResponseReader) -> None:
+    """What is not the JSON or the text that its label says is given as text, or else as a file."""
+    family = response.media.kind
+    if not response.size:
+        return
+    reply.value = _file(response) if family in ("binary", "multipart") else _whole_text(response)
+    if family == "json" and isinstance(reply.value, str):
+        with suppress(ValueError):
+            jsonio.loads_deep(body := response.as_utf8())
+            reply.json, reply.value = body, None
+
+
+def _whole_text(response: ResponseReader) -> str | dict[str, Any]:
+    try:
+        text = response.body.decode(response.media.charset)
+    except (LookupError, ValueError):
+        return _file(response)
+    return _file(response) if "\0" in text and response.media.kind == "unknown" else text
 
 
 def _set_by_media_type(reply: Reply, response: ResponseReader) -> None:
@@ -111,14 +135,19 @@ def _check_shape(response: ResponseReader, body: bytes, shape: Shape, catalog: C
     if not body:
         raise response.unreadable("with no body, where JSON is documented")
     try:
-        value = jsonio.loads_deep(body)
+        value = jsonio.loads_deep(jsonio.well_formed(body))
     except ValueError:
         sent = response.media.essence or "a body"
         if variants := catalog.variants.get(response.operation):
             raise _other_media(response, sent, variants) from None
-        raise response.unreadable(f"with {sent} that is not JSON", body=shown_body(response)) from None
+        raise _undeclared(response, f"with {sent} that is not JSON", shown_body(response)) from None
     if not _fits(value, shape, catalog.objects):
-        raise response.unreadable("not in the documented shape; see `body`", body=bounded(value))
+        raise _undeclared(response, "not in the documented shape; see `body`", bounded(value))
+
+
+def _undeclared(response: ResponseReader, problem: str, body: Any) -> CallError:
+    message = f"{response.operation.label} answered {response.status}, but {problem}. {USE_RAW}"
+    return CallError(Code.BAD_RESPONSE, message, http_status=response.status, body=body)
 
 
 def _other_media(response: ResponseReader, sent: str, variants: list[Operation]) -> CallError:
