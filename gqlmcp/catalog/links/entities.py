@@ -15,7 +15,14 @@ from gqlmcp.catalog.links.nouns import (
     words,
 )
 from gqlmcp.catalog.links.resources import Resources, Serving
-from gqlmcp.catalog.links.segments import Segments, entity_of, listed_collection, segments, without_key
+from gqlmcp.catalog.links.segments import (
+    Segments,
+    entity_of,
+    is_share_of,
+    listed_collection,
+    segments,
+    without_key,
+)
 from gqlmcp.catalog.links.values import key_words, objects_in
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.openapi.typenames import is_inline
@@ -96,7 +103,8 @@ class Entities:
             found = self._resources.steps[serving.operation]
             return found is None or found[-2].attribute in self._resources.keys[collection]
         if serving.is_item:
-            return self.is_rival(serving.collection, collection)
+            other = serving.collection
+            return self.is_rival(other, collection) and not is_share_of(other, collection)
         if not serving.listed or _is_scoped(serving.path):
             return False
         names = [parts for parts in map(words, serving.path) if parts]

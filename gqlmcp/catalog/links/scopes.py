@@ -6,7 +6,14 @@ from itertools import groupby
 from gqlmcp.catalog.links.entities import Entities
 from gqlmcp.catalog.links.nouns import noun, nouns_within, stem, words
 from gqlmcp.catalog.links.resources import Resources, Serving
-from gqlmcp.catalog.links.segments import Segment, Segments, last_name, listed_collection, without_key
+from gqlmcp.catalog.links.segments import (
+    Segment,
+    Segments,
+    is_share_of,
+    last_name,
+    listed_collection,
+    without_key,
+)
 from gqlmcp.catalog.links.values import fits, id_types, named, objects_in, qualified, shape_at
 from gqlmcp.catalog.model import LinkInput
 from gqlmcp.catalog.paging.rows import Keys
@@ -73,8 +80,7 @@ class Scopes:
             serving
             for serving in self._resources.served[owner.key]
             if collection in (serving.collection, listed_collection(serving.path))
-            # `/issues/{number}/comments` is a part of `/issues/comments`.
-            or (serving.path[-2:-1] == ("{}",) and serving.path[:-2] + serving.path[-1:] == collection)
+            or is_share_of(serving.path, collection)
         ]
 
     def ways_for_ids(self, owner: Object, found: Sequence[Segment]) -> list[Serving]:

@@ -93,6 +93,11 @@ def listed_collection(path: Segments) -> Segments:
     return path[:-1] if len(path) > 1 and path[-1] in LISTING_VERBS else path
 
 
+def is_share_of(path: Segments, collection: Segments) -> bool:
+    """`/issues/{number}/comments` holds one issue's share of `/issues/comments`."""
+    return path[-2:-1] == ("{}",) and path[:-2] + path[-1:] == collection
+
+
 def shared(one: Segments, other: Segments) -> Segments:
     differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return one[: next(differing, len(other))]

@@ -66,26 +66,23 @@ def catalog_of(api, **settings):
 
 
 def links(api, **settings):
-    """Each link's route, with the source of each value in place of its parameter, or `^` if inherited."""
-    found = {}
-    for link in catalog_of(api, **settings).links:
-        text = link.operation.path
-        for filled in link.inputs:
-            value = (
-                ".".join(filled.source)
-                if filled.source
-                else "^"
-                if filled.inherited
-                else repr(filled.constant)
-            )
-            value = f"each {value}" if filled == link.each else f"[{value}]" if filled.as_list else value
-            location, name = filled.slot
-            if location == "path":
-                text = text.replace(f"{{{name}}}", f"<{value}>")
-            else:
-                text += f" {'.'.join((name or location, *filled.inside))}=<{value}>"
-        found[f"{link.owner}.{link.field}"] = text
-    return found
+    return {f"{link.owner}.{link.field}": call_of(link) for link in catalog_of(api, **settings).links}
+
+
+def call_of(link):
+    """Its route, with the source of each value in place of its parameter, or `^` if inherited."""
+    text = link.operation.path
+    for filled in link.inputs:
+        value = (
+            ".".join(filled.source) if filled.source else "^" if filled.inherited else repr(filled.constant)
+        )
+        value = f"each {value}" if filled == link.each else f"[{value}]" if filled.as_list else value
+        location, name = filled.slot
+        if location == "path":
+            text = text.replace(f"{{{name}}}", f"<{value}>")
+        else:
+            text += f" {'.'.join((name or location, *filled.inside))}=<{value}>"
+    return text
 
 
 def link_of(api, name, **settings):

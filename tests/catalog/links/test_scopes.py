@@ -169,3 +169,10 @@ def test_a_name_for_display_is_no_key(about, is_key):
     api = document(*routes, Genre=f"name:str#{about}")
     parameter(api, "/genres/{genre}/films", "genre")["description"] = "The name of the genre"
     assert ("Genre.films" in links(api)) == is_key
+
+
+def test_a_write_to_one_parent_s_share_of_a_collection_costs_it_no_link():
+    comment = f"{REPO}/issues/comments/{{id}}"
+    edit = f"PATCH {REPO}/issues/{{issue_number}}/comments/{{id}} Comment"
+    api = forge(f"{comment} Comment", f"{comment}/reactions [str]", edit, Comment="id")
+    assert "Comment.reactions" in links(api, allow_mutation=True)
