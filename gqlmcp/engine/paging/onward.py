@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gqlmcp.engine.paging.calls import PageCalls
-from gqlmcp.engine.paging.identity import Marks
 from gqlmcp.engine.paging.one_page import names_no_next, says_last, stated_total, unread_after
 from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_budget, shifted
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.repeats import PageMatch, Repeats
+from gqlmcp.engine.paging.seen import Marks
 from gqlmcp.engine.paging.sizes import FirstPage, is_round
 from gqlmcp.engine.paging.walks import LastIdWalk, NumberedWalk, Walk
 from gqlmcp.errors import CallError

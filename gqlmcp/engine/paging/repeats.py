@@ -5,15 +5,18 @@ from itertools import islice
 from math import inf
 
 from gqlmcp.engine.paging.calls import PageCalls
-from gqlmcp.engine.paging.identity import Marks, RowIdentity
+from gqlmcp.engine.paging.identity import RowIdentity, text_marks
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import Overlay
+from gqlmcp.engine.paging.seen import Marks
 from gqlmcp.engine.paging.sizes import FirstPage
 from gqlmcp.engine.paging.walks import LastIdWalk, NumberedWalk, Walk
 from gqlmcp.errors import CallError
 
 _ENOUGH_PROOFS = 20
 _WINDOWS_TRIED = 8
+_PAGES_KEPT = 100
+"""So many of the first pages, and the last, can be read again. A repeat from any other is a shift."""
 _LEAST_TO_TELL = 10
 """Fewer rows may come in the same order twice by chance."""
 
@@ -35,7 +38,7 @@ class PageMatch:
     """Rows may really look the same here, and no call can show whether these do."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class _PageRead:
     overlay: Overlay
     text: int
@@ -50,17 +53,22 @@ class Repeats:
         self._walk = walk
         self._calls = calls
         self._proofs = 0
-        self._pages = [_PageRead(first.sizing, first.reading.fingerprint, _digest(self.identity.first))]
+        self._last = _PageRead(first.sizing, first.reading.fingerprint, _digest(self.identity.first))
+        self._pages = [self._last]
+        self._count = 1
 
     def remember(self, overlay: Overlay, reading: Reading, marks: Marks) -> None:
-        self.identity.remember(reading, marks)
-        self._pages.append(_PageRead(overlay, reading.fingerprint, _digest(marks)))
+        self.identity.remember(marks)
+        self._last = _PageRead(overlay, reading.fingerprint, _digest(marks))
+        self._count += 1
+        if self._count <= _PAGES_KEPT:
+            self._pages.append(self._last)
 
     async def match(self, reading: Reading) -> PageMatch:
         identity, match = self.identity, self._compare(reading)
         if not match.known:
             return match
-        same_text = reading.fingerprint in (self._pages[0].text, self._pages[-1].text)
+        same_text = reading.fingerprint in (self._pages[0].text, self._last.text)
         if match.joins and not self.distrust and (identity.has_twins or not same_text):
             try:
                 match = await self._looked_into(reading, match)
@@ -77,24 +85,23 @@ class Repeats:
         overlap = int(marks[:1] == before[-1:]) if isinstance(self._walk, LastIdWalk) else self._walk.overlap
         joins = not overlap or marks[:overlap] == before[-overlap:]
         overlap *= joins
-        return PageMatch(marks, overlap, joins, [at for at in self.identity.known(marks) if at >= overlap])
+        return PageMatch(marks, overlap, joins, self.identity.seen.known(marks, overlap))
 
     async def _looked_into(self, reading: Reading, match: PageMatch) -> PageMatch:
         """A row that moved is gone from its first place. A second row with the same id has other values."""
         identity, index = self.identity, match.known[0]
         if not self._proofs and (identity.by_id or not identity.has_twins):
-            number = identity.page_of(match.marks[index])
-            page = self._pages[number]
+            number = identity.seen.page_of(match.marks[index])
+            if _PAGES_KEPT <= number < self._count - 1:
+                return match
+            page = self._pages[number] if number < _PAGES_KEPT else self._last
             again = await self._calls.read(page.overlay)
             if _digest(identity.marks(again)) != page.marks:
                 return match
-            if (
-                identity.by_id
-                and again.fingerprint == page.text
-                and not identity.had_text(number, reading.rows[index])
-            ):
-                identity.use_texts()
-                self._proofs += 1
+            is_same = identity.by_id and again.fingerprint == page.text
+            if is_same and text_marks(reading)[index] not in text_marks(again):
+                if not await self._use_texts({page: again}):
+                    return match
                 if not (match := self._compare(reading)).known:
                     return match
         steady = self._proofs >= _ENOUGH_PROOFS or await self._is_steady(
@@ -106,6 +113,20 @@ class Repeats:
         match.unproven = steady is None and identity.has_twins
         return match
 
+    async def _use_texts(self, at_hand: dict[_PageRead, Reading]) -> bool:
+        """Reads the earlier pages again to know their rows by text. False if that cannot be done."""
+        if self._count > min(_PAGES_KEPT, self._calls.left):
+            return False
+        pages = []
+        for page in self._pages:
+            again = at_hand.get(page) or await self._calls.read(page.overlay)
+            if again.fingerprint != page.text:
+                return False
+            pages.append(text_marks(again))
+        self.identity.use_texts(pages)
+        self._proofs += 1
+        return True
+
     async def _is_steady(self, reading: Reading, after: Marks) -> bool | None:
         """Reads the rows around the start of the page again, cut in another place. None if no call can.
 
@@ -113,7 +134,7 @@ class Repeats:
         """
         walk, before = self._walk, self.identity.last
         # A route that ignores the position would pass with rows that start as the last page did.
-        may_ignore = reading.fingerprint == self._pages[-1].text and not self._moves_on(reading)
+        may_ignore = reading.fingerprint == self._last.text and not self._moves_on(reading)
         if not isinstance(walk, NumberedWalk):
             return None if may_ignore else await self._is_steady_by_token(before, after)
         for back, overlay in islice(walk.windows(), _WINDOWS_TRIED):
@@ -131,7 +152,7 @@ class Repeats:
         size, half = self._walk.resizable(), len(before) // 2
         if size is None or self._walk.numbered or half < (size.minimum or 1):
             return None
-        reading = await self._calls.read(self._pages[-1].overlay | {size: half})
+        reading = await self._calls.read(self._last.overlay | {size: half})
         if (onward := self._walk.after(reading)) is None or len(reading.rows) > half:
             return None
         found = self.identity.marks(reading)
@@ -149,7 +170,7 @@ class Repeats:
 
 
 def _digest(marks: Marks) -> int:
-    return hash(b"".join(marks))
+    return hash(tuple(marks))
 
 
 def _agree(one: Marks, other: Marks) -> bool:

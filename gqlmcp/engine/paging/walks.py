@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from gqlmcp.catalog.paging.fields import role_of
 from gqlmcp.catalog.paging.model import Control, PageStyle
 from gqlmcp.catalog.paging.rows import Keys, plain
-from gqlmcp.engine.paging.identity import Marks, id_values
+from gqlmcp.engine.paging.identity import id_values
 from gqlmcp.engine.paging.reading import Reading, whole
 from gqlmcp.engine.paging.request import Overlay, PagedRequest, is_url
+from gqlmcp.engine.paging.seen import Marks
 from gqlmcp.engine.paging.sizes import FirstPage, is_round
 
 _NUMBERED = ("page", "offset")

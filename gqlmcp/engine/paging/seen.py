@@ -1,0 +1,86 @@
+"""Remembers which rows have come, in as little memory as that takes."""
+
+from collections import defaultdict
+from functools import lru_cache
+from itertools import accumulate
+from operator import sub
+
+Marks = list[int]
+"""A hash for each row of a page. That of an integer id is the id."""
+_MARK = 8
+_PAGE = 2
+_BUCKETS = 2048
+
+
+class SeenMarks:
+    """Ids that come in order cannot repeat, so they are only packed away, at a byte each or less.
+
+    Once one breaks the order, each mark takes ten bytes in an index. A set would take seventy.
+    """
+
+    def __init__(self) -> None:
+        self._pages = 0
+        self._ends: Marks = []
+        """While there is an order: the first mark and the last."""
+        self._gaps: list[bytes] = []
+        """For each page, the distances from mark to mark."""
+        self._index: dict[int, bytearray] | None = None
+        self._entries = lru_cache(maxsize=1)(_entries)
+
+    def known(self, marks: Marks, start: int = 0) -> list[int]:
+        """The indexes of the marks from `start` on that were added."""
+        if self._gaps_through(marks[start:]) is not None:
+            return []
+        index, entries = self._indexed(), enumerate(self._entries(*marks))
+        return [at for at, (bucket, entry) in entries if entry in index[bucket] and at >= start]
+
+    def add(self, marks: Marks) -> None:
+        """Takes each page in turn. One may start on the last row of the one before."""
+        new = marks[1:] if marks[:1] == self._ends[-1:] else marks
+        if (gaps := self._gaps_through(new)) is None:
+            self._enter(self._indexed(), marks, self._pages)
+        else:
+            # Ids with none missing give the same gaps on each page.
+            self._gaps.append(self._gaps[-1] if self._gaps[-1:] == [gaps] else gaps)
+            self._ends = [(self._ends or new)[0], (new or self._ends)[-1]]
+        self._pages += 1
+
+    def page_of(self, mark: int) -> int:
+        """The index of the first page that had a known mark."""
+        ((bucket, entry),) = _entries(mark)
+        found = self._indexed()[bucket]
+        start = found.index(entry) + _MARK
+        return int.from_bytes(found[start : start + _PAGE])
+
+    def _gaps_through(self, marks: Marks) -> bytes | None:
+        """None unless the marks go on in the order of those before, each within 255 of the last."""
+        if self._index is not None or not (run := self._ends[-1:] + marks):
+            return None
+        first, last = self._ends if len(set(self._ends)) == 2 else (run[0], run[-1])
+        try:
+            gaps = bytes(map(sub, run[1:], run) if first < last else map(sub, run, run[1:]))
+        except ValueError:
+            return None
+        return None if 0 in gaps else gaps
+
+    def _indexed(self) -> dict[int, bytearray]:
+        if self._index is None:
+            self._index = defaultdict(bytearray)
+            mark, last = self._ends or (0, 0)
+            sign = 1 if mark < last else -1
+            for page, gaps in enumerate(self._gaps):
+                marks = list(accumulate((sign * gap for gap in gaps), initial=mark))
+                self._enter(self._index, marks[1:] if page else marks, page)
+                mark = marks[-1]
+            self._gaps = []
+        return self._index
+
+    def _enter(self, index: dict[int, bytearray], marks: Marks, page: int) -> None:
+        number = min(page, 256**_PAGE - 1).to_bytes(_PAGE)
+        for bucket, entry in self._entries(*marks):
+            index[bucket] += entry + number
+
+
+def _entries(*marks: int) -> list[tuple[int, bytes]]:
+    """Each mark's bucket and bytes. They are mixed, so that the bytes across two entries match none."""
+    return [(mixed % _BUCKETS, mixed.to_bytes(_MARK, signed=True)) for mixed in map(hash, zip(marks))]
