@@ -175,8 +175,13 @@ class Bridge:
         variables: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
         operation_name: str | None = None,
+        *,
+        dry_run: bool = False,
     ) -> Response:
-        """Run one document. A bad document or a failed route gives `errors`, not an exception."""
+        """Run one document. A bad document or a failed route gives `errors`, not an exception.
+
+        With `dry_run` only its reads run, and `extensions["writes"]` lists the writes.
+        """
         from gqlmcp.engine import Request
         from gqlmcp.upstream import caller_with
 
@@ -184,7 +189,7 @@ class Bridge:
             raise TypeError(
                 "execute takes the document as a str, and its variables as a dict of JSON values."
             )
-        request = Request(query, variables, operation_name, caller_with(headers or {}))
+        request = Request(query, variables, operation_name, caller_with(headers or {}), dry_run=dry_run)
         return Response((await self.engine.execute(request)).decoded())
 
     def urls(self, port: int) -> dict[str, Urls]:

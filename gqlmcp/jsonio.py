@@ -29,9 +29,11 @@ class Later:
 
 
 def _filled_in(value: Any) -> Any:
-    if type(value) is not Later:
-        raise TypeError(f"A {type(value).__name__} is no JSON value")
-    return value.value
+    if type(value) is Later:
+        return value.value
+    if isinstance(value, str):  # msgspec takes no subclass
+        return str(value)
+    raise TypeError(f"A {type(value).__name__} is no JSON value")
 
 
 _decode = msgspec.json.Decoder(float_hook=number).decode

@@ -164,11 +164,12 @@ def query(
     operation_name: Annotated[
         str | None, Option(metavar="NAME", help="Which of the document's operations to run.")
     ] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Run the reads only, and list the writes.")] = False,
 ) -> None:
     """Run one GraphQL document, with no server."""
     from gqlmcp.cli.query import run
 
-    raise Exit(run(context.obj, document, variables, header or [], operation_name))
+    raise Exit(run(context.obj, document, variables, header or [], operation_name, dry_run))
 
 
 @app.command(cls=SettingsCommand)

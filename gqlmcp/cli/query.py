@@ -31,13 +31,14 @@ def run(
     variables: str | None,
     headers: Sequence[str],
     operation_name: str | None,
+    dry_run: bool,
 ) -> int:
     from gqlmcp.engine import Request
     from gqlmcp.upstream import caller_with
 
     settings = invocation.settings()
     caller = caller_with(_headers(headers))
-    request = Request(_document(document), _variables(variables), operation_name, caller)
+    request = Request(_document(document), _variables(variables), operation_name, caller, dry_run=dry_run)
     return asyncio.run(_answer(load_bridge(settings, calling=True), request))
 
 

@@ -138,7 +138,7 @@ def _walk(group: GraphQLObjectType, steps: tuple[Step, ...]) -> Iterator[TreeEnt
         binding, inner = binding_of(field), get_named_type(field.type)
         if isinstance(binding, Route):
             yield TreeEntry(binding.operation, field, group.name, steps)
-        elif isinstance(binding, Group) and isinstance(inner, GraphQLObjectType):
+        elif isinstance(binding, Group) and binding.path and isinstance(inner, GraphQLObjectType):
             yield from _walk(inner, (*steps, (group.name, name, str(field.type))))
 
 

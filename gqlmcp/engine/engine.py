@@ -17,15 +17,17 @@ from gqlmcp.engine.document.tool import ToolDocuments
 from gqlmcp.engine.document.validation import Rules
 from gqlmcp.engine.document.variables import count_values
 from gqlmcp.engine.introspection import introspect
-from gqlmcp.engine.messages import Outcome, Request
+from gqlmcp.engine.messages import Outcome, Request, means_dry_run
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.exports import require_filters
 from gqlmcp.engine.plan.steps import Plan
 from gqlmcp.engine.refusal import RefusedError, invalid, refuse
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import Calls
 from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.runner import Runner
+from gqlmcp.engine.run.sequence import Sequence
 from gqlmcp.engine.saved import SavedOperation, load_saved, require_saved
 from gqlmcp.engine.shaping.operands import check_operands
 from gqlmcp.errors import CallError, SettingsError
@@ -64,10 +66,10 @@ class Engine:
             try:
                 document, operation = await self._prepare(request, report)
                 plan, context = await self._plan(request, document, operation, calls, report)
-                runner = Runner(plan, context, report, request.arguments)
+                runner = (Sequence if plan.stages else Runner)(plan, context, report, request)
                 if plan.introspection:
                     runner.data |= await self._introspect(operation, plan, context, report)
-                await (self._write(runner) if plan.writes else runner.read())
+                await (self._write(runner) if plan.writes else runner.run())
                 outcome = report.outcome(runner.data)
             except RefusedError as refusal:
                 outcome = report.refused(refusal)
@@ -79,10 +81,16 @@ class Engine:
         return outcome
 
     async def call(
-        self, operation: Operation, arguments: Arguments, fields: str | None, caller: Caller
+        self,
+        operation: Operation,
+        arguments: Arguments,
+        fields: str | None,
+        caller: Caller,
+        name_arguments: Callable[[Arguments], dict[str, Any]] | None = None,
     ) -> Outcome:
         """Call one operation with wire arguments. The data is its answer: whole, or the selected `fields`."""
-        return await self.execute(Request(fields or "", caller=caller, route=operation, arguments=arguments))
+        request = Request(fields or "", None, None, caller, None, operation, arguments, name_arguments)
+        return await self.execute(request)
 
     async def _prepare(self, request: Request, report: Report) -> tuple[RequestDocument, PreparedOperation]:
         text, documents = request.query, self._documents
@@ -121,7 +129,9 @@ class Engine:
         used = [(given[name], uses) for name, uses in inputs.uses.items() if name in given] if given else []
         used += [(value, 1) for value in request.arguments.values()] if request.arguments else ()
         size = count_values(used, self.settings, inputs.values) if used else inputs.values
-        context = Context(calls, Meter(self.settings), Values({}, document.literals))
+        context = Context(
+            calls, Meter(self.settings), Values({}, document.literals), {}, request.name_arguments
+        )
         if size <= _MANY_VALUES and not operation.is_large:
             return _planned(request, operation, context, report, ahead=False), context
         return await _off_loop(partial(_planned, request, operation, context, report, ahead=True)), context
@@ -141,7 +151,7 @@ class Engine:
         """A shutdown waits for the whole mutation, and not only for the write that is in flight."""
         self._upstream.keep(running := asyncio.get_running_loop().create_future())
         try:
-            await runner.write()
+            await runner.run()
         finally:
             running.cancel()
 
@@ -150,8 +160,10 @@ def _planned(
     request: Request, operation: PreparedOperation, context: Context, report: Report, ahead: bool
 ) -> Plan:
     """`ahead` also builds the arguments, which are kept."""
-    values = context.values
-    if operation.variables.definitions and request.route is None:
+    values, inputs = context.values, operation.facts.inputs
+    if report.writes and request.variables and not request.dry_run:
+        _refuse_misplaced_dry_run(request.variables, operation.declared)
+    if (operation.variables.definitions or inputs.exported) and request.route is None:
         given, declared = request.variables or {}, operation.declared
         if not declared.issuperset(given) and (warning := operation.variables.check_names(given, declared)):
             report.warn((), warning)
@@ -159,12 +171,22 @@ def _planned(
     plan = operation.plan(values)
     for path, message in plan.warnings:
         report.warn(path, message)
+    if plan.filter_variables:
+        require_filters(plan, values)
     if plan.shaped:
         context.operands = check_operands(plan.shaped, values)
-    for node, expected in operation.facts.inputs.holders if ahead else ():
+    for node, expected in inputs.holders if ahead else ():
+        if any(id(variable) in inputs.stepped for variable, _ in inputs.by_holder[id(node)]):
+            continue
         with suppress(CallError):  # it is raised again at its field
             values.arguments(node, expected)
     return plan
+
+
+def _refuse_misplaced_dry_run(variables: Mapping[str, Any], declared: frozenset[str]) -> None:
+    if any(value and name not in declared and means_dry_run(name) for name, value in variables.items()):
+        advice = "Give it beside the document: as the tool's argument, in `extensions`, or as --dry-run."
+        raise refuse("variables", f"Nothing ran, since dry_run is no variable. {advice}")
 
 
 async def _off_loop(job: Callable[[], T]) -> T:

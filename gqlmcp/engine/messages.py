@@ -1,11 +1,12 @@
 """What an endpoint asks of the engine, and what it gets back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments, Operation
+from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.upstream.messages import Caller
 
 Refusal = Literal["syntax", "document", "variables", "channel", "limit"]
@@ -22,6 +23,14 @@ class Request:
     route: Operation | None = None
     """Set by a tool that calls one operation with wire `arguments`. `query` is then its `fields`."""
     arguments: Arguments | None = None
+    name_arguments: Callable[[Arguments], dict[str, Any]] | None = None
+    """How that tool names wire arguments."""
+    dry_run: bool = False
+    """Run the reads, and only list the writes."""
+
+
+def means_dry_run(name: str) -> bool:
+    return len(name) < 10 and plain(name) == "dryrun"
 
 
 @dataclass(slots=True)
@@ -34,7 +43,7 @@ class Outcome:
     """Why nothing ran. The response then has no `data`."""
     has_errors: bool = False
     failed: bool = False
-    """The document was refused, or it made route calls and none succeeded."""
+    """The document was refused, or it made route calls and none succeeded. In a mutation, no write."""
     wrote: bool = False
     """At least one write succeeded."""
     images: list[tuple[str, dict[str, Any]]] = field(default_factory=list)

@@ -1,6 +1,5 @@
 """All that is said of a request but its data: its errors and extensions, and its line in the log."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Callable, Sequence
@@ -13,6 +12,8 @@ from gqlmcp.catalog.model import Operation
 from gqlmcp.engine.messages import Outcome
 from gqlmcp.engine.plan.steps import Fetch, Path
 from gqlmcp.engine.refusal import RefusedError
+from gqlmcp.engine.run.account import Account
+from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream.messages import Reply
 
@@ -40,7 +41,7 @@ class Report:
         self._errors: list[tuple[CallError, Node | None, Path]] = []
         self._counts: dict[tuple[int, str], int] = {}
         self._images: list[tuple[str, dict[str, Any]]] = []
-        self._sent: list[tuple[Path, asyncio.Future[Reply]]] = []
+        self.accounts: dict[Path, Account] = {}
 
     def answered(self, path: Path, fetch: Fetch, reply: Reply) -> None:
         self._succeeded = True
@@ -58,15 +59,16 @@ class Report:
         if isinstance(file, dict) and str(file.get("content_type")).startswith("image/") and "base64" in file:
             self._images.append((".".join(map(str, path[self.hidden :])), file))
 
-    def failed(self, fetch: Fetch, error: Exception) -> None:
+    def failed(self, fetch: Fetch, path: Path, error: Exception) -> None:
         self._failed = True
-        if isinstance(error, CallError) and error.details.get("write_succeeded"):
-            self._succeeded = True
-            self.written.add(fetch.answer.path)
-        self.add(error, fetch.answer.node, fetch.answer.path)
+        if isinstance(error, CallError):
+            error = name_arguments(error, fetch)
+            if error.details.get("write_succeeded"):
+                self.written.add(path)
+        self.add(error, fetch.answer.node, path)
 
-    def writing(self, fetch: Fetch, call: asyncio.Future[Reply]) -> None:
-        self._sent.append((fetch.answer.path, call))
+    def errors_under(self, above: Path) -> list[tuple[Path, CallError]]:
+        return [(path, error) for error, _, path in self._errors if path[: len(above)] == above]
 
     def add(self, error: Exception, node: Node | None = None, path: Path = ()) -> None:
         if isinstance(error, RecursionError):
@@ -106,9 +108,12 @@ class Report:
         response = {"data": data}
         if self._errors:
             response["errors"] = self._formatted()
+        for path, account in self.accounts.items():
+            if account.items is not None:
+                self.extend("each", path, account.as_extension())
         if self.extensions:
             response["extensions"] = self.extensions
-        failed = self._failed and not self._succeeded
+        failed = self._failed and not (self.written if self.writes else self._succeeded)
         return Outcome(
             jsonio.dumps(response), None, bool(self._errors), failed, bool(self.written), self._images
         )
@@ -136,19 +141,21 @@ class Report:
             named = {"graphql.operation.name": self.name} if self.name else {}
             kind = {"graphql.operation.type": fields["type"]}
             span.set_attributes({**kind, **named, "gqlmcp.status": status, "gqlmcp.calls": len(calls)})
-        if self._sent and not self._sent[-1][1].done():
-            self._sent[-1][1].add_done_callback(lambda _: self.log(outcome, calls, None))
-            return
+        for account in self.accounts.values():
+            if account.running and not account.running.done():
+                account.running.add_done_callback(lambda _: self.log(outcome, calls, None))
+                return
+            account.settle()
         # Nobody else will learn what became of the writes of a caller who left.
-        level = logging.WARNING if self._sent and not outcome else logging.INFO
+        level = logging.WARNING if self.accounts and not outcome else logging.INFO
         if _requests.isEnabledFor(level):
             routes = [operation.label for operation in dict.fromkeys(calls)]
             ms = round((time.perf_counter() - self._started) * 1000, 1)
             fields |= {"routes": routes, "calls": len(calls), "status": status, "ms": ms}
             line = f"{fields['type']} {self.name or '-'} {status} {ms} ms [{', '.join(routes)}]"
-            if self._sent and status != "ok":
-                fields["writes"] = {self.dotted(path): _fate(call) for path, call in self._sent}
-                line += f" {', '.join(map(' '.join, fields['writes'].items()))}; no other write ran"
+            if self.accounts and status != "ok":
+                fields["writes"] = {self.dotted(path): one.for_log() for path, one in self.accounts.items()}
+                line += f" {'; '.join(map(' '.join, fields['writes'].items()))}; no other write ran"
             _requests.log(level, "%s", line, extra={"fields": fields})
 
     def _formatted(self) -> list[dict[str, Any]]:
@@ -175,12 +182,3 @@ class Report:
         if path[self.hidden :]:
             entry["path"] = path[self.hidden :]
         return {**entry, "extensions": extensions}
-
-
-def _fate(call: asyncio.Future[Reply]) -> str:
-    if call.cancelled():
-        return "not run"
-    error = call.exception()
-    if error is None or (isinstance(error, CallError) and error.details.get("write_succeeded")):
-        return "done"
-    return f"failed with {error.code if isinstance(error, CallError) else Code.INTERNAL_ERROR}"

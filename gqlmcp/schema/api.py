@@ -23,7 +23,7 @@ from gqlmcp.catalog.media_variants import NOUNS
 from gqlmcp.catalog.model import BODY, Body, Catalog, Link, Operation, Parameter, Slot
 from gqlmcp.catalog.names import argument_slots, free_name, mend, pascal
 from gqlmcp.catalog.status import Judge
-from gqlmcp.schema.bindings import BINDING, Group, Route
+from gqlmcp.schema.bindings import BINDING, READS, Group, Route
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.schema.inputs import Inputs
 from gqlmcp.schema.members import ApiSchema
@@ -86,6 +86,8 @@ class _SchemaBuilder:
         # Given every type, graphql-core does not recurse to find them, however long their chains are.
         types = [query, *reads[1:], *writes, *data_types]
         mutation = writes[0] if writes else None
+        if mutation and reads:
+            mutation.fields.setdefault(READS, _reads_in_mutation(query))
         schema = ApiSchema(query, mutation, None, types, (*_STANDARD, *SHAPING), assume_valid=True)
         return Api(replace(self._catalog, links=links), schema, routes)
 
@@ -161,6 +163,11 @@ def _description(operation: Operation) -> str | None:
     summary, description = operation.summary, operation.description
     repeated = summary and description and description.lower().startswith(summary.lower().rstrip("."))
     return "\n\n".join(filter(None, (None if repeated else summary, description))) or None
+
+
+def _reads_in_mutation(query: GraphQLObjectType) -> GraphQLField:
+    description = "Reads, which run at their place among the writes."
+    return GraphQLField(GraphQLNonNull(query), description=description, extensions={BINDING: Group(())})
 
 
 def _empty_query() -> GraphQLObjectType:

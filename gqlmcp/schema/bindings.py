@@ -10,6 +10,8 @@ from gqlmcp.catalog.model import Link, Operation, Slot
 
 BINDING = "gqlmcp"
 """The key in a field's or a union's `extensions`."""
+READS = "_query"
+"""The field of `Mutation` that holds all of `Query`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +19,7 @@ class Group:
     """A field that only holds routes and further groups."""
 
     path: tuple[str, ...]
+    """Empty for `_query`."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

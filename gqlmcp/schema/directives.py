@@ -74,4 +74,16 @@ SHAPING = (
     _directive("flatten", "One row for each item of a nested list."),
     _directive("calc", "Replace a leaf with an expression over its object.", expr=_TEXT),
     *AGGREGATES,
+    _directive(
+        "export",
+        "Set a variable for later fields, with no declaration. Beneath a list it has each row's value.",
+        as_=_TEXT,
+    ),
+    _directive(
+        "each",
+        "Run a route for each item of the variable `in`, which in its arguments is the item. "
+        "A write needs `max`. Select `_each` to see the item.",
+        in_=JSON,
+        max=GraphQLInt,
+    ),
 )

@@ -20,12 +20,17 @@ from graphql import (
 from gqlmcp.schema.bindings import BINDING, Key, Route, Whole, binding_of
 from gqlmcp.schema.scalars import JSON
 
+EACH = "_each"
+EACH_FIELD = GraphQLField(JSON)
+"""Shows the item of `@each`. Like `__typename`, every object has it and no type lists it."""
+
 
 class ApiSchema(GraphQLSchema):
-    """Lets a document select a field of any member directly on a union."""
+    """Lets a document select `_each`, and a field of any member directly on a union."""
 
     def get_field(self, parent_type: GraphQLCompositeType, field_name: str) -> GraphQLField | None:
-        return super().get_field(parent_type, field_name) or fields_of(parent_type).get(field_name)
+        field = super().get_field(parent_type, field_name) or fields_of(parent_type).get(field_name)
+        return field or (EACH_FIELD if field_name == EACH else None)
 
 
 def fields_of(type_: GraphQLNamedType) -> Mapping[str, GraphQLField]:

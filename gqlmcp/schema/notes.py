@@ -21,6 +21,8 @@ DIRECTIVE_USAGE = {
     **{name: f"total: amount @{name}" for name in ("sum", "avg", "min", "max")},
     "flatten": "lines @flatten { sku }",
     "all": "items @all { id }",
+    "export": 'id @export(as: "id")',
+    "each": "route(id: $id) @each(in: $id, max: 100)",
 }
 SHAPING_USAGE = (
     "On lists: {where} {sort} {slice} @flatten @all. On leaves: @count @sum @avg @min @max @calc(expr:)."

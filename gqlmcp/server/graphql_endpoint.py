@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from gqlmcp import jsonio
 from gqlmcp.engine import Engine, Request
+from gqlmcp.engine.messages import means_dry_run
 from gqlmcp.server.asgi import (
     BODY_KEY,
     HEADERS_KEY,
@@ -63,7 +64,10 @@ class GraphQLEndpoint:
         if given.get("query") is None and name not in self._engine.saved:
             raise Refused(400, _NO_QUERY)
         caller = caller_from_scope(scope, self._settings)
-        return Request(given.get("query") or "", given.get("variables"), name, caller, no_mutation)
+        request = Request(given.get("query") or "", given.get("variables"), name, caller, no_mutation)
+        if len(given) > 1 or scope["query_string"]:
+            request.dry_run = _is_dry_run(given, scope["query_string"])
+        return request
 
     def _from_url(self, scope: Scope) -> dict[str, Any]:
         try:
@@ -92,6 +96,16 @@ def _check_parameters(given: Any) -> None:
     for name, kind, description in _PARAMETERS:
         if (value := given.get(name)) is not None and not isinstance(value, kind):
             raise Refused(400, f'"{name}" must be {description}.')
+
+
+def _is_dry_run(given: dict[str, Any], query_string: bytes) -> bool:
+    """Other unknown parameters are ignored, but a misplaced `dry_run` would let the writes run."""
+    extensions = given.get("extensions") or {}
+    in_url = (name for name, _ in parse_qsl(query_string.decode("latin-1"), keep_blank_values=True))
+    others = (*given, *in_url, *extensions.keys() - {"dry_run"})
+    if any(map(means_dry_run, others)) or not isinstance(extensions.get("dry_run"), bool | None):
+        raise Refused(400, 'Nothing ran. For a dry run, send "extensions": {"dry_run": true}.')
+    return bool(extensions.get("dry_run"))
 
 
 @lru_cache(maxsize=32)

@@ -73,7 +73,7 @@ class PreparedOperation:
         if node := self.facts.misplaced:
             message = "Directives act on a route's data, and not on a group or on introspection. Move it."
             raise refused_at(node, invalid(message))
-        plan = self.planner(values).plan(self.facts.node)
+        plan = self.planner(values).plan(self.facts.node, self.facts.inputs)
         if len(key) < _LONG_PATHS:
             self._planned = key, plan
         return plan

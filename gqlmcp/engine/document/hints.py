@@ -19,6 +19,7 @@ from graphql import (
     GraphQLSchema,
     GraphQLUnionType,
     InlineFragmentNode,
+    ListValueNode,
     NamedTypeNode,
     Node,
     OperationDefinitionNode,
@@ -37,9 +38,11 @@ from graphql import (
 )
 
 from gqlmcp.engine.document.graphql_core import type_named_in
+from gqlmcp.engine.document.inputs import argument_of, directive_of
 from gqlmcp.engine.refusal import listed
-from gqlmcp.schema.bindings import Group, Route, binding_of
+from gqlmcp.schema.bindings import READS, Group, Route, binding_of
 from gqlmcp.schema.directives import AGGREGATES
+from gqlmcp.schema.members import EACH
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
 from gqlmcp.schema.printing import print_input, print_signature
 from gqlmcp.schema.scalars import JSON
@@ -73,6 +76,10 @@ def with_type_hints(schema: GraphQLSchema, errors: list[GraphQLError]) -> list[G
     return _added(errors, [_contents(schema.get_type(type_named_in(error))) for error in errors])
 
 
+def each_advice(name: str) -> str:
+    return f"To run a route for each item, declare ${name} as a list and add `@each(in: ${name}, max: 100)`."
+
+
 def _added(errors: list[GraphQLError], hints: list[str]) -> list[GraphQLError]:
     given = {""}
     for error, hint in zip(errors, hints, strict=True):
@@ -89,23 +96,33 @@ class _Finder(Visitor):
         super().__init__()
         self.hints: dict[int, str] = {}
         self._schema, self._types, self._wanted = schema, types, wanted
+        self._in_mutation = False
         self._mistyped: dict[str, int] = {}
         """Variables of an unknown type. What they should be shows only where they are used."""
 
     def enter(self, node: Node, _key: Any, parent: Any, _path: Any, above: list[Any]) -> None:
+        if isinstance(node, OperationDefinitionNode):
+            self._in_mutation = node.operation is OperationType.MUTATION
         if isinstance(node, VariableNode) and not isinstance(parent, VariableDefinitionNode):
             name, expected = node.name.value, self._types.get_input_type()
             hint = f"Declare it after `query` or `mutation`, as `(${name[:80]}: {expected or JSON})`."
+            each = next(
+                (directive_of(one, "each") for one in reversed(above) if type(one) is FieldNode), None
+            )
+            if each and isinstance(source := argument_of(each, "in"), VariableNode):
+                hint += f" For the item of @each, write ${source.name.value[:80]} itself."
+            elif name not in self._mistyped:
+                hint += f' Or set it from an earlier field, with `@export(as: "{name[:80]}")`.'
             self.hints[self._mistyped.pop(name, id(node))] = hint
         elif id(node) in self._wanted:
             holder = next((one for one in (*above, parent) if isinstance(one, VariableDefinitionNode)), None)
             if holder and isinstance(node, NamedTypeNode):
                 self._mistyped[holder.variable.name.value] = id(node)
             else:
-                self.hints[id(node)] = _hint(self._schema, node, parent, self._types)
+                self.hints[id(node)] = _hint(self._schema, node, parent, self._types, self._in_mutation)
 
 
-def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo) -> str:
+def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo, in_mutation: bool) -> str:
     definition, parent, directive = types.get_field_def(), types.get_parent_type(), types.get_directive()
     if isinstance(node, OperationDefinitionNode):
         off = node.operation is OperationType.MUTATION and schema.mutation_type is None
@@ -120,14 +137,17 @@ def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo) -> st
     if isinstance(holder, InlineFragmentNode) or isinstance(node, InlineFragmentNode):
         return _contents(parent)
     if isinstance(node, FieldNode) and definition is None:
-        return _unknown_field(schema, node, parent) if parent else ""
+        return _unknown_field(schema, node, parent, in_mutation) if parent else ""
     return _misused_field(node, definition, types) if definition else ""
 
 
 def _misused_field(node: Node, definition: GraphQLField, types: TypeInfo) -> str:
     named = get_named_type(definition.type)
     if isinstance(node, SelectionSetNode):
-        return ""
+        shows_item = any(type(one) is FieldNode and one.name.value == EACH for one in node.selections)
+        return "Leave out the braces. The results of @each are in the order of its items." * shows_item
+    if isinstance(node, ListValueNode):
+        return f"For a list, use a variable. {each_advice('ids')}"
     if isinstance(binding_of(definition), Group):
         return _contents(named)
     if isinstance(node, FieldNode) and not node.selection_set and not is_leaf_type(named):
@@ -141,7 +161,9 @@ def _misused_field(node: Node, definition: GraphQLField, types: TypeInfo) -> str
     return _sentences(_signature(definition), _contents(inner), SHAPING_USAGE if narrows else "")
 
 
-def _unknown_field(schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedType) -> str:
+def _unknown_field(
+    schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedType, in_mutation: bool
+) -> str:
     name = node.name.value
     if parent is not schema.query_type and not _is_group(parent):
         fields = parent.fields.items() if isinstance(parent, GraphQLObjectType) else ()
@@ -149,7 +171,9 @@ def _unknown_field(schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedT
         inside = f"'{name}' is inside: {listed(holders)}." if holders else ""
         computed = f"A new name is an alias of any leaf: `{name[:80]}: __typename @...`."
         return _sentences(computed if _has(node, ("calc", *_AGGREGATES)) else inside, _contents(parent))
-    places = _places(schema)
+    if name == READS and not in_mutation:
+        return f"Only a mutation needs `{READS}`. Here, write its contents directly."
+    places = _places(schema, in_mutation)
     if name in places:
         return _shown("It is at", places[name])
     # The group is made up, but a route beneath it may be real.
@@ -183,17 +207,18 @@ def _is_group(type_: GraphQLNamedType) -> bool:
 
 
 @lru_cache(maxsize=8)
-def _places(schema: GraphQLSchema) -> dict[str, list[_Place]]:
+def _places(schema: GraphQLSchema, in_mutation: bool) -> dict[str, list[_Place]]:
     """Where each name of a group or a route is found."""
     places: dict[str, list[_Place]] = {}
 
     def walk(kind: str, group: Any, above: tuple[str, ...]) -> None:
         for name, field in group.fields.items() if group else ():
             places.setdefault(name, []).append(_Place(kind, (*above, name), field))
-            if isinstance(binding_of(field), Group):
+            if isinstance(binding_of(field), Group) and (in_mutation or name != READS):
                 walk(kind, get_named_type(field.type), (*above, name))
 
-    walk("query", schema.query_type, ())
+    if not in_mutation:
+        walk("query", schema.query_type, ())
     walk("mutation", schema.mutation_type, ())
     return places
 

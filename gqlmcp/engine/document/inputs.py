@@ -28,7 +28,7 @@ from graphql import (
     is_required_argument,
 )
 
-from gqlmcp.engine.refusal import RefusedError, over_limit
+from gqlmcp.engine.refusal import RefusedError, over_limit, refuse
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
@@ -57,7 +57,16 @@ class InputPlaces:
         self.holders: list[tuple[FieldNode | DirectiveNode, Mapping[str, GraphQLArgument]]] = []
         self.by_holder: dict[int, list[VariablePlace]] = {}
         """The variables in each field's or directive's own arguments, by its identity."""
+        self.exported: set[str] = set()
+        """The variables that `@export` sets."""
+        self.stepped: set[int] = set()
+        """By identity: each use of a variable that is filled in as the steps run, and judged then."""
+        self._repeated: list[tuple[SelectionNode, DirectiveNode]] = []
         self._sizes: dict[int, int] = {}
+
+    @property
+    def has_steps(self) -> bool:
+        return bool(self.exported or self._repeated)
 
     def directives(self, holder: SelectionNode) -> None:
         seen = set()
@@ -68,8 +77,34 @@ class InputPlaces:
             if repeated or not (on_fields and isinstance(holder, FieldNode)):
                 self.irregular = True
             seen.add(node.name.value)
-            self.arguments(node, directive.args if directive else {}, liftable=True)
+            self.arguments(node, directive.args if directive else {}, liftable=node.name.value != "export")
+            if node.name.value == "export":
+                self._export(node)
+            elif node.name.value == "each":
+                self._repeated.append((holder, node))
             self.planned |= {id(a.value): a.value for a in node.arguments or () if a.name.value in _PLANNED}
+
+    def note_steps(self) -> None:
+        """Once the whole operation is walked."""
+        self.stepped = {id(node) for node, _ in self.variables if node.name.value in self.exported}
+        for holder, each in self._repeated:
+            if isinstance(source := argument_of(each, "in"), VariableNode):
+                places = self.by_holder.get(id(holder), ())
+                self.stepped |= {id(node) for node, _ in places if node.name.value == source.name.value}
+                self.stepped.add(id(source))
+        fixed = [*self.planned.values(), *(argument_of(each, "max") for _, each in self._repeated)]
+        for value in fixed:
+            for node in value.values if isinstance(value, ListValueNode) else [value]:
+                if id(node) in self.stepped:
+                    message = "This argument is needed before anything runs, so it takes no exported value."
+                    raise refuse("document", f"{message} Write the value, or send it as a variable.", node)
+
+    def _export(self, node: DirectiveNode) -> None:
+        name = argument_of(node, "as")
+        if not (isinstance(name, StringValueNode) and name.value.isascii() and name.value.isidentifier()):
+            advice = 'Write `@export(as: "id")`, and then use `$id`.'
+            raise refuse("document", f"@export takes a name in quotes, with no `$`. {advice}", node)
+        self.exported.add(name.value)
 
     def arguments(
         self, node: FieldNode | DirectiveNode, expected: Mapping[str, GraphQLArgument], liftable: bool
@@ -127,6 +162,14 @@ class InputPlaces:
                 self._value(child, container.of_type if typed else None, liftable, depth)
         else:
             self._entries(node.fields, container.fields if typed else None, liftable, depth)
+
+
+def argument_of(node: FieldNode | DirectiveNode, name: str) -> ValueNode | None:
+    return next((one.value for one in node.arguments or () if one.name.value == name), None)
+
+
+def directive_of(node: FieldNode, name: str) -> DirectiveNode | None:
+    return next((one for one in node.directives or () if one.name.value == name), None)
 
 
 def weight_of(node: ValueNode) -> int:

@@ -95,6 +95,8 @@ class Inspection:
         self.values += inputs.values
         if self.values > self._settings.max_values:
             raise too_many_values(self._settings)
+        if inputs.has_steps:
+            inputs.note_steps()
         if inputs.irregular or not plainly_valid(self._schema, node, inputs):
             self.unusual = True
 

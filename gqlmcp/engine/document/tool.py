@@ -11,7 +11,6 @@ from graphql import (
     DocumentNode,
     FieldNode,
     GraphQLField,
-    GraphQLInputObjectType,
     OperationDefinitionNode,
     OperationType,
     ValueNode,
@@ -26,7 +25,7 @@ from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.engine.document.cache import Documents, RequestDocument
 from gqlmcp.engine.document.tool_fields import every_field, field_node, named, selected, selection_of
 from gqlmcp.engine.document.validation import Rules, check_rules
-from gqlmcp.engine.plan.arguments import wire_key
+from gqlmcp.engine.plan.arguments import named_value
 from gqlmcp.engine.refusal import RefusedError, refuse
 from gqlmcp.schema import Api
 from gqlmcp.schema.bindings import BINDING
@@ -113,18 +112,5 @@ def _document(
 
 
 def _literal(value: Any, expected: Any) -> ValueNode:
-    literal: ValueNode = plain_literal(_by_name(value, get_named_type(expected)))
+    literal: ValueNode = plain_literal(named_value(value, expected))
     return literal
-
-
-def _by_name(value: Any, expected: Any) -> Any:
-    """A wire value under the names that GraphQL gives its keys."""
-    if isinstance(value, list):
-        return [_by_name(item, expected) for item in value]
-    if not (isinstance(value, dict) and isinstance(expected, GraphQLInputObjectType)):
-        return value
-    return {
-        name: _by_name(value[key], get_named_type(field.type))
-        for name, field in expected.fields.items()
-        if (key := wire_key(field.out_name, name)) in value
-    }

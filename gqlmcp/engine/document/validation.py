@@ -8,6 +8,7 @@ from graphql import (
     ASTValidationRule,
     DocumentNode,
     FieldNode,
+    GraphQLError,
     GraphQLSchema,
     get_named_type,
     specified_rules,
@@ -53,11 +54,20 @@ def check_document(
     schema: GraphQLSchema, document: DocumentNode, inspection: Inspection, extra: Rules
 ) -> None:
     rules = _EVERY_RULE if inspection.unusual else _FRAGMENT_RULES if inspection.has_fragments else ()
-    if rules and (errors := validate(schema, document, rules, MAX_ERRORS)):
+    if rules and (errors := _errors(schema, document, inspection, rules)):
         raise RefusedError("document", *with_hints(schema, document, errors))
     # These run only on a sound document: the inspection bounded the merging of the fields that it reached,
     # which leaves out unused fragments.
     check_rules(schema, document, [MergingRule, *extra] if inspection.repeats_fields else extra)
+
+
+def _errors(
+    schema: GraphQLSchema, document: DocumentNode, inspection: Inspection, rules: Rules
+) -> list[GraphQLError]:
+    """An exported variable needs no declaration, and the item of `@each` has not its list's type."""
+    stepped = {use for facts in inspection.operations for use in facts.inputs.stepped}
+    errors = validate(schema, document, rules, MAX_ERRORS + len(stepped))
+    return [error for error in errors if stepped.isdisjoint(map(id, error.nodes or ()))]
 
 
 def check_rules(schema: GraphQLSchema, document: DocumentNode, rules: Rules) -> None:

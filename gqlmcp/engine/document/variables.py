@@ -26,14 +26,16 @@ from graphql import (
     get_named_type,
     get_nullable_type,
     get_variable_values,
+    is_input_type,
     is_leaf_type,
+    is_list_type,
     is_type_sub_type_of,
     type_from_ast,
 )
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.paging.rows import plain
-from gqlmcp.engine.document.hints import with_type_hints
+from gqlmcp.engine.document.hints import each_advice, with_type_hints
 from gqlmcp.engine.document.inputs import (
     CHARACTERS_PER_VALUE,
     InputPlaces,
@@ -54,6 +56,11 @@ def _declared_name(definition: VariableDefinitionNode) -> str:
         node = node.type
     assert isinstance(node, NamedTypeNode)
     return node.name.value
+
+
+def _is_list(definition: VariableDefinitionNode) -> bool:
+    node = definition.type
+    return isinstance(node.type if isinstance(node, NonNullTypeNode) else node, ListTypeNode)
 
 
 def _stands_in(schema: GraphQLSchema, definition: VariableDefinitionNode, named: GraphQLNamedType) -> bool:
@@ -85,12 +92,21 @@ def plainly_valid(schema: GraphQLSchema, operation: OperationDefinitionNode, inp
     definitions = {node.variable.name.value: node for node in nodes}
     return (
         len(definitions) == len(nodes)
-        and definitions.keys() == {node.name.value for node, _ in inputs.variables}
+        and definitions.keys() == inputs.uses.keys() - inputs.exported
         and not any(node.default_value or node.directives for node in nodes)
         and all(
             expected is not None and _may_stand(schema, definitions[node.name.value], expected)
             for node, expected in inputs.variables
+            if id(node) not in inputs.stepped
         )
+        and all(is_input_type(type_from_ast(schema, node.type)) for node in nodes if inputs.stepped)
+    )
+
+
+def _not_set(name: str) -> str:
+    return (
+        f'${name} is not set. Export it from an earlier field, as in `id @export(as: "{name}")`, '
+        f"or declare and send it, as in `(${name}: [Int!]!)`."
     )
 
 
@@ -110,6 +126,8 @@ class StandInsAllowedRule(VariablesInAllowedPositionRule):
         filled = usage.default_value is not Undefined or (default and not isinstance(default, NullValueNode))
         expected = get_nullable_type(usage.type) if filled else usage.type
         if not _may_stand(self.context.schema, definition, expected):
+            if _is_list(definition) and not is_list_type(get_nullable_type(expected)):
+                error.message += f" {each_advice(definition.variable.name.value)}"
             super().report_error(error)
 
 
@@ -124,8 +142,18 @@ class Variables:
         self, schema: GraphQLSchema, operation: OperationDefinitionNode, inputs: InputPlaces
     ) -> None:
         self._schema = schema
+        self._exported = inputs.exported
         definitions = {d.variable.name.value: d for d in operation.variable_definitions or ()}
-        places = [(definitions[node.name.value], expected) for node, expected in inputs.variables]
+        definitions = {name: d for name, d in definitions.items() if name not in inputs.exported}
+        for node, _ in inputs.variables:
+            if node.name.value not in definitions and node.name.value not in inputs.exported:
+                # Validation lets it pass where `@each` uses it, or another operation exports it.
+                raise refuse("document", _not_set(node.name.value), node)
+        places = [
+            (definitions[node.name.value], expected)
+            for node, expected in inputs.variables
+            if id(node) not in inputs.stepped
+        ]
         retyped: dict[str, str] = {}
         for definition, expected in places:
             named = get_named_type(expected)
@@ -154,10 +182,18 @@ class Variables:
 
         What graphql-core makes of them is not used, since it fills in the schema's defaults.
         """
+        if both := self._exported.intersection(given):
+            message = f"${min(both)} is both sent and exported. Leave it out of the variables, or rename one."
+            raise refuse("variables", message)
         written = self._defaults | {name: given[name] for name in self._names if name in given}
         checkable = with_floats(written)
         coerced = get_variable_values(self._schema, self.definitions, checkable, MAX_ERRORS)
         if isinstance(coerced, list):
+            for one in self.definitions:
+                name, is_json = one.variable.name.value, _declared_name(one) == JSON.name
+                if isinstance(written.get(name), list) and not (is_json or _is_list(one)):
+                    coerced[0].message += f" ${name} is a list. {each_advice(name)}"
+                    break
             raise RefusedError("variables", *with_type_hints(self._schema, coerced))
         for (name, _), (definition, expected) in self._places.items():
             if coerce_input_value(checkable.get(name), expected) is Undefined:

@@ -13,11 +13,25 @@ from graphql import (
     GraphQLInputType,
     GraphQLList,
     GraphQLNonNull,
-    ValueNode,
+    get_named_type,
 )
 
 from gqlmcp.errors import CallError, Code
 from gqlmcp.schema.scalars import is_unset, literal_value
+
+NO_ITEM: Any = object()
+"""In place of an item, for a route with no `@each`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """Stands for a variable's node in `Values.literals`, and holds the value that a step gave it."""
+
+    value: Any
+
+
+class Placeholder(str):
+    """Stands for what a write that has not run would give. It fits any place."""
 
 
 @dataclass(slots=True)
@@ -25,7 +39,7 @@ class Values:
     """One request's variables, and the literals in which it differs from the prepared document."""
 
     variables: Mapping[str, Any]
-    literals: Mapping[int, ValueNode]
+    literals: Mapping[int, Any]
     _built: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     def arguments(
@@ -57,8 +71,8 @@ def wire_value(value: Any, expected: GraphQLInputType) -> Any:
                 Code.INVALID_ARGUMENT, f"A variable is null where {expected} is required. Give a value."
             )
         expected = expected.of_type
-    if value is None:
-        return None
+    if value is None or type(value) is Placeholder:
+        return value
     if isinstance(expected, GraphQLList):
         items = value if isinstance(value, list | tuple) else [value]
         return [wire_value(item, expected.of_type) for item in items]
@@ -79,3 +93,18 @@ def wire_value(value: Any, expected: GraphQLInputType) -> Any:
 def wire_key(out_name: str | None, name: str) -> str:
     """The key that an input field is sent as. It may be the empty string."""
     return name if out_name is None else out_name
+
+
+def named_value(value: Any, expected: GraphQLInputType) -> Any:
+    """A wire value under the names that GraphQL gives its keys."""
+    if isinstance(value, list):
+        return [named_value(item, expected) for item in value]
+    if not (
+        isinstance(value, dict) and isinstance(named := get_named_type(expected), GraphQLInputObjectType)
+    ):
+        return value
+    return {
+        name: named_value(value[key], field.type)
+        for name, field in named.fields.items()
+        if (key := wire_key(field.out_name, name)) in value
+    }

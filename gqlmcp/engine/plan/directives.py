@@ -57,6 +57,7 @@ def refuse_regrouping(steps: Iterable[FieldStep]) -> None:
 
 class Directives:
     def __init__(self, plan: Plan, values: Values, settings: Settings) -> None:
+        self.are_used = False
         self._plan = plan
         self._values = values
         self._settings = settings
@@ -68,6 +69,7 @@ class Directives:
 
     def read(self, step: FieldStep, type_: Any) -> None:
         """Before the step's selection is planned: what its directives say that it is."""
+        self.are_used = True
         with _at(step):
             for node in step.node.directives or ():
                 name = node.name.value

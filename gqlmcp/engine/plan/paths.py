@@ -129,7 +129,7 @@ def _hop(holder: FieldStep, name: str, following: str | None, text: str, grouped
     if chosen := by_response_key(holder, name):
         step = chosen[-1]
         is_alias = step.node.name.value != name
-        if grouped or (is_alias and name not in fields):
+        if grouped or step.is_item or (is_alias and name not in fields):
             return chosen
         if not is_alias and len(chosen) > 1:
             return [*chosen[:-1], *_hop(chosen[-2], name, following, text, grouped)]

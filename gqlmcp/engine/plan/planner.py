@@ -18,17 +18,22 @@ from graphql import (
     get_named_type,
 )
 
+from gqlmcp.engine.document.inputs import InputPlaces, directive_of
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.directives import Directives, is_computed, refuse_regrouping
+from gqlmcp.engine.plan.exports import plan_steps
+from gqlmcp.engine.plan.pages import plan_pages
 from gqlmcp.engine.plan.paths import new_step, route_fetch, untyped_step
 from gqlmcp.engine.plan.selections import Selections
 from gqlmcp.engine.plan.steps import (
+    Fetch,
     FieldStep,
     Form,
     JsonForm,
     LeafForm,
     LinkForm,
     ListForm,
+    Needs,
     ObjectForm,
     Path,
     Plan,
@@ -38,13 +43,15 @@ from gqlmcp.engine.plan.steps import (
 )
 from gqlmcp.engine.refusal import invalid, refused_at
 from gqlmcp.schema.bindings import BINDING, Group, Route, binding_of, members_of
-from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.members import EACH, EACH_FIELD, fields_of
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 _NULL = frozenset((NoneType,))
 _LIST, _OBJECT = frozenset((list,)), frozenset((dict,))
 _LINK_KEY: frozenset[type] = frozenset((int, str, bytes, tuple, NoneType))
+
+_NO_EACH = "`_each` shows the item of @each. Select it inside a route that has that directive."
 
 
 class Planner:
@@ -62,14 +69,18 @@ class Planner:
         self._plan = Plan()
         self._directives = Directives(self._plan, values, settings)
 
-    def plan(self, operation: OperationDefinitionNode) -> Plan:
+    def plan(self, operation: OperationDefinitionNode, inputs: InputPlaces) -> Plan:
         plan = self._plan
         plan.writes = operation.operation is OperationType.MUTATION
         root = self._schema.get_root_type(operation.operation)
         assert root is not None
         self._group(root, [operation.selection_set], (), plan.blank)
         if plan.writes:
-            self._selections.check_order(operation.selection_set, [f.answer.path for f in plan.routes])
+            plan.routes = self._selections.in_written_order(operation.selection_set, plan.routes)
+        if plan.writes or inputs.has_steps:
+            plan_steps(plan, inputs)
+        if self._directives.are_used:
+            plan_pages(plan)
         return plan
 
     def _group(
@@ -81,20 +92,43 @@ class Planner:
             binding = binding_of(definition) if definition else None
             blank[name] = group.name if node.name.value == "__typename" else None
             if isinstance(binding, Route):
-                fetch = route_fetch(binding, definition, node, (*above, name))
-                if node.directives and node.directives[0].name.value == "raw":
-                    fetch.answer.type, fetch.answer.form = JSON, leaf_form(JSON, _NULL)
-                    fetch.answer.needs.all_as(JSON)
-                else:
-                    self._select(fetch.answer, definition.type, nodes)
-                self._directives.close(fetch.answer)
-                self._plan.routes.append(fetch)
+                self._route(route_fetch(binding, definition, node, (*above, name)), nodes)
             elif isinstance(binding, Group):
                 blank[name] = {}
                 inner = [node.selection_set for node in nodes]
                 self._group(get_named_type(definition.type), inner, (*above, name), blank[name])
             elif node.name.value in ("__schema", "__type"):
+                if above:
+                    raise refused_at(node, invalid("Introspection goes in a query of its own."))
                 self._plan.introspection += nodes
+            elif node.name.value == EACH:
+                raise refused_at(node, invalid(_NO_EACH))
+
+    def _route(self, fetch: Fetch, nodes: list[FieldNode]) -> None:
+        answer, type_ = fetch.answer, fetch.definition.type
+        self._plan.routes.append(fetch)
+        if directive_of(answer.node, "raw"):
+            answer.type, answer.form = JSON, leaf_form(JSON, _NULL)
+            answer.needs.all_as(JSON)
+        elif (
+            answer.is_list is False and not fetch.route.operation.writes and directive_of(answer.node, "each")
+        ):
+            self._gather(fetch, nodes)
+        else:
+            self._select(answer, type_, nodes)
+        self._directives.close(answer)
+
+    def _gather(self, fetch: Fetch, nodes: list[FieldNode]) -> None:
+        """The objects that `@each` reads are a list, so they can be filtered, sorted and summed as one."""
+        answer = fetch.answer
+        answer.is_list = True
+        self._select(answer, GraphQLList(fetch.definition.type), nodes)
+        shaping = answer.shaping
+        fetch.gathers = bool(shaping and (shaping.slice or not shaping.only_slices))
+        if not fetch.gathers:
+            assert isinstance(answer.form, ListForm)
+            answer.is_list, answer.form, answer.shaping = False, answer.form.item, None
+            self._plan.shaped = [step for step in self._plan.shaped if step is not answer]
 
     def _select(self, step: FieldStep, type_: Any, nodes: list[FieldNode]) -> None:
         """Give a step its form, and then its directives, whose paths may use what is selected inside."""
@@ -182,14 +216,21 @@ class Planner:
 
     def _field(self, holder: FieldStep, name: str, parent: Any, nodes: list[FieldNode]) -> FieldStep:
         field_name = nodes[0].name.value
-        if parent is JSON and field_name != "__typename":
+        type_: Any
+        is_item = field_name == EACH and (parent is JSON or EACH not in fields_of(parent))
+        if is_item and directive_of(self._plan.routes[-1].answer.node, "each"):
+            step, type_ = new_step(holder, name, EACH_FIELD, nodes[0]), JSON
+            step.is_item, step.needs, step.keys = True, Needs(), None
+        elif is_item and parent is not JSON:
+            raise refused_at(nodes[0], invalid(_NO_EACH))
+        elif parent is JSON and field_name != "__typename":
             step, type_ = untyped_step(holder, name, field_name, nodes[0], field_name), JSON
         else:
             definition = self._schema.get_field(parent, field_name) or fields_of(holder.type)[field_name]
             step, type_ = new_step(holder, name, definition, nodes[0]), definition.type
         self._select(step, type_, nodes)
         if fetch := step.link:
-            self._plan.has_links = True
+            self._plan.calls_again = True
             step.asks = LinkForm("link", _LINK_KEY, fetch)
             if fetch.answer is not step:
                 assert isinstance(step.form, ListForm)

@@ -1,7 +1,6 @@
 """Which fields a selection holds, once fragments, `@skip` and `@include` are applied."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
 
 from graphql import (
     FieldNode,
@@ -16,7 +15,7 @@ from graphql import (
 )
 
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.plan.steps import Path
+from gqlmcp.engine.plan.steps import Fetch, Path
 from gqlmcp.engine.refusal import refuse
 from gqlmcp.schema.scalars import JSON
 
@@ -54,26 +53,32 @@ class Selections:
             collect(holder)
         return merged
 
-    def check_order(self, root: SelectionSetNode, running: list[Path]) -> None:
-        """Refuse a mutation whose merged fields would drop a write, or move one ahead of another."""
-        turns = {path: turn for turn, path in enumerate(running)}
-        for (earlier, first), (later, second) in pairwise(self._written(root, (), turns, set())):
-            name = second.name.value
-            if later == earlier:
+    def in_written_order(self, root: SelectionSetNode, routes: list[Fetch]) -> list[Fetch]:
+        """A mutation's routes. Refuses one whose merged fields would drop a write, or reorder two."""
+        turns = {fetch.answer.path: turn for turn, fetch in enumerate(routes)}
+        order: dict[int, int] = {}
+        last_write, last_node = -1, None
+        for turn, node in self._written(root, (), turns, set()):
+            name, writes = node.name.value, routes[turn].route.operation.writes
+            if turn == last_write or (not writes and order.get(turn, last_write) != last_write):
                 raise refuse(
                     "document",
                     f"'{name}' is written twice under one name, and GraphQL would merge them into one call. "
                     f"To run it twice, alias them: `first: {name}(...) second: {name}(...)`. Else write one.",
-                    second,
+                    node,
                 )
-            if later < earlier:
+            if writes and last_node and turn < last_write:
                 raise refuse(
                     "document",
-                    f"'{name}' is written after '{first.name.value}' but would run before it, because "
+                    f"'{name}' is written after '{last_node.name.value}' but would run before it, because "
                     "GraphQL merges fields of one name. Give each repeated group or write its own alias, as "
                     "in `mutation { step1: users { ... } step2: orders { ... } step3: users { ... } }`.",
-                    second,
+                    node,
                 )
+            order[turn] = last_write
+            if writes:
+                last_write, last_node = turn, node
+        return [routes[turn] for turn in order]
 
     def _written(
         self, holder: SelectionSetNode, above: Path, turns: Mapping[Path, int], empty: set[tuple[Path, int]]

@@ -6,7 +6,15 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from graphql import DirectiveNode, FieldNode, GraphQLEnumType, GraphQLField, GraphQLNamedType
+from graphql import (
+    DirectiveNode,
+    FieldNode,
+    GraphQLEnumType,
+    GraphQLField,
+    GraphQLInputType,
+    GraphQLNamedType,
+    VariableNode,
+)
 
 from gqlmcp.catalog.model import Slot
 from gqlmcp.schema.bindings import Route
@@ -130,6 +138,10 @@ class FieldStep:
     used_by: "FieldStep | None" = None
     """The first field whose directive reads it."""
     picked: bool = False
+    is_item: bool = False
+    """It is `_each`."""
+    is_exported: bool = False
+    """Its value, or one inside it, is exported."""
 
     shaping: "Shaping | None" = None
     flatten: bool = False
@@ -159,6 +171,45 @@ class Fetch:
     """For a link: its places that take an argument of the call which fetched the object."""
     heirs: set[tuple[str, ...]] = field(default_factory=set)
     """The wire keys down to each kind of object in the answer whose links take this call's arguments."""
+
+    lists: dict[tuple[str, ...], list[FieldStep]] = field(default_factory=dict)
+    """By their wire keys: the steps that need more than one page, should they be the route's rows."""
+    reads_all: bool = False
+    """The route itself has `@all`."""
+
+    exports: "list[Export]" = field(default_factory=list)
+    uses: "list[Use]" = field(default_factory=list)
+    each: "Each | None" = None
+    gathers: bool = False
+    """The answers of `@each` are the rows of one list, on which directives act."""
+
+
+@dataclass(slots=True, eq=False)
+class Export:
+    name: str
+    step: FieldStep
+    levels: list[FieldStep]
+    """From the route's answer down to the step."""
+    is_list: bool | None
+    """A list lies above it. None where only the data can tell."""
+
+
+@dataclass(slots=True, eq=False)
+class Use:
+    """A place that takes an exported value, or an item of `@each`."""
+
+    name: str
+    node: VariableNode
+    expected: GraphQLInputType
+    holder: FieldNode | DirectiveNode
+    step: FieldStep
+
+
+@dataclass(slots=True, eq=False)
+class Each:
+    name: str
+    """The variable that holds the items."""
+    node: DirectiveNode
 
 
 @dataclass(slots=True, eq=False)
@@ -197,10 +248,7 @@ class Filter:
 
 @dataclass(slots=True, eq=False)
 class Shaping:
-    """A list's directives. Their paths are planned; their operands are each request's own.
-
-    With none at all, it only says that all of a paged list is needed.
-    """
+    """A list's directives. Their paths are planned; their operands are each request's own."""
 
     filters: list[Filter] = field(default_factory=list)
     sorts: list[tuple[Term, DirectiveNode]] = field(default_factory=list)
@@ -222,7 +270,12 @@ class Plan:
     """In the order written."""
     introspection: list[FieldNode] = field(default_factory=list)
     shaped: list[FieldStep] = field(default_factory=list)
-    has_links: bool = False
+    stages: list[list[Fetch]] = field(default_factory=list)
+    """The routes that may run together, in order. Empty where all may."""
+    calls_again: bool = False
+    """It has links or pages, so an answer may lead to more calls."""
+    filter_variables: list[tuple[VariableNode, bool]] = field(default_factory=list)
+    """In a mutation: each variable that narrows rows, and whether null does so too."""
     warnings: list[tuple[Path, str]] = field(default_factory=list)
 
 
@@ -238,6 +291,14 @@ def row_fields(step: FieldStep) -> list[FieldStep]:
     form = item_form(step.form)
     form = form.shared if isinstance(form, UnionForm) else form
     return form.fields if isinstance(form, ObjectForm) else []
+
+
+def inner_steps(step: FieldStep) -> list[FieldStep]:
+    """The steps that are selected inside it, in any member, without the repeats of a recursive field."""
+    form = item_form(step.form)
+    forms = form.members.values() if isinstance(form, UnionForm) else [form]
+    steps = dict.fromkeys(inner for one in forms if isinstance(one, ObjectForm) for inner in one.fields)
+    return [inner for inner in steps if inner.path[:-1] == step.path]
 
 
 @lru_cache(maxsize=1024)

@@ -23,19 +23,30 @@ class Calls:
         self.made: list[Operation] = []
         self.reserved = 0
         """Calls that are kept for the writes still to come, so that links cannot use them up."""
-        self._session = session
+        self.previewed = 0
+        """Writes that a dry run has shown. They count as made."""
+        self.session = session
         self._settings = settings
         self._shared: dict[Hashable, asyncio.Future[Reply]] = {}
         self._kept_bytes = 0
 
+    @property
+    def left(self) -> int:
+        return self._settings.max_calls - len(self.made) - self.previewed - self.reserved
+
+    def too_many(self, advice: str) -> CallError:
+        limit = self._settings.max_calls
+        return CallError(
+            Code.LIMIT_EXCEEDED, limit_message("Too many route calls", "max_calls", limit, advice)
+        )
+
     def start(self, operation: Operation, arguments: Arguments, keep: bool = False) -> asyncio.Future[Reply]:
         """Make a call. With `keep`, a link may use its answer."""
-        if len(self.made) + self.reserved >= (limit := self._settings.max_calls):
-            advice = "Follow links from fewer rows: add @slice(limit: ...) or @where to the list above."
-            raise CallError(
-                Code.LIMIT_EXCEEDED, limit_message("Too many route calls", "max_calls", limit, advice)
+        if self.left <= 0:
+            raise self.too_many(
+                "Follow links from fewer rows: add @slice(limit: ...) or @where to the list above."
             )
-        future = self._session.call(operation, arguments)
+        future = self.session.call(operation, arguments)
         self.made.append(operation)
         if keep and self._shared.setdefault(identity := _identity(operation, arguments), future) is future:
             future.add_done_callback(partial(self._arrived, identity))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from gqlmcp import jsonio
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, Path
 from gqlmcp.engine.report import ERRORS_PER_FIELD, Report
@@ -24,7 +25,7 @@ class Notes:
         """Bytes that this route has taken from the request's room. Never more than it will write."""
         self._meter = meter
         self._errors: list[tuple[FieldStep, Place, Sequence[int], Sequence[Fault]]] = []
-        self._counts: list[tuple[Place, list[Any]]] = []
+        self._extensions: list[tuple[str, Place, list[Any], str]] = []
         self._replies: list[tuple[Fetch, Place, Reply]] = []
 
     def spend(self, size: int) -> None:
@@ -41,8 +42,9 @@ class Notes:
         if indexes:
             self._errors.append((step, place, indexes, faults))
 
-    def counts(self, place: Place, counts: list[int | None]) -> None:
-        self._counts.append((place, counts))
+    def extend(self, name: str, place: Place, entries: list[Any], below: Sequence[str] = ()) -> None:
+        """An entry of this extension for each value of a level, or None. `below` lengthens each path."""
+        self._extensions.append((name, place, entries, "".join(f".{key}" for key in below)))
 
     def reply(self, fetch: Fetch, place: Place, reply: Reply) -> None:
         """What a link's reply says beside its body is reported once, at the first row that asked."""
@@ -50,18 +52,19 @@ class Notes:
         if headers or reply.notice or reply.undocumented is not None or isinstance(reply.value, dict):
             self._replies.append((fetch, place, replace(reply, json=None, headers=headers)))
 
-    async def located_counts(self, above: str) -> dict[str, int]:
-        counts: dict[str, int] = {}
-        for place, lengths in self._counts:
-            indexes: Sequence[int] = range(len(lengths))
-            if None in lengths:
-                indexes = [index for index in indexes if lengths[index] is not None]
-                lengths = [lengths[index] for index in indexes]
-            for found in locate(place, indexes, Located([], lengths)) if lengths else ():
+    async def located_extensions(self, above: str) -> dict[str, dict[str, Any]]:
+        extensions: dict[str, dict[str, Any]] = {}
+        for name, place, entries, below in self._extensions:
+            indexes: Sequence[int] = range(len(entries))
+            if None in entries:
+                indexes = [index for index in indexes if entries[index] is not None]
+                entries = [entries[index] for index in indexes]
+            for found in locate(place, indexes, Located([], entries)) if entries else ():
                 await self._meter.work(len(found.values) * len(found.steps))
-                self.spend(sum(map(len, paths := found.dotted(above))))
-                counts.update(zip(paths, found.values, strict=True))
-        return counts
+                paths = [path + below for path in found.dotted(above)] if below else found.dotted(above)
+                self.spend(sum(map(len, paths)) + len(jsonio.dumps(found.values)))
+                extensions.setdefault(name, {}).update(zip(paths, found.values, strict=True))
+        return extensions
 
     async def report_to(self, report: Report, above: Path) -> None:
         for fetch, place, reply in self._replies:

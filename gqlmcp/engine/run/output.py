@@ -1,6 +1,6 @@
 """Writes one route's field: its answer, then the answers of its links, level by level."""
 
-import asyncio
+from collections.abc import Awaitable
 from contextlib import nullcontext
 from typing import Any
 
@@ -8,48 +8,79 @@ from msgspec import Raw
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments
-from gqlmcp.engine.plan.steps import Fetch
+from gqlmcp.engine.plan.arguments import NO_ITEM
+from gqlmcp.engine.plan.steps import Fetch, Path
 from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import together
-from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Place, Uses
 from gqlmcp.engine.run.projection import Projection, Wanted
 from gqlmcp.engine.run.reader import Context, RowReader
-from gqlmcp.engine.run.transcode import decoded, transcoded
+from gqlmcp.engine.run.transcode import transcoded
+from gqlmcp.engine.run.unread import unread_of
+from gqlmcp.engine.shaping.field_path import annotated
 from gqlmcp.errors import CallError
 from gqlmcp.upstream.messages import Reply
 
 _LARGE_REPLY = 1024 * 1024
+_SOME_UNREAD = "A list in some answers is only their first page. Put @all on it to read every page."
 
 
 class Output:
-    def __init__(self, context: Context, report: Report) -> None:
+    """For the value at `path`: a route's field, or the answer for one `item` of `@each`."""
+
+    def __init__(self, context: Context, report: Report, path: Path, item: Any = NO_ITEM) -> None:
+        self.reader = RowReader(context, item)
         self._context = context
         self._report = report
-        self._reader = RowReader(context)
+        self._path = path
         self._notes = Notes(context.meter)
 
     async def write(self, fetch: Fetch, arguments: Arguments, reply: Reply) -> Raw:
         """The field's JSON. Raises CallError when there is none; lesser faults go to the report."""
-        notes, report, path = self._notes, self._report, fetch.answer.path
+        links: dict[Fetch, Wanted] = {}
+        projecting = self._project(fetch, arguments, reply, None, links, 1)
+        del reply  # it may be large, and the links may be slow
+        return await self._finish(projecting, links)
+
+    async def gather(self, fetch: Fetch, calls: list[Arguments | None], items: list[Any]) -> Raw:
+        """The answers of `@each`, as the rows of one list. An item that is null has no row."""
+        reader, links = self.reader, dict[Fetch, Wanted]()
+        rows: dict[int, Any] = {index: None for index, one in enumerate(calls) if one is not None}
+
+        async def load(index: int) -> None:
+            arguments = calls[index] or {}
+            try:
+                await reader.earn(reply := await reader.call(fetch, arguments))
+                value = await reader.value(fetch, arguments, reply)
+            except CallError as error:
+                rows[index] = error
+                return
+            rows[index] = annotated(value) | {NO_ITEM: items[index]} if type(value) is dict else value
+            if unread_of(self._context, fetch, arguments, reply):
+                reader.evidence.warn(fetch.answer, _SOME_UNREAD)
+
+        await self._context.calls.for_each(rows, load)
+        projection = Projection(reader, self._notes, links, 1)
+        return await self._finish(projection.answer(fetch.answer, list(rows.values()), None), links)
+
+    async def _finish(self, projecting: Awaitable[Any], links: dict[Fetch, Wanted]) -> Raw:
+        notes, report = self._notes, self._report
         try:
-            links: dict[Fetch, Wanted] = {}
-            value = await self._project(fetch, arguments, reply, None, links, 1)
-            del reply  # it may be large, and the links may be slow
+            value = await projecting
             await self._follow(links)
             self._weigh_evidence()
             json = jsonio.dumps(value)
             notes.refund()
             notes.spend(len(json))
-            counts = await notes.located_counts(report.dotted(path))
-            await notes.report_to(report, path)
+            extensions = await notes.located_extensions(report.dotted(self._path))
+            await notes.report_to(report, self._path)
         except BaseException:
             notes.refund()
             raise
-        if counts:
-            report.extensions.setdefault("counts", {}).update(counts)
+        for name, entries in extensions.items():
+            report.extensions.setdefault(name, {}).update(entries)
         return Raw(json)
 
     async def _project(
@@ -61,19 +92,19 @@ class Output:
         links: dict[Fetch, Wanted],
         copies: int,
     ) -> Any:
-        context, large = self._context, reply.size > _LARGE_REPLY
-        if large and context.large_reply is None:
-            context.large_reply = asyncio.Lock()
-        async with (large and context.large_reply) or nullcontext():
-            await self._reader.earn(reply)
+        context = self._context
+        async with context.large_reply if reply.size > _LARGE_REPLY else nullcontext():
+            await self.reader.earn(reply)
+            for below, entry in unread_of(context, fetch, arguments, reply).items():
+                self._notes.extend("pages", place, [entry], below)
             if (link := fetch.route.link) and not link.check and (json := transcoded(fetch, reply)):
                 self._notes.spend(copies * len(json))
                 return Raw(json)
             try:
-                value = await for_links(context.meter, fetch, arguments, decoded(fetch, reply))
+                value = await self.reader.value(fetch, arguments, reply)
             except CallError as error:
                 value = error
-            return await Projection(self._reader, self._notes, links, copies).answer(
+            return await Projection(self.reader, self._notes, links, copies).answer(
                 fetch.answer, value, place
             )
 
@@ -88,8 +119,8 @@ class Output:
         async def answer(key: Any, reply: Reply | None = None) -> None:
             place, later, copies = (None, Uses(wanted.askers, key)), wanted.answers[key], wanted.copies[key]
             try:
-                arguments = self._reader.arguments(fetch, key)
-                reply = reply or await self._reader.call(fetch, arguments)
+                arguments = self.reader.arguments(fetch, key)
+                reply = reply or await self.reader.call(fetch, arguments)
             except CallError as error:
                 later.value = None
                 self._notes.errors(fetch.answer, place, [0], [error])
@@ -97,13 +128,13 @@ class Output:
             self._notes.reply(fetch, place, reply)
             later.value = await self._project(fetch, arguments, reply, place, below, copies)
 
-        await self._reader.for_each(fetch, wanted.answers, answer)
+        await self.reader.for_each(fetch, wanted.answers, answer)
         await self._follow(below)
 
     def _weigh_evidence(self) -> None:
         """A route's one list is no answer if it was shaped by a path that nothing has."""
         said = set()
-        for remark in self._reader.evidence.remarks():
+        for remark in self.reader.evidence.remarks():
             step = remark.step
             if remark.spoils and (step.aggregate or not step.in_list):
                 raise invalid(remark.message)

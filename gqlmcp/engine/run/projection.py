@@ -84,12 +84,12 @@ class Projection:
 
     async def _shaped(self, step: FieldStep, form: Form | None, values: list[Any], place: Place) -> list[Any]:
         assert form is not None
-        if step.shaping:
+        if self._reader.shapes(step):
             shaped = await self._reader.shape(step, values)
             values = shaped.lists
             self._notes.errors(step, place, [*shaped.doubts], [*shaped.doubts.values()])
             if shaped.counts:
-                self._notes.counts(place, shaped.counts)
+                self._notes.extend("counts", place, shaped.counts)
         return await self._level(step, form, values, place)
 
     async def _next_level(self, step: FieldStep, rows: list[Any], results: list[Any], place: Place) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.meter import Meter
-from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.arguments import NO_ITEM, Values
 from gqlmcp.engine.plan.links import unknown_scope
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
 from gqlmcp.engine.refusal import invalid, listed
@@ -16,8 +16,10 @@ from gqlmcp.engine.run.batches import Batches
 from gqlmcp.engine.run.calls import Calls
 from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.links import LinkKey, link_arguments, link_keys
+from gqlmcp.engine.run.pages import PagedRead
 from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.engine.run.transcode import decoded
+from gqlmcp.engine.run.unread import PagedReply
 from gqlmcp.engine.shaping.directives import Shaped, Shaper
 from gqlmcp.engine.shaping.evidence import Evidence
 from gqlmcp.engine.shaping.expressions import evaluate
@@ -39,7 +41,9 @@ class Context:
     meter: Meter
     values: Values
     operands: dict[FieldStep, Operands] = field(default_factory=dict)
-    large_reply: asyncio.Lock | None = None
+    name_arguments: Callable[[Arguments], dict[str, Any]] | None = None
+    """Set by a tool that has names of its own for its route's arguments."""
+    large_reply: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while a large reply is decoded and used, so that only one at a time is in memory as objects."""
 
     def arguments(self, fetch: Fetch) -> Arguments:
@@ -50,8 +54,10 @@ class Context:
 class RowReader:
     """Reads for one route of the document, and for the links beneath it."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, item: Any = NO_ITEM) -> None:
         self.context = context
+        self._item = item
+        self._streamed: dict[FieldStep, dict[int, tuple[list[Any], Shaped]]] = {}
         self.meter = context.meter
         self.evidence = Evidence()
         self._linked: dict[Fetch, dict[LinkKey, Any]] = {}
@@ -61,12 +67,14 @@ class RowReader:
         if (values := held_values(step, rows)) is not None:
             return values
         values = await self.unshaped(step, rows)
-        return await self._certain(step, values) if step.shaping and step.fetch.answer is not step else values
+        return await self._certain(step, values) if step.fetch.answer is not step else values
 
     async def unshaped(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
         await self.meter.work(len(rows))
         if step.link:
             return await self._answers(step.link, await link_keys(self.meter, step.link, rows))
+        if step.is_item and not step.calc:
+            return [row.get(NO_ITEM, self._item) for row in rows]
         if step.calc:
             values = await evaluate(self, step.calc, rows)
             return (
@@ -80,7 +88,27 @@ class RowReader:
             return [row.get(None, row) for row in rows]
         return [row.get(key) for row in rows]
 
+    def keep_streamed(self, step: FieldStep, first_pages: list[Any], shaped: Shaped) -> None:
+        """A paged answer holds only its first page. Where the step meets that list, this is its result."""
+        self._streamed.setdefault(step, {}).update((id(rows), (rows, shaped)) for rows in first_pages)
+
+    def shapes(self, step: FieldStep) -> bool:
+        return step.shaping is not None or step in self._streamed
+
     async def shape(self, step: FieldStep, values: list[Any]) -> Shaped:
+        if (streamed := self._streamed.get(step)) is None:
+            return await self._shape(step, values)
+        done = {index: streamed[id(value)][1] for index, value in enumerate(values) if id(value) in streamed}
+        rest = [None if index in done else value for index, value in enumerate(values)]
+        shaped = await self._shape(step, rest) if step.shaping else Shaped(rest)
+        shaped.counts = shaped.counts or [None] * len(values)
+        for index, own in done.items():
+            shaped.lists[index], shaped.counts[index] = own.lists[0], own.counts[0] if own.counts else None
+            if own.doubts:
+                shaped.doubts[index] = own.doubts[0]
+        return shaped
+
+    async def _shape(self, step: FieldStep, values: list[Any]) -> Shaped:
         assert step.shaping is not None
         await self.meter.work(len(values))
         operands = self.context.operands[step]
@@ -97,6 +125,8 @@ class RowReader:
         return shaped if lists is values else _among_others(step, values, indexes, shaped)
 
     async def _certain(self, step: FieldStep, values: list[Any]) -> list[Any]:
+        if not self.shapes(step):
+            return values
         shaped = await self.shape(step, values)
         return (
             [shaped.doubts.get(index, one) for index, one in enumerate(shaped.lists)]
@@ -110,7 +140,7 @@ class RowReader:
         """Run a job for each key of a link. It also gets the key's reply where a batch has brought that."""
         link, calls = fetch.route.link, self.context.calls
         # The list route would not get the arguments that the caller wrote for the item route.
-        if link and link.batch and not fetch.answer.node.arguments:
+        if link and link.batch and not (fetch.answer.node.arguments or fetch.lists):
             keys = await Batches(calls, self.meter, link, job).answer(list(keys))
         await calls.for_each(keys, job)
 
@@ -124,11 +154,21 @@ class RowReader:
         return arguments
 
     async def call(self, fetch: Fetch, arguments: Arguments) -> Reply:
-        """One call of a link."""
+        """One call of a link or of `@each`, or all the calls of a paged read."""
+        calls = self.context.calls
         try:
-            return await self.context.calls.share(fetch.route.operation, arguments)
+            if not fetch.lists:
+                return await calls.share(fetch.route.operation, arguments)
+            call = calls.share if fetch.route.link or fetch.each else calls.start
+            return await PagedRead(self, fetch, arguments, call).reply()
         except CallError as error:
             raise name_arguments(error.with_traceback(None), fetch) from None
+
+    async def value(self, fetch: Fetch, arguments: Arguments, reply: Reply) -> Any:
+        """The reply decoded, and ready for the links inside it. Raises CallError."""
+        if type(reply) is PagedReply and reply.is_merged:
+            return reply.value
+        return await for_links(self.meter, fetch, arguments, decoded(fetch, reply))
 
     async def earn(self, reply: Reply) -> None:
         """Before a reply is decoded."""
@@ -146,10 +186,7 @@ class RowReader:
             try:
                 arguments = self.arguments(fetch, key)
                 await self.earn(reply := reply or await self.call(fetch, arguments))
-                value = await for_links(self.meter, fetch, arguments, decoded(fetch, reply))
-                known[key] = (
-                    (await self._certain(fetch.answer, [value]))[0] if fetch.answer.shaping else value
-                )
+                (known[key],) = await self._certain(fetch.answer, [await self.value(fetch, arguments, reply)])
             except CallError as error:
                 known[key] = error
 

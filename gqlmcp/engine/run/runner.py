@@ -1,4 +1,4 @@
-"""Runs a plan: its reads together, and its writes one at a time in the order written."""
+"""Runs a plan's routes together, and puts each answer in its place."""
 
 import asyncio
 from typing import Any
@@ -6,118 +6,111 @@ from typing import Any
 from msgspec import Raw
 
 from gqlmcp.catalog.model import Arguments
-from gqlmcp.engine.plan.steps import Fetch, Plan
+from gqlmcp.engine.messages import Request
+from gqlmcp.engine.plan.arguments import NO_ITEM
+from gqlmcp.engine.plan.steps import Fetch, Path, Plan
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import together
 from gqlmcp.engine.run.output import Output
 from gqlmcp.engine.run.reader import Context
-from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.engine.run.transcode import transcoded
-from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream import Call, Reply
+from gqlmcp.engine.run.unread import unread_of
+from gqlmcp.upstream import Reply
 
 _BYTES_PER_TURN = 256 * 1024
+_BYTES_PER_CALL = 2048
+"""What a reply costs the event loop apart from its size."""
 
 
 class Runner:
-    """`given` stands for the arguments of the plan's one route, when a tool calls it."""
-
-    __slots__ = ("_context", "_given", "_plan", "_report", "_transcoded", "data")
-
-    def __init__(self, plan: Plan, context: Context, report: Report, given: Arguments | None) -> None:
+    def __init__(self, plan: Plan, context: Context, report: Report, request: Request) -> None:
         self.data = _copied(plan.blank)
         self._plan = plan
         self._context = context
         self._report = report
-        self._given = given
-        self._transcoded = 0
+        self._given = request.arguments
+        """The arguments of the plan's one route, when a tool calls it."""
+        if request.dry_run:
+            report.extensions["writes"] = []
+        self._unbroken = 0
 
-    async def read(self) -> None:
-        calls = [self._start(fetch) for fetch in self._plan.routes]
+    async def run(self) -> None:
+        plan, context = self._plan, self._context
+        calls = [[] if fetch.lists else [self.start(context, fetch, self._given)] for fetch in plan.routes]
         try:
-            if self._plan.has_links:  # one route's links must not wait for another's
-                await together(
-                    self._finish(fetch, calls, turn) for turn, fetch in enumerate(self._plan.routes)
-                )
+            if plan.calls_again:  # one route's links and pages must not wait for another's
+                await together(map(self._route, plan.routes, calls))
             else:
-                for turn, fetch in enumerate(self._plan.routes):
-                    await self._finish(fetch, calls, turn)
+                for fetch, call in zip(plan.routes, calls, strict=True):
+                    await self._route(fetch, call)
         finally:
             for call in filter(None, calls):
-                call.cancel()
-            if self._plan.has_links:
-                self._context.calls.forget()
+                call[0].cancel()
+            if plan.calls_again:
+                context.calls.forget()
 
-    async def write(self) -> None:
-        """When it is cancelled, a write that has started goes on, and nothing more starts."""
-        calls, routes, stopped = self._context.calls, self._plan.routes, None
+    def start(self, context: Context, fetch: Fetch, arguments: Arguments | None) -> asyncio.Future[Reply]:
+        """With no `arguments`, those that the document gives."""
+        operation = fetch.route.operation
         try:
-            for turn, fetch in enumerate(routes, 1):
-                if stopped:
-                    message = f"Not sent, because {stopped}. Deal with that, then send it again."
-                    self._report.add(CallError(Code.NOT_RUN, message), fetch.answer.node, fetch.answer.path)
-                    continue
-                calls.forget()
-                calls.reserved = len(routes) - turn
-                stopped = await self._write(fetch)
-        finally:
-            calls.forget()
-
-    async def _write(self, fetch: Fetch) -> str | None:
-        """Says why no more may run, if that is so."""
-        call: Any = self._start(fetch)
-        self._report.writing(fetch, call)
-        try:
-            await asyncio.wait([call])
-        except asyncio.CancelledError:
-            if isinstance(call, Call) and not call.started:
-                call.cancel()
-            raise
-        await self._finish(fetch, [call], 0)
-        name = self._report.dotted(fetch.answer.path)
-        if fetch.answer.path not in self._report.written:
-            return f"{name} failed before it"
-        return None if call.finished else f"{name} may still be running"
-
-    def _start(self, fetch: Fetch) -> asyncio.Future[Reply] | None:
-        context, operation = self._context, fetch.route.operation
-        try:
-            arguments = context.arguments(fetch) if self._given is None else self._given
-            return context.calls.start(
-                operation, arguments, keep=self._plan.has_links and not operation.writes
-            )
-        except Exception as error:  # whatever it is, the writes before it must still be reported
+            arguments = context.arguments(fetch) if arguments is None else arguments
+            if fetch.each and not operation.writes:
+                return context.calls.share(operation, arguments)
+            return context.calls.start(operation, arguments, self._plan.calls_again and not operation.writes)
+        except Exception as error:  # whatever it is, the other routes must still be reported
             future = asyncio.get_running_loop().create_future()
             future.set_exception(error)
             return future
 
-    async def _finish(self, fetch: Fetch, calls: list[Any], turn: int) -> None:
-        """Put the route's answer in its place. Its call leaves `calls`, so that the body can be freed."""
-        answer, report, meter = fetch.answer, self._report, self._context.meter
+    async def answer(
+        self,
+        context: Context,
+        fetch: Fetch,
+        arguments: Arguments | None,
+        path: Path,
+        item: Any = NO_ITEM,
+        call: list[asyncio.Future[Reply]] | None = None,
+    ) -> Raw | None:
+        """One call's part of the response. A `call` that has started leaves its list, to free its body."""
+        report, meter = self._report, context.meter
         try:
-            reply, calls[turn] = await calls[turn], None
-            report.answered(answer.path, fetch, reply)
-            if (size := self._transcoded + reply.size) > _BYTES_PER_TURN:
-                size = 0
-                await asyncio.sleep(0)
-            self._transcoded = size
-            if (json := transcoded(fetch, reply)) is None:
-                arguments = self._context.arguments(fetch) if self._given is None else self._given
-                writing = Output(self._context, report).write(fetch, arguments, reply)
-                del reply
-                value = await writing
-            elif len(json) > meter.room:
-                raise meter.too_large()
+            output = Output(context, report, path, item) if fetch.lists else None
+            if arguments is None and (output or fetch.route.operation.paging):
+                arguments = context.arguments(fetch)
+            if output:
+                reply = await output.reader.call(fetch, arguments or {})
             else:
-                meter.room -= len(json)
-                value = Raw(json)
+                reply = await (call.pop() if call else self.start(context, fetch, arguments))
+            report.answered(path, fetch, reply)
+            self._unbroken += reply.size + _BYTES_PER_CALL
+            if self._unbroken > _BYTES_PER_TURN:
+                self._unbroken = 0
+                await asyncio.sleep(0)
+            if (json := transcoded(fetch, reply)) is None:
+                arguments = context.arguments(fetch) if arguments is None else arguments
+                writing = (output or Output(context, report, path, item)).write(fetch, arguments, reply)
+                del reply
+                return await writing
+            if len(json) > meter.room:
+                raise meter.too_large()
+            meter.room -= len(json)
+            if arguments is not None:
+                for below, entry in unread_of(context, fetch, arguments, reply).items():
+                    report.extend("pages", (*path, *below), entry)
+            return Raw(json)
         except Exception as error:
-            report.failed(fetch, name_arguments(error, fetch) if isinstance(error, CallError) else error)
-            return
+            report.failed(fetch, path, error)
+            return None
+
+    def put(self, path: Path, value: Any) -> None:
         data = self.data
-        for key in answer.path[:-1]:
+        for key in path[:-1]:
             data = data[key]
-        data[answer.path[-1]] = value
+        data[path[-1]] = value
+
+    async def _route(self, fetch: Fetch, call: list[asyncio.Future[Reply]]) -> None:
+        path = fetch.answer.path
+        self.put(path, await self.answer(self._context, fetch, self._given, path, NO_ITEM, call))
 
 
 def _copied(groups: dict[Any, Any]) -> dict[Any, Any]:

@@ -67,6 +67,11 @@ class Shaper:
         """Then a part of the rows gives a wrong result, and not just a short one."""
         return bool(self.groups or self._shaping.sorts)
 
+    @property
+    def held(self) -> int:
+        """How many rows it has kept so far."""
+        return len(self._kept[0])
+
     async def feed(self, lists: list[list[Any]]) -> None:
         every_row = lists[0] if len(lists) == 1 else list(chain.from_iterable(lists))
         every_owner = list(chain.from_iterable(map(repeat, range(len(lists)), map(len, lists))))

@@ -6,12 +6,14 @@ from typing import Any
 import msgspec
 
 from gqlmcp import jsonio
+from gqlmcp.engine.run.account import numbers_of
 from gqlmcp.errors import Code
 from gqlmcp.server.mcp.cutting import MARK, Cut, Cutter, Fitted
 
 _FIRST_NOTICE = 640
 """Room for the first notice at its longest. It must leave some of the smallest `max_result_bytes`."""
 _SHOWN_PATH = 160
+_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +28,28 @@ class Advice:
 def truncate(body: bytes, limit: int, advice: Advice) -> bytes:
     if len(body) <= limit:
         return body
+    body, accounts = _without_accounts(body, limit) if b'"each":{' in body else (body, None)
+    if accounts is None:
+        return jsonio.dumps(_cut(body, limit, advice))
+    response = _cut(body, limit - len(accounts) - len(',"extensions":{"each":}'), advice)
+    others = jsonio.loads_own(jsonio.dumps(response.get("extensions", {})))
+    return jsonio.dumps({**response, "extensions": {"each": msgspec.Raw(accounts), **others}})
+
+
+def _without_accounts(body: bytes, limit: int) -> tuple[bytes, bytes | None]:
+    """`extensions.each` is never cut. If it would take half of the room, it keeps only its numbers."""
+    response = _members(body)
+    extensions = _members(response.get("extensions", b"{}"))
+    if "each" not in extensions:
+        return body, None
+    accounts = bytes(extensions.pop("each"))
+    if len(accounts) > limit // 2:
+        accounts = jsonio.dumps({path: numbers_of(one) for path, one in jsonio.loads(accounts).items()})
+    return jsonio.dumps({**response, "extensions": extensions}), accounts
+
+
+def _cut(body: bytes, limit: int, advice: Advice) -> dict[str, Any]:
+    limit = max(limit, _FIRST_NOTICE + 200)
     cutter = Cutter(body)
     reserved = _FIRST_NOTICE
     fitted = cutter.fit(limit - reserved)
@@ -35,12 +59,14 @@ def truncate(body: bytes, limit: int, advice: Advice) -> bytes:
     return _with_errors(fitted, _notices(fitted.cuts, limit - fitted.size - len(',"errors":[]'), advice))
 
 
-def _with_errors(fitted: Fitted, notices: list[msgspec.Raw]) -> bytes:
-    response: dict[str, Any] = fitted.value
+def _with_errors(fitted: Fitted, notices: list[msgspec.Raw]) -> dict[str, Any]:
+    response: dict[str, Any] = (
+        _members(fitted.value) if isinstance(fitted.value, msgspec.Raw) else fitted.value
+    )
     errors = response.get("errors", [])
     if isinstance(errors, msgspec.Raw):
         errors = jsonio.loads_deep(bytes(errors))
-    return jsonio.dumps({**response, "errors": [*errors, *notices]})
+    return {**response, "errors": [*errors, *notices]} if notices else response
 
 
 def _notices(cuts: list[Cut], room: int, advice: Advice) -> list[msgspec.Raw]:

@@ -45,7 +45,7 @@ async def test_each_mode_has_its_tools_and_only_the_writer_is_destructive(simple
 
 
 def test_the_tool_lists_keep_to_their_budgets_and_readiness_knows_their_sizes(simple, progressive, tools):
-    assert listed_bytes(simple) <= 1_100
+    assert listed_bytes(simple) <= 1_200
     assert listed_bytes(progressive) <= 2_600
     bridge = Bridge(app, allow_mutation=True, output_schemas=True)
     assert context_costs(bridge.engine, bridge.discovery) == {

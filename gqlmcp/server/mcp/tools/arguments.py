@@ -74,6 +74,15 @@ class FlatArguments:
                 request.setdefault(BODY, {})[argument.key] = value
         return request
 
+    def named(self, request: Arguments) -> dict[str, Any]:
+        """The way back: a request as the tool's arguments."""
+        values = {}
+        for name, argument in self.by_name.items():
+            holder: Any = request if argument.key is None else request.get(BODY) or {}
+            if (key := argument.slot if argument.key is None else argument.key) in holder:
+                values[name] = holder[key]
+        return values
+
     def _conform(self, value: Any, shape: Shape, name: str, depth: int) -> Any:
         """Refuse what a GraphQL argument would refuse by its type. The rest is for the app to judge."""
         if depth > self._max_depth:

@@ -17,6 +17,8 @@ _requests = logging.getLogger("gqlmcp.request")
 
 JsonSchema = dict[str, Any]
 
+DRY_RUN = "dry_run"
+DRY_RUN_SCHEMA = {"type": "boolean", "description": "Only list the writes."}
 READS = {"readOnlyHint": True}
 WRITES = {"readOnlyHint": False, "destructiveHint": True}
 
@@ -79,6 +81,13 @@ def result_size_meta(settings: Settings) -> dict[str, Any] | None:
     if settings.max_result_bytes <= _CLAUDE_CODE_DEFAULT_CHARS:
         return None
     return {"anthropic/maxResultSizeChars": min(settings.max_result_bytes, _CLAUDE_CODE_MAX_CHARS)}
+
+
+def dry_run_of(value: Any) -> bool:
+    """Some models write a boolean as text."""
+    if value not in (None, True, False, "true", "false"):
+        raise bad_argument(DRY_RUN, "must be true or false.")
+    return value in (True, "true")
 
 
 def answer_with(outcome: Outcome, settings: Settings, advice: Advice) -> Answer:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from gqlmcp import jsonio
 from gqlmcp.engine.messages import Request
 from gqlmcp.server.mcp.tools.definitions import (
+    DRY_RUN,
+    DRY_RUN_SCHEMA,
     READS,
     WRITES,
     Answer,
@@ -18,6 +20,7 @@ from gqlmcp.server.mcp.tools.definitions import (
     answer_with,
     bad_argument,
     check_names,
+    dry_run_of,
     object_schema,
     result_size_meta,
 )
@@ -63,10 +66,8 @@ def graphql_tools(mode: str, engine: "Engine", discovery: "Discovery") -> list[D
     read = _executor(engine, _USE_MUTATION_TOOL if writes else _WRITES_ARE_OFF)
     tools.append(Definition("graphql_query", "Query", description, _DOCUMENT, READS, read, meta=meta))
     if writes:
-        write = _executor(engine, None)
-        tools.append(
-            Definition("graphql_mutation", "Mutation", _MUTATION, _DOCUMENT, WRITES, write, meta=meta)
-        )
+        write, schema = _executor(engine, None), _with_dry_run(_DOCUMENT)
+        tools.append(Definition("graphql_mutation", "Mutation", _MUTATION, schema, WRITES, write, meta=meta))
     return tools
 
 
@@ -102,15 +103,22 @@ def _lookup(
     return Definition(name, title, description, schema, READS, run)
 
 
+def _with_dry_run(schema: JsonSchema) -> JsonSchema:
+    return {**schema, "properties": {**schema["properties"], DRY_RUN: DRY_RUN_SCHEMA}}
+
+
 def _executor(engine: "Engine", no_mutation: str | None) -> Callable[..., Any]:
+    accepted = _ACCEPTED if no_mutation else _with_dry_run(_ACCEPTED)
+
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
-        check_names(arguments, _ACCEPTED)
+        check_names(arguments, accepted)
         query, variables = arguments["query"], arguments.get("variables")
         if not isinstance(query, str):
             raise bad_argument("query", "must be a string.")
         variables = None if variables is None else _variables(variables)
         name = _text(arguments, "operationName") if arguments.get("operationName") else None
-        outcome = await engine.execute(Request(query, variables, name, caller, no_mutation))
+        dry_run = dry_run_of(arguments.get(DRY_RUN))
+        outcome = await engine.execute(Request(query, variables, name, caller, no_mutation, dry_run=dry_run))
         return answer_with(outcome, engine.settings, _ADVICE)
 
     return run

@@ -86,7 +86,9 @@ def route_tool(name: str, operation: Operation, engine: "Engine") -> Definition:
         fields = _selection(values.pop(FIELDS, None)) if selects else None
         is_large = len(jsonio.dumps(values)) > _LARGE_ARGUMENTS
         request = await asyncio.to_thread(flat.request, values) if is_large else flat.request(values)
-        answer = answer_with(await engine.call(operation, request, fields, caller), settings, advice)
+        answer = answer_with(
+            await engine.call(operation, request, fields, caller, flat.named), settings, advice
+        )
         if _clients_can_parse(answer.text):
             answer.structured = answer.text
         elif output_schema:

@@ -16,6 +16,8 @@ from graphql import (
 from gqlmcp.catalog.shapes import Anything, Choice, ListOf, Object, Property, Ref, Scalar, Shape
 from gqlmcp.engine.messages import Request
 from gqlmcp.server.mcp.tools.definitions import (
+    DRY_RUN,
+    DRY_RUN_SCHEMA,
     READS,
     WRITES,
     Answer,
@@ -23,6 +25,7 @@ from gqlmcp.server.mcp.tools.definitions import (
     JsonSchema,
     answer_with,
     check_names,
+    dry_run_of,
     object_schema,
     result_size_meta,
 )
@@ -51,10 +54,15 @@ _SCALARS: dict[str, Shape] = {
 
 def saved_tool(saved: "SavedOperation", engine: "Engine") -> Definition:
     schema = _input_schema(saved)
+    # A variable of that name comes first.
+    if previews := saved.writes and DRY_RUN not in schema["properties"]:
+        schema["properties"][DRY_RUN] = DRY_RUN_SCHEMA
 
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
         check_names(arguments, schema)
-        outcome = await engine.execute(Request(saved.query, arguments, saved.name, caller))
+        variables = dict(arguments)
+        dry_run = previews and dry_run_of(variables.pop(DRY_RUN, None))
+        outcome = await engine.execute(Request(saved.query, variables, saved.name, caller, dry_run=dry_run))
         return answer_with(outcome, engine.settings, Advice("narrow it with the arguments"))
 
     description = saved.description or f"Run the saved operation {saved.name}."

@@ -1,0 +1,184 @@
+"""Plans `@export` and `@each`: who sets each variable, who uses it, and so which routes may run together."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from graphql import (
+    DirectiveNode,
+    FieldNode,
+    GraphQLInputObjectType,
+    GraphQLList,
+    Node,
+    StringValueNode,
+    VariableNode,
+    get_named_type,
+    get_nullable_type,
+    is_leaf_type,
+)
+
+from gqlmcp.catalog.model import BODY
+from gqlmcp.engine.document.inputs import InputPlaces, argument_of, directive_of
+from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.steps import Each, Export, Fetch, FieldStep, Plan, Use, inner_steps
+from gqlmcp.engine.refusal import invalid, refuse, refused_at
+from gqlmcp.engine.shaping.comparison import Family, family_of
+from gqlmcp.schema.scalars import DECIMAL, JSON
+
+
+def plan_steps(plan: Plan, inputs: InputPlaces) -> None:
+    known: dict[str, Export] = {}
+    in_stage: set[str] = set()
+    for fetch in plan.routes:
+        chains = list(_chains([fetch.answer])) if inputs.has_steps or inputs.variables else []
+        exports = any(directive_of(chain[-1].node, "export") for chain in chains)
+        for chain in chains:
+            _note_uses(fetch, chain, inputs, known)
+            if plan.writes:
+                plan.filter_variables += _filter_variables(chain[-1], inputs, exports)
+        fetch.each = _each(fetch, known)
+        writes = fetch.route.operation.writes
+        after_write = not plan.stages or plan.stages[-1][0].route.operation.writes
+        if writes or after_write or not in_stage.isdisjoint(use.name for use in fetch.uses):
+            plan.stages.append([])
+            in_stage.clear()
+        plan.stages[-1].append(fetch)
+        for chain in chains:
+            if node := directive_of(chain[-1].node, "export"):
+                export = _export(fetch, chain, node, known)
+                in_stage.add(export.name)
+                for step in chain:
+                    step.is_exported = True
+
+
+def require_filters(plan: Plan, values: Values) -> None:
+    """Elsewhere such a condition is dropped. In a mutation, that slip would select every row."""
+    for node, takes_null in plan.filter_variables:
+        name = node.name.value
+        if name not in values.variables or (values.variables[name] is None and not takes_null):
+            state = "null" if name in values.variables else "unset"
+            message = (
+                f"${name} is {state}, so its filter would select every row. Give it a value, or remove it."
+            )
+            raise refuse("variables", message, node)
+
+
+def _chains(chain: list[FieldStep]) -> Iterator[list[FieldStep]]:
+    """Each selected step with those above it."""
+    yield chain
+    for step in inner_steps(chain[-1]):
+        yield from _chains([*chain, step])
+
+
+def _note_uses(
+    fetch: Fetch, chain: list[FieldStep], inputs: InputPlaces, known: Mapping[str, Export]
+) -> None:
+    step = chain[-1]
+    holders: list[FieldNode | DirectiveNode] = [step.node, *(step.node.directives or ())]
+    for holder in holders:
+        for node, expected in inputs.by_holder.get(id(holder), ()):
+            name = node.name.value
+            if name in inputs.exported and name not in known:
+                advice = "Put the field that exports it first, in a route of its own."
+                raise _refusal(node, f"${name} is used before it is set. {advice}")
+            if id(node) in inputs.stepped:
+                use = Use(name, node, expected or JSON, holder, step)
+                _check_type(use, known.get(name), fetch)
+                fetch.uses.append(use)
+    if step is not fetch.answer and (misplaced := directive_of(step.node, "each")):
+        raise _refusal(misplaced, "@each goes on a route's own field. A link already runs for each row.")
+    if step.is_item and ((fetch.gathers and len(chain) > 2) or any(one.link for one in chain)):
+        raise _refusal(step.node, f"Select `_each` directly inside '{fetch.answer.name}'.")
+
+
+def _filter_variables(
+    step: FieldStep, inputs: InputPlaces, exports: bool
+) -> Iterator[tuple[VariableNode, bool]]:
+    """Those of `@where`; and, where a route `exports`, all others that could narrow what it reads."""
+    holders: list[FieldNode | DirectiveNode] = [
+        node for node in step.node.directives or () if exports or node.name.value == "where"
+    ]
+    if exports and not step.fetch.route.operation.writes:
+        holders.append(step.node)
+    for holder in holders:
+        nullable = [argument_of(holder, name) for name in ("eq", "ne") if holder is not step.node]
+        for node, _ in inputs.by_holder.get(id(holder), ()):
+            if id(node) not in inputs.stepped:
+                yield node, any(node is one for one in nullable)
+
+
+def _each(fetch: Fetch, known: Mapping[str, Export]) -> Each | None:
+    if (node := directive_of(fetch.answer.node, "each")) is None:
+        return None
+    source = argument_of(node, "in")
+    if not isinstance(source, VariableNode):
+        raise _refusal(
+            node, "`in:` takes a variable, which then stands for each item: `f(id: $id) @each(in: $id)`."
+        )
+    name, export = source.name.value, known.get(source.name.value)
+    if fetch.route.operation.writes and argument_of(node, "max") is None:
+        raise _refusal(node, f"A write needs the most items that you expect: `@each(in: ${name}, max: 100)`.")
+    if not any(use.holder is fetch.answer.node for use in fetch.uses):
+        raise _refusal(node, f"The arguments do not use ${name}, so every call would be the same.")
+    if export and export.is_list is False and export.step.is_list is False:
+        raise _refusal(node, f"${name} holds one value. Remove @each.")
+    return Each(name, node)
+
+
+def _export(fetch: Fetch, chain: list[FieldStep], node: DirectiveNode, known: dict[str, Export]) -> Export:
+    step, written = chain[-1], argument_of(node, "as")
+    assert isinstance(written, StringValueNode)
+    name = written.value
+    if any(one.repeats for one in chain) or (step.flatten and step.node.selection_set):
+        raise _refusal(node, "@export cannot be on a flattened list, or inside a recursive field. Move it.")
+    # A flattened list is no level of the response.
+    levels = [one for one in chain if not (one.flatten and one.node.selection_set)]
+    above = [one.is_list for one in levels[:-1]] + [True] * bool(fetch.each)
+    export = Export(name, step, levels, any(above) or (None if None in above else False))
+    if (first := known.setdefault(name, export)) is export:
+        fetch.exports.append(export)
+    elif first.step.path != step.path:
+        raise _refusal(node, f"${name} is exported twice. Give each export a name of its own.")
+    return export
+
+
+def _check_type(use: Use, export: Export | None, fetch: Fetch) -> None:
+    """What the types alone rule out. The values are checked again when they are known."""
+    if export is None or use.expected is JSON or (named := get_named_type(use.expected)) is JSON:
+        return
+    step = export.step
+    leaf = DECIMAL if step.aggregate else step.calc.leaf if step.calc else step.type
+    if step.aggregate and step.aggregate.name in ("min", "max"):
+        leaf = step.aggregate.input.leaf
+    given, wanted = family_of(leaf), family_of(named) if is_leaf_type(named) else Family.OTHER
+    given = Family.OTHER if step.selected and leaf is not JSON else given
+    if given is not None and wanted is not None and not _fits(given, wanted, named, use):
+        raise _refusal(
+            use.node,
+            f"${use.name} is exported from '{step.name}', a {leaf}, and {use.expected} is expected here.",
+        )
+    is_item = fetch.answer.node is use.holder and directive_of(fetch.answer.node, "each")
+    takes_list = isinstance(get_nullable_type(use.expected), GraphQLList)
+    if step.is_list and not (step.flatten or step.calc or takes_list or is_item):
+        raise _refusal(
+            use.node, f"${use.name} is a list, and one value is expected here. Add @each(in: ${use.name})."
+        )
+
+
+def _fits(given: Family, wanted: Family, named: Any, use: Use) -> bool:
+    if Family.OTHER in (given, wanted):
+        return given is Family.OTHER and isinstance(named, GraphQLInputObjectType)
+    if {given, wanted} == {Family.TEXT, Family.MOMENT} or (named is DECIMAL and given is Family.TEXT):
+        return True
+    return given is wanted or (given is Family.NUMBER and named.name == "String" and bool(parameter_of(use)))
+
+
+def parameter_of(use: Use) -> str | None:
+    """Where it goes, if it is a whole argument that is sent as text. There `7` and `"7"` are the same."""
+    for argument in use.holder.arguments or () if use.holder is use.step.node else ():
+        if argument.value is use.node and (slot := use.step.fetch.route.slots[argument.name.value]) != BODY:
+            return slot[0]
+    return None
+
+
+def _refusal(node: Node, message: str) -> Exception:
+    return refused_at(node, invalid(message))

@@ -1,0 +1,234 @@
+"""Streams a paged route's rows through the steps that need more than one page."""
+
+from asyncio import Future
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from gqlmcp import jsonio
+from gqlmcp.catalog.model import Arguments
+from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.engine.document.inputs import directive_of
+from gqlmcp.engine.paging import Page, Pages, Progress
+from gqlmcp.engine.plan.steps import Fetch, FieldStep
+from gqlmcp.engine.run.link_answers import for_links
+from gqlmcp.engine.run.links import placed, values_at
+from gqlmcp.engine.run.transcode import decoded
+from gqlmcp.engine.run.unread import PagedReply, entry_of, places_of_rows
+from gqlmcp.engine.shaping.directives import Shaped, Shaper
+from gqlmcp.errors import CallError, Code
+from gqlmcp.upstream import Reply
+
+if TYPE_CHECKING:
+    from gqlmcp.engine.run.reader import RowReader
+
+
+class _Anywhere(Collection[Keys]):
+    """The places of a route that has `@all` itself."""
+
+    def __contains__(self, place: object) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator[Keys]:
+        yield ()
+
+    def __len__(self) -> int:
+        return 1
+
+
+class _Sink:
+    """Takes the rows for one step, page by page, and keeps what its directives need."""
+
+    def __init__(self, reader: "RowReader", step: FieldStep) -> None:
+        self.step = step
+        self.rows: list[Any] = []
+        self.settled_at_once = False
+        self.wanted: int | None = None
+        """How many rows settle it, if that is known beforehand. 0 if it only counts them."""
+        self.exhaustive = True
+        self.only_counts = False
+        self.shaper = None
+        if shaping := step.shaping:
+            operands = reader.context.operands[step]
+            self.shaper = Shaper(reader, step, operands, 1)
+            window, one_for_one = operands.window, not (operands.filters or step.holds_flatten)
+            self.only_counts = window is not None and window.stop == window.start
+            if not window or window.stop is None or shaping.per or self.shaper.groups is not False:
+                return
+            if self.only_counts:
+                self.wanted, self.exhaustive = (0, False) if one_for_one else (None, True)
+            elif not shaping.sorts:
+                self.wanted, self.exhaustive = window.stop if one_for_one else None, False
+
+    @property
+    def is_settled(self) -> bool:
+        return self.shaper is not None and self.shaper.is_settled
+
+    @property
+    def held(self) -> int:
+        return self.shaper.held if self.shaper else len(self.rows)
+
+    async def feed(self, rows: list[Any]) -> None:
+        if self.shaper:
+            await self.shaper.feed([rows])
+        else:
+            self.rows += rows
+
+    async def finish(self, progress: Progress, doubt: CallError | None, count: int | None) -> Shaped:
+        """`count` is that of all rows, where it is certain."""
+        shaped = await self.shaper.finish() if self.shaper else Shaped([self.rows])
+        if self.wanted == 0 and count is not None:
+            return Shaped(shaped.lists, [count])
+        if doubt or not (progress.complete and progress.from_start):
+            shaped.counts = None
+        if doubt and not self.settled_at_once and not (self.is_settled and progress.gave_up):
+            if progress.gave_up and self.shaper and self.shaper.needs_every_row:
+                return Shaped([doubt])
+            shaped.doubts[0] = doubt
+        return shaped
+
+
+class PagedRead:
+    """One call of a route or a link, and the further pages that its steps need."""
+
+    def __init__(
+        self, reader: "RowReader", fetch: Fetch, arguments: Arguments, call: Callable[..., Future[Reply]]
+    ) -> None:
+        self._reader = reader
+        self._fetch = fetch
+        self._arguments = arguments
+        self._call = partial(call, fetch.route.operation)
+        self._bytes = 0
+
+    async def reply(self, exhaustive: bool = False) -> PagedReply:
+        """The last page's envelope around the first page's rows. The reader keeps each step's own result."""
+        fetch, calls = self._fetch, self._reader.context.calls
+        paging = fetch.route.operation.paging
+        sinks = {at: [_Sink(self._reader, step) for step in steps] for at, steps in fetch.lists.items()}
+        likely = sinks.get(paging.rows) if paging and paging.rows is not None else None
+        likely = likely or [sink for own in sinks.values() for sink in own]
+        wanted = [sink.wanted for sink in likely]
+        pages = Pages(
+            fetch.route.operation,
+            self._arguments,
+            self._call,
+            lambda: calls.left,
+            places=_Anywhere() if fetch.reads_all else sinks,
+            wanted=None if None in wanted else max(filter(None, wanted), default=0),
+            exhaustive=exhaustive or not likely or any(sink.exhaustive for sink in likely),
+            onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
+        )
+        try:
+            return await self._read(pages, sinks, exhaustive) or await self.reply(exhaustive=True)
+        finally:
+            pages.close()
+
+    async def _read(self, pages: Pages, by_place: dict[Keys, list[_Sink]], again: bool) -> PagedReply | None:
+        """None if the rows must all be read after all, since the route's own total could not be proved."""
+        page = await pages.next()
+        assert page is not None
+        first, cut = replace(pages.progress), _cut_short(page.reply)
+        at = () if cut else first.rows_at
+        sinks = by_place.get(at, []) if at is not None else []
+        if at is None or (first.complete and first.from_start and not cut):
+            return PagedReply.of(page.reply, notice=page.reply.notice or first.doubt)
+        if not sinks and not self._fetch.reads_all:
+            return PagedReply.of(page.reply, unread=self._unread(at, [], first, first))
+        holders = [one for one, _ in places_of_rows(self._fetch, at) if one.keys != at]
+        whole: list[Any] | None = [] if holders and self._fetch.reads_all else None
+        reply, envelope, rows = await self._stream(pages, page, at, sinks, whole, again)
+        count = await pages.count() if any(sink.wanted == 0 for sink in sinks) and not cut else None
+        progress = replace(pages.progress, gave_up=True, doubt=cut) if cut else pages.progress
+        uncounted = count is None and any(sink.wanted == 0 for sink in sinks)
+        if uncounted and progress.from_start and not (again or progress.doubt):
+            return None
+        envelope = placed(envelope, at, rows if whole is None else whole)
+        value = await for_links(self._reader.meter, self._fetch, self._arguments, envelope)
+        for sink in sinks:
+            shaped = await sink.finish(progress, progress.doubt or self._one_page(sink, progress), count)
+            self._reader.keep_streamed(sink.step, values_at([envelope, value], at), shaped)
+        notice = progress.doubt if whole is not None else reply.notice
+        unread = self._unread(at, sinks, first if whole is None else progress, progress)
+        return PagedReply.of(
+            reply, json=None, value=value, size=0, notice=notice, unread=unread, is_merged=True
+        )
+
+    async def _stream(
+        self, pages: Pages, page: Page, at: Keys, sinks: list[_Sink], whole: list[Any] | None, to_end: bool
+    ) -> tuple[Reply, Any, list[Any]]:
+        """Gives the last reply, its value, and the rows of the first. `whole` takes every row as sent."""
+        reader, fetch, first_rows = self._reader, self._fetch, None
+        while True:
+            await reader.earn(page.reply)
+            value = decoded(fetch, page.reply)
+            sent = _rows_of(value, at, page)
+            linked = await for_links(reader.meter, fetch, self._arguments, value)
+            rows = sent if linked is value else _rows_of(linked, at, page)
+            for sink in sinks:
+                await sink.feed(rows)
+                sink.settled_at_once |= first_rows is None and sink.is_settled
+            first_rows = list(sent) if first_rows is None else first_rows
+            if whole is not None:
+                whole += sent
+            self._check_memory(page.reply, sent, max([len(whole or ()), *(sink.held for sink in sinks)]))
+            enough = whole is None and all(
+                one.is_settled or (one.wanted == 0 and not to_end) for one in sinks
+            )
+            if enough or (following := await pages.next()) is None:
+                return page.reply, value, first_rows
+            page = following
+
+    def _check_memory(self, reply: Reply, rows: list[Any], held: int) -> None:
+        """Rows that are held to the end are for the response, so they are bounded as that is."""
+        self._bytes += reply.size
+        meter = self._reader.meter
+        if rows and self._bytes > meter.room and held > len(rows):
+            sample = rows[:: max(1, len(rows) // 8)]
+            if held * len(jsonio.dumps(sample)) // len(sample) > meter.room:
+                raise meter.too_large()
+
+    def _one_page(self, sink: _Sink, progress: Progress) -> CallError | None:
+        """For rows that are unread because the caller named a page."""
+        step, shaping = sink.step, sink.step.shaping
+        if sink.is_settled or (progress.complete and (progress.from_start or not sink.only_counts)):
+            return None
+        rows = f"{progress.read:,} of {progress.total:,}" if progress.total else f"{progress.read:,}"
+        said = (
+            f"Read {rows} rows of {self._fetch.route.operation.label}, since a paging argument names a page."
+        )
+        advice = "Leave out the paging arguments to read every page, or add @all to read on from this one."
+        if shaping and (shaping.slice or not shaping.only_slices):
+            details = {"read": progress.read} | ({"total": progress.total} if progress.total else {})
+            return CallError(Code.INCOMPLETE, f"{said} The directives saw only those. {advice}", **details)
+        if step.is_exported:
+            self._reader.evidence.warn(step, f"{said} Only those are exported. {advice}")
+        return None
+
+    def _unread(self, at: Keys, sinks: list[_Sink], plain: Progress, streamed: Progress) -> dict[Keys, Any]:
+        """`plain` is how far the rows were read for the steps that take no pages of their own."""
+        taking, unread = {sink.step for sink in sinks}, {}
+        for step, path in places_of_rows(self._fetch, at):
+            if not (progress := streamed if step in taking else plain).complete:
+                unread[path] = entry_of(self._reader.context, self._fetch, self._arguments, progress)
+        return unread
+
+
+def _has_all(sink: _Sink) -> bool:
+    return directive_of(sink.step.node, "all") is not None
+
+
+def _rows_of(value: Any, at: Keys, page: Page) -> list[Any]:
+    """Without those that an earlier page gave. A route may leave an empty list out."""
+    (rows,) = values_at([value], at)
+    if type(rows) is not list:
+        return []
+    return [row for index, row in enumerate(rows) if index not in page.repeated] if page.repeated else rows
+
+
+def _cut_short(reply: Reply) -> CallError | None:
+    """For a stream that was cut at its bound."""
+    if reply.notice is None or type(reply.value) is not list:
+        return None
+    message = f"The directives saw only the first {len(reply.value):,} items. {reply.notice.message}"
+    return CallError(Code.INCOMPLETE, message, read=len(reply.value))
