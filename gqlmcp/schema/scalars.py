@@ -65,10 +65,15 @@ def scalar(
     )
 
 
+def _misfit(name: str, expected: str, value: Any) -> GraphQLError:
+    advice = " A route runs for each item of a list variable with @each." if isinstance(value, list) else ""
+    return GraphQLError(f"{name} takes {expected}, not {reprlib.repr(value)}.{advice}")
+
+
 def _only(name: str, expected: str, *types: type) -> Callable[[Any], Any]:
     def accept(value: Any) -> Any:
         if type(value) not in types:
-            raise GraphQLError(f"{name} takes {expected}, not {reprlib.repr(value)}.")
+            raise _misfit(name, expected, value)
         return value
 
     return accept
@@ -80,7 +85,7 @@ def _integer(value: Any) -> int:
         return int(value)
     if type(value) is int or (isinstance(value, float) and value.is_integer() and abs(value) <= 2**53):
         return int(value)
-    raise GraphQLError(f"BigInt takes an integer, not {reprlib.repr(value)}.")
+    raise _misfit("BigInt", "an integer", value)
 
 
 def _decimal(value: Any) -> Any:
@@ -97,7 +102,7 @@ ANY_BUILT_IN = ("Int", "Float", "String", "ID", "Boolean")
 
 JSON = scalar(
     "JSON",
-    "Any JSON value. Take it whole, or select its keys as on an object.",
+    "Any JSON value. Take it whole, or select inside it as on an object.",
     lambda value: value,
     ANY_BUILT_IN,
 )

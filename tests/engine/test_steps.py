@@ -149,7 +149,7 @@ EACH = f"{FIRST} {ARCHIVE} @each(in: $id, max: 300) {{ id }}"
         (steps(EACH, " ", "($id: JSON)"), {"id": [1, "x"]}, "Item 1 of $id"),
         (steps(f"{ARCHIVE} {{ id }}", " ", "($id: [Int!]!)"), {"id": [1]}, "@each(in: $id"),
         (steps(f"{ARCHIVE} {{ id }}", " ", "($id: Int!)"), {"id": [1]}, "@each(in: $id"),
-        (steps("delete_order(order_id: [1, 2])", " "), {}, "@each(in: $ids"),
+        (steps("delete_order(order_id: [1, 2])", " "), {}, "with @each"),
         (steps("delete_order(order_id: $one) @each(in: $id, max: 9)"), {}, "write $id itself"),
         (steps("delete_order(order_id: $id) @each(in: $id, max: 9) { _each }"), {}, "order of its items"),
         (steps(COPY.replace("max: 5", "max: 1"), TWO), {}, "$new has 2 items, and `max` is 1"),
