@@ -8,6 +8,7 @@ import msgspec
 
 MAX_DEPTH = 4096
 _TOKEN = re.compile(rb'\s*("[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},:]|[^\s\[\]{},:"]+)', re.DOTALL)
+_STARTS_CONTAINER = re.compile(r"\s*[\[{]").match
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 """An escaped backslash, a pair of surrogates, or in the group one that stands alone."""
 
@@ -60,6 +61,14 @@ def well_formed(data: bytes) -> bytes:
     """The JSON with U+FFFD for each broken character, such as an emoji that was cut in half."""
     data = data.decode(errors="replace").encode()
     return _ESCAPE.sub(lambda escape: b"\\ufffd" if escape[1] else escape[0], data)
+
+
+def container_in(text: str) -> list[Any] | dict[str, Any] | None:
+    """The list or the object that a text spells, if it spells one."""
+    try:
+        return loads(text) if _STARTS_CONTAINER(text) else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def loads_own(data: bytes) -> Any:

@@ -9,13 +9,15 @@ from gqlmcp.catalog.links import find_links
 from gqlmcp.catalog.media_variants import media_variants
 from gqlmcp.catalog.model import Catalog, Operation, Result
 from gqlmcp.catalog.names import pascal
-from gqlmcp.catalog.openapi.bodies import read_body
+from gqlmcp.catalog.openapi.bodies import body_parameters, read_body
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
 from gqlmcp.catalog.openapi.endpoints import Endpoint, find_endpoints, group_of_tag
 from gqlmcp.catalog.openapi.parameters import ParameterReader
+from gqlmcp.catalog.openapi.path_values import read_path_values
 from gqlmcp.catalog.openapi.results import read_result, response_headers
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paging.attach import with_paging
+from gqlmcp.catalog.path_values import variable_name
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, router_of, shadowed
 from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.headers import HeaderPolicy
@@ -28,6 +30,7 @@ from gqlmcp.catalog.policy.overrides import (
     changes_by_operation,
     settle_clashes,
 )
+from gqlmcp.catalog.policy.selectors import select_any
 from gqlmcp.catalog.status import Judge
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
@@ -51,7 +54,7 @@ def build_catalog(
         list(endpoints), {key for key, item in endpoints.items() if item.facts.hidden}, settings
     )
     headers = HeaderPolicy(source, settings, document_url)
-    reader = _OperationReader(source, list(endpoints.values()), facts, settings, headers)
+    reader = _OperationReader(source, endpoints, facts, settings, headers)
     read = [reader.read(exposure.classified(outline), endpoint) for outline, endpoint in endpoints.items()]
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
@@ -77,13 +80,19 @@ class _OperationReader:
     def __init__(
         self,
         document: Document,
-        endpoints: list[Endpoint],
+        outlines: Mapping[Operation, Endpoint],
         facts: Facts,
         settings: Settings,
         headers: HeaderPolicy,
     ) -> None:
         self._document = document
-        self.router = facts.router or router_of((item.key for item in endpoints), settings.slash_parameter)
+        self._nested_keys = settings.nested_keys
+        self._any_body = {item.label for item in select_any(settings.any_body, list(outlines), "--any-body")}
+        endpoints = list(outlines.values())
+        self._path_values = (
+            {} if facts.router else read_path_values(endpoints, document, settings.slash_parameter)
+        )
+        self.router = facts.router or router_of(self._path_values)
         self._shadowed = set() if facts.router else shadowed(self.router)
         from_fastapi = 2 * sum(item.from_fastapi for item in endpoints) > len(endpoints)
         self.shapes = ShapeReader(document, honour_access=not (facts.router or from_fastapi))
@@ -96,8 +105,8 @@ class _OperationReader:
             return operation
         if finding := self._obstacle(endpoint):
             return marked(operation, "skipped", finding)
-        parameters = self._parameters.read(endpoint)
-        body = read_body(endpoint, self._document, self.shapes)
+        parameters = self._parameters.read(endpoint, self._path_values.get(endpoint.key))
+        body = read_body(endpoint, self._document, self.shapes, operation.label in self._any_body)
         if body and not (body := self._headers.identity.closed_body(body, self.shapes.objects)):
             parameters.obstacle = free_keys("Its form")
         result = read_result(endpoint, self._document, self.shapes)
@@ -106,7 +115,9 @@ class _OperationReader:
             result = replace(result, headers=reported, others=others)
         operation = replace(
             operation,
-            parameters=tuple(parameters.arguments.values()),
+            parameters=(*parameters.arguments.values(), *(body_parameters(body) if body else ())),
+            # FastAPI reads neither dots nor brackets.
+            nested_keys=self._nested_keys or ("json" if endpoint.from_fastapi else None),
             credentials=tuple(parameters.credentials),
             body=body,
             result=result,
@@ -173,7 +184,9 @@ def _overridden(
 def _check_slash_parameters(settings: Settings, operations: list[Operation]) -> None:
     for name in settings.slash_parameter:
         variables = {
-            variable for operation in operations for variable in PATH_VARIABLE.findall(operation.path)
+            variable_name(variable)
+            for operation in operations
+            for variable in PATH_VARIABLE.findall(operation.path)
         }
         if name not in variables:
             raise SettingsError(f"--slash-parameter {name!r} is in no path.{did_you_mean(name, variables)}")

@@ -8,6 +8,9 @@ from typing import Literal
 
 MediaKind = Literal["json", "form", "multipart", "lines", "events", "text", "unknown", "binary"]
 
+OCTETS = "application/octet-stream"
+RECORD_SEPARATOR = b"\x1e"
+
 _KINDS: tuple[tuple[MediaKind, str], ...] = (
     ("events", r"text/event-stream"),
     ("lines", r".*[/+](x-)?(jsonl|ndjson|jsonlines|json-seq)|application/stream\+json"),

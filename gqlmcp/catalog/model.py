@@ -13,10 +13,13 @@ if TYPE_CHECKING:
 
 Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
 Status = Literal["typed", "json", "degraded", "skipped", "withheld"]
+NestedKeys = Literal["json", "dots", "brackets", "deep"]
 
 Slot = tuple[Location, str]
 """A place in a request: the location and the wire name."""
 BODY: Slot = ("body", "")
+CONTENT_TYPE: Slot = ("header", "content_type")
+"""The argument that chooses among the media types of a body."""
 EVENT_NAME = "_event"
 """The key that an object gains for the name of the server-sent event that carried it."""
 Arguments = dict[Slot, Any]
@@ -40,6 +43,10 @@ class Parameter:
     media_type: str | None = None
     """Set when the parameter has `content` in place of a style."""
     slashes: bool = False
+    form: str | None = None
+    """What a path value must look like to reach the route."""
+    may_hold_slashes: bool = False
+    """It takes none, but looks as if the service would."""
 
     @property
     def slot(self) -> Slot:
@@ -53,6 +60,7 @@ class Encoding:
     content_type: str | None = None
     style: str | None = None
     explode: bool | None = None
+    allow_reserved: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +72,23 @@ class Body:
     required: bool = False
     description: str | None = None
     encodings: Mapping[str, Encoding] = field(default_factory=dict)
+    slot: Slot = BODY
+    """The argument that gives its value. Any but `BODY` is among the operation's parameters."""
+    others: "tuple[Body, ...]" = ()
+    """The route's further media types. A call sends one."""
+    same_data: bool = False
+    """It has the schema of the main body in an encoding that gqlmcp does not write, such as XML."""
+    may_be_form: bool = True
+    """Whether a caller may label a file as a form."""
+
+    @property
+    def must_be_given(self) -> bool:
+        """It is required, and no other argument can stand in for it."""
+        return self.required and all(other.slot == BODY for other in self.others)
+
+    @property
+    def is_json_patch(self) -> bool:
+        return self.media_type.lower().startswith("application/json-patch")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +128,8 @@ class Operation:
     result: Result
     parameters: tuple[Parameter, ...] = ()
     body: Body | None = None
+    nested_keys: NestedKeys | None = "json"
+    """How an object is written inside a query parameter or a form. None where nobody has said."""
     lazy_paging: "LazyPaging | None" = None
     reason: str | None = None
     fix: str | None = None

@@ -1,9 +1,10 @@
 """The paths of a document: their parts, and the router that they stand in for."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 
 from gqlmcp.catalog.facts import OperationKey, RoutePattern
+from gqlmcp.catalog.path_values import ANY_SEGMENTS, ONE_SEGMENT, PathValue
 
 PATH_VARIABLE = re.compile(r"\{([^{}]+)\}")
 VERSION = re.compile(r"api|v?\d+([._-]\d+)*((alpha|beta|p|rc)\d*)*", re.IGNORECASE)
@@ -22,13 +23,18 @@ def unnamed(path: str) -> str:
     return PATH_VARIABLE.sub("{}", path)
 
 
-def router_of(keys: Iterable[OperationKey], slashes: Collection[str]) -> tuple[RoutePattern, ...]:
-    """OpenAPI has a concrete path match before a templated one."""
-    methods: dict[str, set[str]] = {}
-    for method, path in keys:
-        methods.setdefault(bare_path(path), set()).add(method)
-    paths = sorted(methods, key=lambda path: [*(_looseness(part, slashes) for part in path.split("/")), _END])
-    return tuple(RoutePattern(path, _regex(path, slashes), frozenset(methods[path]), path) for path in paths)
+def router_of(values: Mapping[OperationKey, Mapping[str, PathValue]]) -> tuple[RoutePattern, ...]:
+    """From each operation's variables. OpenAPI has a concrete path match before a templated one."""
+    methods: dict[tuple[str, str], set[str]] = {}
+    order: dict[tuple[str, str], list[int]] = {}
+    for (method, written), variables in values.items():
+        route = (path := bare_path(written), _regex(path, variables))
+        methods.setdefault(route, set()).add(method)
+        order[route] = order.get(route) or _looseness(path, variables)
+    return tuple(
+        RoutePattern(path, regex, frozenset(methods[path, regex]), path)
+        for path, regex in sorted(methods, key=order.__getitem__)
+    )
 
 
 def shadowed(router: Iterable[RoutePattern]) -> set[OperationKey]:
@@ -42,22 +48,22 @@ def shadowed(router: Iterable[RoutePattern]) -> set[OperationKey]:
     }
 
 
-def _looseness(segment: str, slashes: Collection[str]) -> int:
-    variables = PATH_VARIABLE.findall(segment)
-    if not variables:
-        return 0
-    if PATH_VARIABLE.fullmatch(segment):
-        return 3 if variables[0] in slashes else 2
-    return 1
+def _looseness(path: str, variables: Mapping[str, PathValue]) -> list[int]:
+    outline = PATH_VARIABLE.sub(lambda variable: variables[variable[1]].outline, path)
+    whole = {ONE_SEGMENT: 2, ANY_SEGMENTS: 3}
+    return [
+        *(whole.get(part, ONE_SEGMENT in part or ANY_SEGMENTS in part) for part in outline.split("/")),
+        _END,
+    ]
 
 
-def _regex(path: str, slashes: Collection[str]) -> str:
+def _regex(path: str, variables: Mapping[str, PathValue]) -> str:
     """With one group for each variable, in order, even where the path repeats one."""
     # `split` alternates between literal text and the names of variables.
     start, *pieces = PATH_VARIABLE.split(path)
     regex, seen = re.escape(start), set()
     for variable, literal in zip(pieces[::2], pieces[1::2], strict=True):
-        value = ".*" if variable in slashes else "[^/]+"
+        value = variables[variable].regex
         regex += (value if variable in seen else f"({value})") + re.escape(literal)
         seen.add(variable)
     return f"^{regex}$"

@@ -192,6 +192,15 @@ def _suggestions(page: Printout, readiness: "Readiness") -> None:
     advice = "Check each, and add the flags that are right:"
     _flags(page, f"Some writes look like reads. {advice}", "--read", readiness.read_suggestions)
     _flags(page, f"Some GETs may change something. {advice}", "--write", readiness.write_suggestions)
+    _flags(
+        page, f"Some path values may hold slashes. {advice}", "--slash-parameter", readiness.slash_suggestions
+    )
+    if readiness.nested_keys:
+        page.heading("These send an object inside a query or a form as JSON, which many services ignore:")
+        for label in readiness.nested_keys:
+            page.line(f"  {label}")
+        fix = "Pass --nested-keys dots (Spring, ASP.NET), brackets or deep (Rails, PHP, Express), or json."
+        page.prose(("Fix: ", "bold"), fix, indent=2)
     if readiness.link_suggestions:
         page.heading("Plausible links. Check each, and add the right ones to gqlmcp.toml:")
     for index, link in enumerate(readiness.link_suggestions):

@@ -53,7 +53,7 @@ class Inputs:
 
     def _argument(self, source: Parameter | Body) -> GraphQLArgument:
         if isinstance(source, Body):
-            source = Parameter("body", "body", source.shape, source.required, source.description)
+            source = Parameter("body", "body", source.shape, source.must_be_given, source.description)
         elif note := spelling(source.name):
             source = replace(source, description=joined(source.description, note))
         # Outside a body, null cannot be sent, so it never stands for a required value.

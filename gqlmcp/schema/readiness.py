@@ -7,7 +7,13 @@ from typing import Any, get_args
 
 from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, Status
 from gqlmcp.catalog.paging.report import ListReport, list_reports
-from gqlmcp.catalog.policy.suggestions import likely_reads, likely_writes, selector_of
+from gqlmcp.catalog.policy.suggestions import (
+    likely_reads,
+    likely_slashes,
+    likely_writes,
+    selector_of,
+    with_nested_keys,
+)
 from gqlmcp.catalog.status import Judge
 
 
@@ -22,6 +28,10 @@ class Readiness:
     """Selectors for `--write`: GETs that count as reads and may change something."""
     link_suggestions: tuple[Mapping[str, Any], ...]
     lists: tuple[ListReport, ...]
+    slash_suggestions: tuple[str, ...]
+    """Names for `--slash-parameter`."""
+    nested_keys: tuple[str, ...]
+    """The operations that `--nested-keys` concerns, while it is not set."""
 
     @property
     def inferred_writes(self) -> dict[str, str]:
@@ -66,6 +76,8 @@ class Readiness:
             "paging": [report.as_dict() for report in self.lists],
             "read_suggestions": list(self.read_suggestions),
             "write_suggestions": list(self.write_suggestions),
+            "slash_suggestions": list(self.slash_suggestions),
+            "nested_keys": list(self.nested_keys),
             "inferred_writes": [
                 {"selector": selector, "reason": reason} for selector, reason in self.inferred_writes.items()
             ],
@@ -82,6 +94,8 @@ def assess(catalog: Catalog) -> Readiness:
         likely_writes(catalog.operations),
         catalog.link_suggestions,
         list_reports(catalog.operations),
+        likely_slashes(catalog.operations),
+        with_nested_keys(catalog.operations, catalog.objects),
     )
 
 

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from pydantic import Field
 
 from gqlmcp.settings.section import Section
@@ -42,6 +44,14 @@ class ExposureSettings(Section):
     )
     slash_parameter: tuple[str, ...] = Field(
         (), description="Path parameters of a remote service whose values may hold slashes."
+    )
+    nested_keys: Literal["json", "dots", "brackets", "deep"] | None = Field(
+        None,
+        description="How to write an object inside a query parameter or a form: as JSON, a.b, a[b], or "
+        "a[b] beneath the parameter's name. Default: JSON, with a warning.",
+    )
+    any_body: tuple[str, ...] = Field(
+        (), description="Selectors of routes that take a body which their document does not declare."
     )
     overrides: tuple[Override, ...] = Field(
         (), description="Rename an operation, rewrite its description or expose it as an MCP resource."

@@ -1,10 +1,12 @@
 """The parts of a path: collections, and the parameters that pick from them."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
 from gqlmcp.catalog.links.nouns import noun, nouns_within, words
 from gqlmcp.catalog.model import Operation, Parameter
+from gqlmcp.catalog.path_values import variable_name
 from gqlmcp.catalog.paths import unnamed
 from gqlmcp.catalog.shapes import Anything
 
@@ -52,6 +54,10 @@ def _attribute(name: str, collection: tuple[str, ...]) -> str:
     return _SYNONYMS.get(attribute, attribute)
 
 
+_PART = re.compile(r"(?:\{[^{}]+\}|[^/])+")
+"""A variable may hold a pattern with slashes."""
+
+
 @lru_cache(maxsize=4096)
 def segments(path: str) -> Segments:
     return tuple(filter(None, unnamed(path).split("/")))
@@ -61,9 +67,9 @@ def steps(operation: Operation) -> list[Segment] | None:
     """None when a parameter is only part of a segment. Those of a withheld route have no known shape."""
     known = {p.name: p for p in operation.parameters if p.location == "path"}
     path, found = segments(operation.path), []
-    for place, part in enumerate(filter(None, operation.path.split("/"))):
+    for place, part in enumerate(_PART.findall(operation.path)):
         if path[place] == "{}":
-            name = part[1:-1]
+            name = variable_name(part[1:-1])
             found.append(Segment(known.get(name) or Parameter(name, "path", Anything()), path[:place]))
         elif "{" in part:
             return None

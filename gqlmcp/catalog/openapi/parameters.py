@@ -1,9 +1,10 @@
 """The parameters of one operation."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from gqlmcp.catalog.media import media_kind
 from gqlmcp.catalog.model import Location, Parameter, Slot
 from gqlmcp.catalog.openapi.document import (
     BrokenReference,
@@ -18,13 +19,15 @@ from gqlmcp.catalog.openapi.document import (
 )
 from gqlmcp.catalog.openapi.endpoints import Endpoint
 from gqlmcp.catalog.openapi.keywords import default_of
+from gqlmcp.catalog.openapi.path_values import may_hold_slashes
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
+from gqlmcp.catalog.path_values import PLAIN, PathValue, variable_name
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.policy.headers import HeaderPolicy, header_of
 from gqlmcp.catalog.policy.identity import free_keys
-from gqlmcp.catalog.shapes import Anything, Scalar, Shape
+from gqlmcp.catalog.shapes import Anything, MapOf, Ref, Scalar, Shape
 
 _STYLES: dict[Location, tuple[str, ...]] = {
     "path": ("simple", "label", "matrix"),
@@ -60,16 +63,21 @@ class ParameterReader:
         self._slashes = slashes
         # Operations share parameters by `$ref`. Holding the node keeps its id from being reused.
         self._read: dict[int, tuple[Node, Parameter]] = {}
+        self._guessed: dict[int, Parameter] = {}
 
-    def read(self, endpoint: Endpoint) -> Parameters:
+    def read(self, endpoint: Endpoint, values: Mapping[str, PathValue] | None) -> Parameters:
+        """`values` is None for an imported app, whose own router says what each variable takes."""
         found = Parameters()
-        variables = dict.fromkeys(PATH_VARIABLE.findall(bare_path(endpoint.path)))
         declared = self._declared(endpoint, found)
-        for variable in variables:
-            node, stem = declared.get(("path", variable), ({"name": variable, "in": "path"}, ""))
-            slashes = variable in self._slashes or variable in endpoint.facts.slash_parameters
+        for written in dict.fromkeys(PATH_VARIABLE.findall(bare_path(endpoint.path))):
+            name = variable_name(written)
+            known = declared.get(("path", written)) or declared.get(("path", name))
+            node, stem = known or ({"name": name, "in": "path"}, "")
             parameter = self._parameter(node, stem)
-            parameter = replace(parameter, slashes=True) if slashes else parameter
+            if values is not None:
+                parameter = self._in_path(parameter, node, name, values[written])
+            elif name in self._slashes or name in endpoint.facts.slash_parameters:
+                parameter = replace(parameter, slashes=True)
             found.arguments[parameter.slot] = parameter
         _add_templated_query(endpoint.path, declared, found)
         for (location, _), (node, stem) in declared.items():
@@ -80,6 +88,18 @@ class ParameterReader:
         for scheme in self._headers.schemes_of(endpoint.node):
             self._add_scheme(found, scheme)
         return found
+
+    def _in_path(self, parameter: Parameter, node: Node, name: str, value: PathValue) -> Parameter:
+        if value is not PLAIN or name != parameter.name:
+            note = value.form and f"Of the form {value.form}"
+            description = parameter.description or note
+            return replace(
+                parameter, name=name, slashes=value.slashes, form=value.form, description=description
+            )
+        if id(node) not in self._guessed:
+            likely = may_hold_slashes(node, self._shapes.annotations(node.get("schema", node)))
+            self._guessed[id(node)] = replace(parameter, may_hold_slashes=True) if likely else parameter
+        return self._guessed[id(node)]
 
     def _declared(self, endpoint: Endpoint, found: Parameters) -> Declared:
         """The operation's own parameters replace those of its path."""
@@ -121,19 +141,29 @@ class ParameterReader:
         styles = _STYLES[node["in"]]
         style = node["style"] if node.get("style") in styles else styles[0]
         explode = as_flag(node.get("explode"))
+        explode = style in ("form", "cookie", "deepObject") if explode is None else explode
+        shape = _TEXT if schema is None else self._shapes.read(schema, stem)
+        spread = node["in"] in ("query", "querystring") and (explode or style == "deepObject")
+        may_be_empty = spread and media_kind(media_type or "") != "json" and self._needs_no_key(shape)
         return Parameter(
             node["name"],
             node["in"],
-            _TEXT if schema is None else self._shapes.read(schema, stem),
-            required=node["in"] == "path" or is_true(node.get("required")),
+            shape,
+            required=node["in"] == "path" or (is_true(node.get("required")) and not may_be_empty),
             description=as_text(node.get("description")) or as_text(notes.get("description")),
             deprecated=is_true(node.get("deprecated")),
             default=default_of(notes),
             style=style,
-            explode=style in ("form", "cookie", "deepObject") if explode is None else explode,
+            explode=explode,
             allow_reserved=is_true(node.get("allowReserved")),
             media_type=media_type,
         )
+
+    def _needs_no_key(self, shape: Shape) -> bool:
+        """With none of its keys, such an object leaves no trace in a query, as Spring's `pageable` does."""
+        if isinstance(shape, Ref):
+            return not any(item.required for item in self._shapes.objects[shape.key].writable)
+        return isinstance(shape, MapOf)
 
     def _flattened(self, node: Node) -> list[Node]:
         """FastAPI lists the fields of a parameter model only when nothing else is read from that place."""

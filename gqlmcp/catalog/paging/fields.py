@@ -162,7 +162,7 @@ def role_of(name: str) -> tuple[str, bool]:
 
 def request_fields(operation: Operation, objects: Mapping[str, Object]) -> list[RequestField]:
     fields: list[RequestField] = []
-    for item in operation.parameters:
+    for item in (item for item in operation.parameters if item.location != "body"):
         value = Property(item.name, item.shape, item.required, item.description, default=item.default)
         fields += _with_parts(RequestField(item.slot, (), value), objects, 1)
     if operation.body and operation.body.kind != "raw":

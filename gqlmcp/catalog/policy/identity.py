@@ -6,7 +6,7 @@ from dataclasses import replace
 from urllib.parse import parse_qsl, urlsplit
 
 from gqlmcp.catalog.media import media_kind
-from gqlmcp.catalog.model import Body
+from gqlmcp.catalog.model import Body, Slot
 from gqlmcp.catalog.openapi.document import Node, as_text
 from gqlmcp.catalog.policy.exposure import Diagnosis
 from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf, Ref, Shape
@@ -49,10 +49,16 @@ class FixedIdentity:
 
     def closed_body(self, body: Body, objects: dict[str, Object]) -> Body | None:
         """None for a form whose fields the caller would name. Many servers read them along with the query."""
-        if not self._spread or media_kind(body.media_type) not in ("form", "multipart"):
+        if not self._spread:
             return body
-        shape = None if body.kind == "raw" else self.closed(body.shape, objects)
-        return replace(body, shape=shape) if shape else None
+        shape: Shape | None = body.shape
+        if media_kind(body.media_type) in ("form", "multipart"):
+            shape = None if body.kind == "raw" else self.closed(body.shape, objects)
+        closed = filter(None, (self.closed_body(other, objects) for other in body.others))
+        # A further media type is dropped where the argument that it shares could hold a reserved key.
+        shared: dict[Slot, Shape | None] = {body.slot: shape}
+        others = tuple(other for other in closed if shared.setdefault(other.slot, other.shape) == other.shape)
+        return replace(body, shape=shape, others=others, may_be_form=False) if shape else None
 
     def closed(self, shape: Shape, objects: dict[str, Object]) -> Shape | None:
         """For a value whose keys become names in a query, a cookie or a form: a shape with no reserved key.

@@ -1,14 +1,15 @@
-"""Operations that may be on the wrong side of read and write. A guess is only ever suggested."""
+"""Settings that an API may need, as for a POST that only reads. A guess is only ever suggested."""
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.names import snake
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.catalog.policy.actions import READING_VERBS, may_act, name_words
 from gqlmcp.catalog.policy.exposure import WRITE_NOT_SELECTED, WRITES_OFF
+from gqlmcp.catalog.shapes import ListOf, MapOf, Object, OneOf, Property, Ref, Shape, parts
 
 _WRITING = re.compile(
     "create|add|new|insert|update|edit|modify|set|put|patch|upsert|save|delete|remove|clear|reset|purge|"
@@ -52,3 +53,34 @@ def _reads(operation: Operation) -> bool:
     if any(map(_WRITING.fullmatch, (*name, *action))):
         return False
     return not READING_VERBS.isdisjoint((name[0], action[0], action[-1]))
+
+
+def likely_slashes(operations: Iterable[Operation]) -> tuple[str, ...]:
+    """Names for `--slash-parameter`."""
+    parameters = (item for operation in operations if operation.callable for item in operation.parameters)
+    return tuple(sorted({item.name for item in parameters if item.may_hold_slashes}))
+
+
+def with_nested_keys(operations: Iterable[Operation], objects: Mapping[str, Object]) -> tuple[str, ...]:
+    """Those that can send an object inside a query parameter or a form, while nobody has said how."""
+
+    def members(shape: Shape) -> Iterator[Property]:
+        alternatives = shape.members if isinstance(shape, OneOf) else (shape,)
+        return (item for one in alternatives if isinstance(one, Ref) for item in objects[one.key].writable)
+
+    def inner_shapes(operation: Operation) -> Iterator[Shape]:
+        for item in operation.parameters:
+            if item.location == "query" and item.style == "form" and item.explode and not item.media_type:
+                yield from (member.shape for member in members(item.shape))
+                yield from [item.shape] if isinstance(item.shape, ListOf) else ()
+        for body in (operation.body, *operation.body.others) if operation.body else ():
+            if body.kind in ("form", "multipart"):
+                yield from (item.shape for item in members(body.shape) if item.key not in body.encodings)
+
+    return tuple(
+        operation.label
+        for operation in operations
+        if operation.callable
+        and operation.nested_keys is None
+        and any(isinstance(part, Ref | MapOf) for shape in inner_shapes(operation) for part in parts(shape))
+    )

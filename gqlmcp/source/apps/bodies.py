@@ -13,6 +13,7 @@ from gqlmcp.source.apps.entries import Entry
 from gqlmcp.source.apps.generation import ANYTHING
 
 _FORM: Json = {"application/x-www-form-urlencoded": {"schema": {"type": "object"}}}
+_BYTES: Json = {"*/*": {}}
 _PASSED_ON = ""
 _READS = frozenset(("json", "body", "stream"))
 
@@ -23,10 +24,11 @@ def with_undeclared_body(operation: Json, entry: Entry, method: str) -> Json:
         return operation
     uses = {use for code, name in _takers(entry) for use in _uses(code, name)}
     if "form" in uses and "json" not in uses:
-        return {**operation, "requestBody": {"content": _FORM}}
+        return {**operation, "requestBody": {"content": {**_FORM, **_BYTES}}}
     # A helper may read it, but a DELETE that passes its request on seldom has a body.
     if uses & _READS or (_PASSED_ON in uses and method != "DELETE"):
-        return {**operation, "requestBody": {"content": ANYTHING}}
+        only_json = not uses & {"body", "stream", "form", _PASSED_ON}
+        return {**operation, "requestBody": {"content": ANYTHING if only_json else {**ANYTHING, **_BYTES}}}
     return operation
 
 

@@ -2,14 +2,15 @@
 
 import base64
 import mimetypes
+import re
 import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.media import concrete, media_of
+from gqlmcp.catalog.media import OCTETS, RECORD_SEPARATOR, concrete, is_sequence, media_kind, media_of
 from gqlmcp.catalog.model import Body, Encoding
-from gqlmcp.catalog.shapes import ListOf, OneOf, Shape, Upload
+from gqlmcp.catalog.shapes import ListOf, OneOf, Scalar, Shape, Upload
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.empty_values import (
     Objects,
@@ -18,38 +19,50 @@ from gqlmcp.upstream.request.empty_values import (
     property_of,
     without_blanks,
 )
+from gqlmcp.upstream.request.nesting import Nesting
 from gqlmcp.upstream.request.styles import header_value
 
-_OCTETS = "application/octet-stream"
+_NAMES_A_FORM = re.compile("x-www-form-urlencoded|multipart/", re.IGNORECASE).search
+_TEXT = Scalar(kind="string")
 _PLAIN = Encoding()
 _IN_QUOTES = str.maketrans({'"': "%22", "\\": "\\\\", "\r": "%0D", "\n": "%0A"})
 
 
-def encode_body(body: Body, value: Any, objects: Objects) -> tuple[str, bytes] | None:
+def encode_body(body: Body, value: Any, objects: Objects, nesting: Nesting) -> tuple[str, bytes] | None:
     """The content type and the content; None when there is nothing to send."""
-    if body.kind == "json":
+    is_yaml_text = isinstance(value, str) and media_kind(body.media_type) == "text"
+    if body.kind == "json" and not is_yaml_text:
         return concrete(body.media_type) or "application/json", jsonio.dumps(value)
     if value is None:
         return None
     if body.kind == "form":
-        return body.media_type, encode_form(value, body.shape, body.encodings, objects).encode()
+        return body.media_type, encode_form(value, body.shape, body.encodings, objects, nesting).encode()
     if body.kind == "multipart":
-        return _multipart(body, value, objects)
+        return _multipart(body, value, objects, nesting)
     if _is_file(value, body.shape):
-        return _file_type(value, body.media_type), _file_content(value)
+        label = _file_type(value, body.media_type)
+        if not body.may_be_form and _NAMES_A_FORM(label):
+            raise ValueError(
+                "as a form it could name another identity beside the fixed credential. Send JSON"
+            )
+        return label, _file_content(value)
     media = media_of(concrete(body.media_type) or "text/plain")
     if media.kind == "lines" and isinstance(value, list):
-        return media.header, b"".join(jsonio.dumps(item) + b"\n" for item in value)
+        start = RECORD_SEPARATOR if is_sequence(media.essence) else b""
+        return media.header, b"".join(start + jsonio.dumps(item) + b"\n" for item in value)
     return media.header, styles.text_of(value).encode(media.charset)
 
 
-def encode_form(value: Any, shape: Shape, encodings: Mapping[str, Encoding], objects: Objects) -> str:
+def encode_form(
+    value: Any, shape: Shape, encodings: Mapping[str, Encoding], objects: Objects, nesting: Nesting
+) -> str:
     if isinstance(value, str):
         return value
     entries: list[tuple[str, str]] = []
-    for key, member, member_shape, encoding in _fields(value, shape, encodings, objects):
+    for key, member, member_shape, encoding in _fields(value, shape, encodings, objects, nesting):
         if _is_styled(encoding):
-            entries += _styled(key, without_blanks(member, member_shape, objects), encoding, styles.escape)
+            escape = styles.escape_but_reserved if encoding.allow_reserved else styles.escape
+            entries += _styled(key, without_blanks(member, member_shape, objects), encoding, escape)
         else:
             entries += (
                 (styles.escape(key), styles.escape(_field_text(item, member_shape, encoding)))
@@ -59,12 +72,19 @@ def encode_form(value: Any, shape: Shape, encodings: Mapping[str, Encoding], obj
 
 
 def _fields(
-    value: Any, shape: Shape, encodings: Mapping[str, Encoding], objects: Objects
+    value: Any, shape: Shape, encodings: Mapping[str, Encoding], objects: Objects, nesting: Nesting
 ) -> Iterator[tuple[str, Any, Shape, Encoding]]:
     if not isinstance(value, dict):
         raise ValueError("a form is made of named fields. Give an object")
     for key, member in value.items():
         place, encoding = property_of(shape, key, objects), encodings.get(key, _PLAIN)
+        unsaid = encoding == _PLAIN and not _takes_files(place.shape)
+        spreads = unsaid and isinstance(member, dict) and nesting.keys not in (None, "json")
+        if spreads and not (member := without_blanks(member, place.shape, objects)):
+            continue
+        if unsaid and (fields := nesting.of_field(key, member)):
+            yield from ((name, item, _TEXT, _PLAIN) for name, item in fields)
+            continue
         as_json = not _is_styled(encoding) and (member == {} or _is_json(encoding, place.shape))
         if as_json or not is_blank(member):
             yield key, member, place.shape, encoding
@@ -73,7 +93,7 @@ def _fields(
 
 
 def _is_styled(encoding: Encoding) -> bool:
-    return encoding.style is not None or encoding.explode is not None
+    return encoding.style is not None or encoding.explode is not None or encoding.allow_reserved
 
 
 def _is_json(encoding: Encoding, shape: Shape) -> bool:
@@ -95,10 +115,10 @@ def _field_text(value: Any, shape: Shape, encoding: Encoding) -> str:
     return jsonio.dumps(value).decode() if _is_json(encoding, shape) else styles.text_of(value)
 
 
-def _multipart(body: Body, value: Any, objects: Objects) -> tuple[str, bytes]:
+def _multipart(body: Body, value: Any, objects: Objects, nesting: Nesting) -> tuple[str, bytes]:
     boundary = secrets.token_hex(16)
     pieces: list[bytes] = []
-    for key, member, shape, encoding in _fields(value, body.shape, body.encodings, objects):
+    for key, member, shape, encoding in _fields(value, body.shape, body.encodings, objects, nesting):
         if _is_styled(encoding) and not _takes_files(shape):
             entries = _styled(key, without_blanks(member, shape, objects), encoding, str)
             parts = [(_part_head(name), text.encode()) for name, text in entries]
@@ -139,7 +159,7 @@ def _is_file(value: Any, shape: Shape) -> bool:
 
 def _file_type(file: dict[str, Any], documented: str | None) -> str:
     named = file.get("content_type") or concrete(documented)
-    return styles.text_of(named or mimetypes.guess_type(str(file.get("filename")))[0] or _OCTETS)
+    return styles.text_of(named or mimetypes.guess_type(str(file.get("filename")))[0] or OCTETS)
 
 
 def _file_content(file: dict[str, Any]) -> bytes:

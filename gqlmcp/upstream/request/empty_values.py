@@ -23,7 +23,8 @@ def is_blank(value: Any) -> bool:
 def check_omission(value: Any, place: Parameter | Property, key: str | None = None) -> None:
     """Raises ValueError unless leaving the blank value out means the same to the route."""
     assumed = None if place.default is ABSENT else place.default
-    if assumed == value and not place.required:
+    # An object is spelled by its keys, so one with none is as good as absent.
+    if (assumed == value or (value == {} and assumed is None)) and not place.required:
         return
     problem = f"{jsonio.dumps(value).decode()} has no spelling outside JSON"
     if key is not None:

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.media import media_of
+from gqlmcp.upstream.request.nesting import filled, spread
 
 Escape = Callable[[str], str]
 
@@ -20,13 +21,14 @@ def escape(text: str) -> str:
     return text if _UNRESERVED(text) else quote(text, safe="")
 
 
-def escape_but_slashes(text: str) -> str:
-    return quote(text, safe="/")
-
-
 def escape_but_reserved(text: str) -> str:
     """For `allowReserved`. What would end the value or change its meaning in a query is still escaped."""
     return quote(_LONE_PERCENT.sub("%25", text), safe=":/?@!$'()*,%")
+
+
+def escape_in_path(text: str) -> str:
+    """For `allowReserved` in a path. Java's servers would drop what follows a semicolon."""
+    return quote(_LONE_PERCENT.sub("%25", text), safe=":@!$&'()*+,=%")
 
 
 def header_value(text: str) -> bytes:
@@ -71,12 +73,13 @@ def pairs(name: str, value: Any, style: str, explode: bool, encode: Escape) -> I
     if not isinstance(value, (list, dict)):
         yield encode(name), encode(text_of(value))
     elif style == "deepObject":
-        yield from ((encode(key), encode(text)) for key, text in _bracketed(name, value))
+        # OpenAPI defines one level. Deeper ones follow the convention of Rails, PHP, qs and Stripe.
+        yield from ((encode(key), encode(text_of(item))) for key, item in spread(name, value, "brackets"))
     elif not explode:
         yield encode(name), _delimited(_flat(value), _DELIMITERS.get(style), encode)
     else:
         for key, member in value.items() if isinstance(value, dict) else [(name, value)]:
-            for item in _filled(member) if isinstance(member, list) else [member]:
+            for item in filled(member) if isinstance(member, list) else [member]:
                 yield encode(key), encode(text_of(item))
 
 
@@ -92,22 +95,3 @@ def _delimited(texts: list[str], delimiter: str | None, encode: Escape) -> str:
     if any(delimiter in text for text in texts):
         raise ValueError(f"an item holds {delimiter!r}, which separates the items. Remove it")
     return encode(delimiter.join(texts))
-
-
-def _bracketed(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    """OpenAPI defines one level. Deeper ones follow the convention of Rails, PHP, qs and Stripe."""
-    if isinstance(value, dict):
-        for key, member in _filled(value).items():
-            yield from _bracketed(f"{name}[{key}]", member)
-    elif isinstance(value, list):
-        for index, item in enumerate(_filled(value)):
-            place = index if isinstance(item, (list, dict)) else ""
-            yield from _bracketed(f"{name.removesuffix('[]')}[{place}]", item)
-    else:
-        yield name, text_of(value)
-
-
-def _filled(container: Any) -> Any:
-    if not container:
-        raise ValueError("it holds an empty list or object, which only JSON can carry. Leave that out")
-    return container

@@ -9,7 +9,7 @@ from gqlmcp.catalog.paths import bare_path
 from gqlmcp.catalog.router import Router
 from gqlmcp.origins import origin
 from gqlmcp.upstream.messages import HttpRequest
-from gqlmcp.upstream.request.builder import has_dot_segment
+from gqlmcp.upstream.request.paths import has_dot_segment
 
 MAX_REDIRECTS = 10
 REDIRECTS = frozenset((301, 302, 303, 307, 308))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.media import OCTETS
 from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Ref, Scalar, Shape
 from gqlmcp.errors import USE_RAW, CallError, Code
@@ -115,7 +116,7 @@ def _set_text(reply: Reply, response: ResponseReader) -> None:
 
 def _file(response: ResponseReader) -> dict[str, Any]:
     return {
-        "content_type": response.media.header or "application/octet-stream",
+        "content_type": response.media.header or OCTETS,
         "size": len(response.body),
         "base64": base64.b64encode(response.body).decode(),
     }

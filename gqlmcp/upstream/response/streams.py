@@ -4,11 +4,10 @@ import codecs
 from typing import Any
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.media import RECORD_SEPARATOR
 from gqlmcp.catalog.model import EVENT_NAME
 from gqlmcp.catalog.shapes import Anything, Scalar, Shape
 from gqlmcp.redaction import Secrets
-
-RECORD_SEPARATOR = b"\x1e"
 
 
 class Stream:
