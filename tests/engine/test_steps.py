@@ -202,6 +202,16 @@ async def test_a_dry_run_shows_a_placeholder_for_what_a_write_would_make(bridge,
     ]
 
 
+async def test_a_dry_run_goes_on_past_a_read_that_only_its_writes_would_let_succeed(bridge):
+    response = await bridge.execute(
+        f"""mutation {{ orders {{ {FIRST} }} _query {{ orders {{ get_order(order_id: 251) {{
+            id @export(as: "id") }} }} }} orders {{ delete_order(order_id: $id) }} }}""",
+        dry_run=True,
+    )
+    assert [write["path"] for write in response.extensions["writes"]] == ["/orders", "/orders/<$id>"]
+    assert "without the writes before it" in response.extensions["warnings"][0]["message"]
+
+
 async def test_what_each_write_makes_goes_with_its_item(bridge):
     preview = await bridge.execute(steps(COPY, TWO), dry_run=True)
     assert [(write["path"], write["body"]) for write in preview.extensions["writes"][2:]] == [

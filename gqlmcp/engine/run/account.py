@@ -24,6 +24,10 @@ class Account:
     """The code of the call after the last one that was done."""
     running: asyncio.Future[Any] | None = None
 
+    @property
+    def is_unknown(self) -> bool:
+        return self.failure == Code.OUTCOME_UNKNOWN
+
     def settle(self) -> None:
         """Count the call that was running, which has now resolved."""
         call, self.running = self.running, None
@@ -45,7 +49,7 @@ class Account:
             account["last_done_item"] = _that_fit(items[self.done - 1 : self.done], "...")[0]
         if failed:
             account["failed_item"] = _that_fit(items[self.done : self.done + 1], "...")[0]
-        if self.failure == Code.OUTCOME_UNKNOWN:
+        if self.is_unknown:
             account["outcome_unknown"] = True
         if rest and (self.done or failed):
             account["not_run_items"] = _that_fit(rest, "... and the rest, in order")

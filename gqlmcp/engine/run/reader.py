@@ -46,8 +46,8 @@ class Context:
     large_reply: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Held while a large reply is decoded and used, so that only one at a time is in memory as objects."""
 
-    def arguments(self, fetch: Fetch) -> Arguments:
-        written = self.values.arguments(fetch.answer.node, fetch.definition.args)
+    def arguments(self, fetch: Fetch, values: Values | None = None) -> Arguments:
+        written = (values or self.values).arguments(fetch.answer.node, fetch.definition.args)
         return dict(zip(map(fetch.route.slots.__getitem__, written), written.values(), strict=True))
 
 
