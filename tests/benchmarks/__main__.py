@@ -16,13 +16,14 @@ def main():
     run_beside_peers("tests.benchmarks")
     import uvloop
 
-    from tests.benchmarks import features, growth, side_by_side, starting
+    from tests.benchmarks import features, growth, side_by_side, starting, steps
     from tests.benchmarks.measure import Effort
 
     in_order = (
         *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.remote),
         *(side_by_side.own_routes, side_by_side.join, starting.cli, starting.github),
         *(features.features, features.refusals, growth.growth, growth.routes, growth.large),
+        steps.steps,
     )
     parts = {part.__name__: part for part in in_order}
     parser = argparse.ArgumentParser(

@@ -7,6 +7,7 @@ import pytest
 from fastmcp import Client
 
 from tests.real.live import live
+from tests.real.prefect_steps import steps_leave_the_state_that_plain_http_does
 
 pytestmark = pytest.mark.heavy
 READS = ["POST */filter", "POST */paginate"]
@@ -20,6 +21,7 @@ def test_prefect_answers_as_over_http(tmp_path):
         flows = create_filter_and_page(prefect)
         a_partial_update_changes_only_what_it_names(prefect, flows[0])
         runs_come_with_the_names_of_their_flow_and_deployment(prefect, flows)
+        steps_leave_the_state_that_plain_http_does(prefect)
 
 
 async def an_mcp_client_creates_a_flow_and_reads_it_back(prefect):
