@@ -96,7 +96,7 @@ class _SchemaBuilder:
         sources: dict[Slot, Parameter | Body] = {item.slot: item for item in operation.parameters}
         if operation.body:
             sources[BODY] = operation.body
-        return GraphQLField(
+        return _field(
             kind,
             {name: self._inputs.argument(sources[slot]) for name, slot in slots.items()},
             description=joined(
@@ -116,7 +116,7 @@ class _SchemaBuilder:
         inherited = {item.slot for item in link.inputs if item.inherited is not None}
         filled = {item.slot for item in link.inputs} - inherited
         slots = {name: slot for name, slot in route.extensions[BINDING].slots.items() if slot not in filled}
-        fields[link.field] = GraphQLField(
+        fields[link.field] = _field(
             GraphQLList(route.type) if link.each else route.type,
             {
                 name: _inherited(route.args[name]) if slot in inherited else route.args[name]
@@ -139,7 +139,9 @@ class _SchemaBuilder:
         for path in sorted(members):
             stem = mend(pascal(" ".join(path)) + root)
             name = self._registry.free(stem, f"{stem}Group", identity=path) if path else root
-            types.append(self._registry.add(GraphQLObjectType(name, members[path])))
+            types.append(self._registry.add(GraphQLObjectType(name, {})))
+            types[-1].fields.update(members[path])
+            members[path] = types[-1].fields
             if path:
                 members[path[:-1]][path[-1]] = GraphQLField(
                     GraphQLNonNull(types[-1]),
@@ -147,6 +149,13 @@ class _SchemaBuilder:
                     extensions={BINDING: Group(path)},
                 )
         return types
+
+
+def _field(kind: Any, arguments: dict[str, GraphQLArgument], **options: Any) -> GraphQLField:
+    """The constructor would check each argument's name letter by letter, and these are legal already."""
+    field = GraphQLField(kind, **options)
+    field.args = arguments
+    return field
 
 
 def _inherited(argument: GraphQLArgument) -> GraphQLArgument:

@@ -101,12 +101,11 @@ class Inputs:
             holder = self._objects[shape.key]
             if not holder.writable:
                 return scalars.JSON
-            fields: dict[str, GraphQLInputField] = {}
             name = self._registry.free(holder.input_name, f"{holder.input_name}Input", identity=holder.key)
             description = joined(holder.description, "It takes further keys." if holder.open else None)
-            kind = GraphQLInputObjectType(name, fields, description, extensions=_FROM_JSON)
+            kind = GraphQLInputObjectType(name, {}, description, extensions=_FROM_JSON)
             self._types[shape.key] = self._registry.add(kind)
-            self._unfilled.append((holder, fields))
+            self._unfilled.append((holder, kind.fields))
         return self._types[shape.key]
 
     def _fill(self, holder: Object, fields: dict[str, GraphQLInputField]) -> None:

@@ -104,8 +104,9 @@ class Outputs:
         if key not in self._types:
             holder = self._objects[key]
             name = self._registry.free(holder.name, identity=key)
-            self.fields[key] = {}
-            self._types[key] = GraphQLObjectType(name, self.fields[key], description=holder.description)
+            self._types[key] = GraphQLObjectType(name, {}, description=holder.description)
+            # Filled in place. Given to the constructor, each legal name would be checked letter by letter.
+            self.fields[key] = self._types[key].fields
             self._registry.add(self._types[key])
             self._unfilled.append(holder)
         return self._types[key]

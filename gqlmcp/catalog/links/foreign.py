@@ -6,7 +6,7 @@ from itertools import pairwise
 from gqlmcp.catalog.links.nouns import stem, words
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import Segments
-from gqlmcp.catalog.links.values import named, objects_in
+from gqlmcp.catalog.links.values import named
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object, Property
 
@@ -18,6 +18,7 @@ _SYSTEMS = frozenset(
 _SUITES = frozenset({"crm", "erp"})
 _ORDINARY = ("id", "uuid", "guid", "api", "identifier", "unique", "foreign", "primary", "key", "fk")
 _SIBLINGS = ("provider", "oauthname", "externalsystem", "sourcesystem")
+_GAPS = re.compile(r"[\W_]+")
 _PROPER_NOUN = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 
@@ -25,18 +26,18 @@ class Foreign:
     def __init__(self, resources: Resources, title: str) -> None:
         own = _all_words(title)
         self._systems = (_SYSTEMS | _SUITES) - own
-        in_paths = (word for operation in resources.gets for word in words(operation.path))
+        in_paths = {
+            word for operation in resources.gets for part in operation.path.split("/") for word in words(part)
+        }
         self._known = set(map(stem, (*own, *in_paths, *_ORDINARY)))
-        self._objects: set[str] = set()
-        for owner in map(resources.objects.__getitem__, resources.homes):
-            if self.is_named_in(owner.name):
-                self._objects.add(owner.key)
-            for prop in owner.readable:
-                if self.is_named_in(prop.key):
-                    self._objects.update(objects_in(prop.shape))
+        self._hint = re.compile("|".join(self._systems))
+        self._objects = {key for key in resources.homes if self.is_named_in(resources.objects[key].name)}
+        for key in resources.homes:
+            self._objects.update(held for prop, held in resources.held_by(key) if self.is_named_in(prop.key))
 
     def is_named_in(self, text: str) -> bool:
-        return not self._systems.isdisjoint(_all_words(text))
+        may_be = self._hint.search(_GAPS.sub("", text).lower())
+        return may_be is not None and not self._systems.isdisjoint(_all_words(text))
 
     def holds(self, key: str) -> bool:
         """The object is a `StripeCharge`, or is under a key `stripe`."""

@@ -33,7 +33,7 @@ _SUMMARIES = _VIEWS | frozenset(
 
 @lru_cache(maxsize=8192)
 def words(name: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in _WORD.findall(name))
+    return tuple(map(str.lower, _WORD.findall(name)))
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,7 @@ from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import Segments, shared
 from gqlmcp.catalog.links.values import id_types, named, qualified
 from gqlmcp.catalog.names import mend
-from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, Property, Shape
+from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, Property, Scalar, Shape
 
 _KINDS = ("type", "kind", "source", "provider", "integration", "system", "platform")
 _TRACING = frozenset({"request", "correlation"})
@@ -86,8 +86,10 @@ def find_references(resources: Resources) -> Iterator[Reference]:
         for prop in owner.readable:
             many = isinstance(prop.shape, ListOf)
             shape = prop.shape.item if isinstance(prop.shape, ListOf) else prop.shape
-            parts, kinds = words(prop.key), id_types(shape)
-            if len(kinds) != 1 or not parts:
+            is_text = isinstance(shape, Scalar) and shape.kind == "string" and not shape.format
+            if is_text and "id" not in prop.key.lower():  # most keys, and cheaper to rule out so
+                continue
+            if len(kinds := id_types(shape)) != 1 or not (parts := words(prop.key)):
                 continue
             if len(parts) > 1 and parts[-1] == ("ids" if many else "id"):
                 if many or not _is_own_id(owner, parts[:-1]):

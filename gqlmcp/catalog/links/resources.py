@@ -6,13 +6,14 @@ Withheld routes count too: a look-alike that the settings hide is still a look-a
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, noun, words
 from gqlmcp.catalog.links.segments import Segment, Segments, entity_of, segments, shared, steps
 from gqlmcp.catalog.links.values import named, objects_in, unwrapped
 from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.paging.rows import Keys, rows_of
-from gqlmcp.catalog.shapes import ListOf, Property
+from gqlmcp.catalog.shapes import ListOf, Property, Scalar
 
 
 def can_link_to(operation: Operation) -> bool:
@@ -41,6 +42,7 @@ class Serving:
 class Resources:
     def __init__(self, catalog: Catalog) -> None:
         self.objects = catalog.objects
+        self.held_by = cache(self._held_by)
         self.gets = _without_twins([op for op in catalog.operations if op.method == "GET"])
         self.steps = {operation: steps(operation) for operation in catalog.operations}
         self.homes = self._find_homes([op for op in catalog.operations if op.callable])
@@ -59,9 +61,9 @@ class Resources:
         """The same for its item routes alone."""
         for operation, found in self.steps.items():
             for step in _last_of_each_key(operation, found or []):
-                self.keys[step.collection].add(step.attribute or step.described)
+                self.keys[step.collection].add(attribute := step.attribute or step.described)
                 if len(segments(operation.path)) == len(step.collection) + 1:
-                    self.item_keys[step.collection].add(step.attribute or step.described)
+                    self.item_keys[step.collection].add(attribute)
 
     def is_entity(self, key: str, entity: str) -> bool:
         """The model is named for the entity, or has an id of its own. `CustomerStats` is no customer."""
@@ -85,11 +87,13 @@ class Resources:
             home = shared(homes.get(key, path), path)
             if homes.get(key) != home:
                 homes[key] = home
-                pending += [(held, home) for _, held in self._held_by(key)]
+                pending += [(held, home) for _, held in self.held_by(key)]
         return homes
 
-    def _held_by(self, key: str) -> Iterator[tuple[Property, str]]:
-        return ((prop, held) for prop in self.objects[key].readable for held in objects_in(prop.shape))
+    def _held_by(self, key: str) -> list[tuple[Property, str]]:
+        """The objects inside this one, each with the property that it is under."""
+        props = (prop for prop in self.objects[key].readable if type(prop.shape) is not Scalar)
+        return [(prop, held) for prop in props for held in objects_in(prop.shape)]
 
     def _find_collections(self, operations: Iterable[Operation]) -> None:
         wrappers: set[str] = set()
@@ -109,7 +113,7 @@ class Resources:
                 if shows_members and self.is_entity(key, entity_of(serving.collection)):
                     self.members[serving.collection][key] = None
         for key in self.homes.keys() - wrappers:
-            for prop, held in self._held_by(key):
+            for prop, held in self.held_by(key):
                 self.held_as[held].add(prop.key)
                 if isinstance(prop.shape, ListOf):
                     self.in_lists.add(held)

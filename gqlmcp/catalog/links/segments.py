@@ -16,6 +16,7 @@ Segments = tuple[str, ...]
 LISTING_VERBS = frozenset({"list", "all", "search", "filter", "query", "batch", "bulk", "lookup"})
 """After a collection, these name a read of that collection."""
 _SYNONYMS = {"pk": "id", "index": "number", "login": "username", "handle": "username"}
+_OPENING = 200
 _KEYS = frozenset({"id", "number", "username", "slug", "name"})
 
 
@@ -42,8 +43,13 @@ class Segment:
     @property
     def described(self) -> str:
         """The key that its description opens with, as `name` for "The name of the repository"."""
-        opening = (_SYNONYMS.get(word, word) for word in words(self.parameter.description or "")[:4])
-        return next((word for word in opening if word in _KEYS), "")
+        return _described(self.parameter.description or "")
+
+
+@lru_cache(maxsize=4096)
+def _described(description: str) -> str:
+    opening = (_SYNONYMS.get(word, word) for word in words(description[:_OPENING])[:4])
+    return next((word for word in opening if word in _KEYS), "")
 
 
 @lru_cache(maxsize=4096)
@@ -105,5 +111,7 @@ def is_share_of(path: Segments, collection: Segments) -> bool:
 
 
 def shared(one: Segments, other: Segments) -> Segments:
+    if other[: len(one)] == one:
+        return one
     differing = (place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
     return one[: next(differing, len(other))]

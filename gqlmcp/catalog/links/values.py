@@ -54,7 +54,10 @@ def key_words(owner: Object) -> set[str]:
 
 def named(owner: Object, name: str) -> Property | None:
     """The property whose words, run together, are `name`."""
-    return next((prop for prop in owner.readable if _joined(prop.key) == name), None)
+    for prop in owner.readable:
+        if _joined(prop.key) == name:
+            return prop
+    return None
 
 
 def qualified(owner: Object, entity: str, attribute: str) -> Property | None:
