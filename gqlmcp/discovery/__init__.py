@@ -51,8 +51,7 @@ class Discovery:
         ranking = self._ranker.rank(query)
         if not ranking.found:
             return f"# Nothing matches {_echo(query)}. Try other words, or list_domains().{self._map}"
-        found = [(self._tree.entries[number], weight) for number, weight in ranking.found]
-        return self._answers.hits(found, ranking.terms)
+        return self._answers.hits(ranking)
 
     def list_domains(self) -> str:
         return self._domains_from(0)
@@ -129,7 +128,7 @@ class Discovery:
 
     @cached_property
     def _answers(self) -> Answers:
-        return Answers(self._tree, self._settings)
+        return Answers(self._tree, self._api, self._settings)
 
     @cached_property
     def _ranker(self) -> Ranker:

@@ -9,6 +9,7 @@ from functools import cached_property
 from graphql import GraphQLDirective, GraphQLField, GraphQLNamedType, GraphQLObjectType, get_named_type
 
 from gqlmcp.catalog.model import Operation
+from gqlmcp.discovery.lists import paging_mark
 from gqlmcp.discovery.render.text import clip, first_sentence
 from gqlmcp.discovery.search.vocabulary import READS
 from gqlmcp.discovery.search.words import name_terms, terms, words
@@ -42,6 +43,10 @@ class TreeEntry:
             )
         said = {*name_terms(operation.field), *name_terms(operation.method), *READS, "id", "api"}
         return "" if said.issuperset(terms(text)) else text
+
+    @cached_property
+    def paging_mark(self) -> str:
+        return paging_mark(self.operation, self.field)
 
 
 @dataclass(frozen=True, slots=True)

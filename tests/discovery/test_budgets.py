@@ -70,7 +70,7 @@ def test_nothing_is_unreachable_and_no_answer_is_over_budget(limit):
 def test_a_search_keeps_within_its_budget_and_says_what_it_left_out(limit):
     _, discovery = discover(HUGE, max_result_bytes=limit)
     answers = {task: discovery.search(task) for task in ("zones", "knobs", "essay", "form", "wide", "any")}
-    assert max(len(answer.encode()) for answer in answers.values()) <= min(limit, 5_800)
+    assert max(len(answer.encode()) for answer in answers.values()) <= min(limit, 4_000)
     assert re.search(r"enum Zone { mkvalue0x .*} # \+\d+ more", answers["zones"])
     assert ("get_query_schema", "odd.knobs") in calls_in(answers["knobs"])
 

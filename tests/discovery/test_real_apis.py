@@ -21,7 +21,7 @@ def test_one_search_names_what_the_tasks_of_restbench_need():
     ]
     assert sum(map(sum, found)) >= 0.85 * sum(map(len, found))
     assert sum(map(all, found)) >= 0.65 * len(tasks)
-    assert median(len(answer.encode()) for answer in answers) <= 5_800
+    assert median(len(answer.encode()) for answer in answers) <= 4_000
 
 
 @pytest.mark.heavy

@@ -187,7 +187,7 @@ def test_any_text_gets_a_bounded_answer_from_every_tool(text):
         DISCOVERY.list_mutations,
         DISCOVERY.get_query_schema,
     ):
-        assert 0 < len(tool(text).encode()) <= 5_800
+        assert 0 < len(tool(text).encode()) <= 4_000
 
 
 def test_a_huge_task_is_read_only_as_far_as_a_real_one_goes():

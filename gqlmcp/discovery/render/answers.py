@@ -2,31 +2,39 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
-from graphql import GraphQLDirective, GraphQLNamedType
+from graphql import GraphQLDirective, GraphQLNamedType, get_named_type
 
+from gqlmcp.catalog.policy.suggestions import likely_reads
+from gqlmcp.discovery.example.choice import Chooser
+from gqlmcp.discovery.example.writer import Example, Examples
 from gqlmcp.discovery.render import pages
-from gqlmcp.discovery.render.example import Example
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import Outlines
 from gqlmcp.discovery.render.sdl_budget import Sheet
 from gqlmcp.discovery.render.text import clip, first_sentence, size
+from gqlmcp.discovery.search.question import Question
+from gqlmcp.discovery.search.ranking import Ranking
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.discovery.tree import Domain, Tree, TreeEntry
-from gqlmcp.schema.notes import SHAPING_USAGE
+from gqlmcp.schema import Api
 from gqlmcp.settings import Settings
 
-SEARCH_BYTES = 5_790
+SEARCH_BYTES = 3_990
 PAGE_BYTES = 12_000
 LISTINGS = {False: "list_queries", True: "list_mutations"}
 """The tools, by whether they list writes."""
 
-_SHAPING = f"# {SHAPING_USAGE}"
+_SHAPING = "# Lists: @where(field:, eq:) @sort(by:) @slice(limit:). Leaves: @count @sum. JSON: @pick(paths:)."
+_NO_READ = "# No read matches the question. These operations write."
 _OPEN = '# get_query_schema("name") opens any type or operation in full.'
 _INTROSPECT = (
     "# The schema is larger than one result. For what is left out, ask graphql_query, starting at Query:\n"
     '# { __type(name: "Query") { fields { name args { name } type { name ofType { name } } } } }'
 )
+_HITS_SHARE = 0.68
+"""Of a search answer, for signatures with their required arguments. Options and types get the rest."""
 _OPERATIONS_SHARE = 0.5
 """Of a slice. The types get the rest."""
 _SIGNATURES_SHARE = 0.75
@@ -42,31 +50,37 @@ def call(tool: str, name: str, start: int = 0) -> str:
 
 
 class Answers:
-    def __init__(self, tree: Tree, settings: Settings) -> None:
+    def __init__(self, tree: Tree, api: Api, settings: Settings) -> None:
         self._tree = tree
         self._outlines = Outlines()
         self._described: dict[str, list[pages.Line]] = {}
-        self._max_depth = settings.max_depth
+        self._examples = Examples(api.catalog.objects, settings.max_depth)
         self._result_bytes = settings.max_result_bytes
         self.page_bytes = min(PAGE_BYTES, settings.max_result_bytes)
 
-    def example(self, entry: TreeEntry, wanted: frozenset[str] = frozenset()) -> str:
-        return str(Example(entry, self._outlines, self._max_depth, wanted))
+    def example(self, entry: TreeEntry) -> str:
+        return self._plain_example(entry).text
 
-    def hits(self, found: Sequence[tuple[TreeEntry, float]], wanted: frozenset[str]) -> str:
+    def hits(self, ranking: Ranking) -> str:
         limit = min(SEARCH_BYTES, self._result_bytes)
-        best = found[0][0]
-        ending = [_OPEN, _SHAPING, *self._example_lines(best, limit, wanted)]
-        room = limit - _size(ending)
+        interest = Interest(self._outlines, ranking.terms)
+        choice = Chooser(ranking, self._tree.entries, self._examples, interest).choice()
+        best, example = choice.hits[0][0], choice.example
+        opening = [] if example else [_NO_READ]
+        ending = [_OPEN, _SHAPING, *(_example_lines(example, limit) if example else ())]
+        room = limit - _size([*opening, *ending])
         topics = map(name_terms, best.operation.group)
-        sheet = Sheet(Interest(self._outlines, wanted, conditions=wanted.difference(*topics)))
-        if not sheet.add(best, 1, room):
+        sheet = Sheet(replace(interest, conditions=ranking.terms.difference(*topics)))
+        if example:
+            for path in example.uses:
+                sheet.pin(get_named_type((example.lister or example.entry).field.type), path)
+        if not sheet.add(*choice.hits[0], room):
             ending.insert(0, self._too_big(best))
-            room = limit - _size(ending)
-        for entry, weight in found[1:_MOST_HITS]:
-            sheet.add(entry, weight, int(room * _OPERATIONS_SHARE))
+            room = limit - _size([*opening, *ending])
+        for entry, weight in choice.hits[1:_MOST_HITS]:
+            sheet.add(entry, weight, int(room * _HITS_SHARE))
         sheet.fill(room, _LEAST_WORTH)
-        return "\n".join([*sheet.lines(), *ending])
+        return "\n".join([*opening, *sheet.lines(), *ending])
 
     def domains(self, start: int, descriptions: Mapping[tuple[str, ...], str]) -> str:
         lines = []
@@ -86,10 +100,12 @@ class Answers:
         return self._slice(LISTINGS[writes], domain.name, entries, start, [*hint, _OPEN])
 
     def domain(self, domain: Domain, start: int) -> str:
-        examples = (
-            self._example_lines(entry, self.page_bytes) for entry in domain.entries[start : start + 1]
-        )
-        ending = [_OPEN, _SHAPING, *next(examples, ())]
+        examples = map(self._plain_example, domain.entries[start : start + 1])
+        ending = [
+            _OPEN,
+            _SHAPING,
+            *(line for one in examples for line in _example_lines(one, self.page_bytes)),
+        ]
         return self._slice("get_query_schema", domain.name, domain.entries, start, ending)
 
     def overview(self) -> str:
@@ -107,9 +123,9 @@ class Answers:
         name = self._tree.name_of(found)
         if name not in self._described:
             self._described[name] = pages.describe(found)
-        ending = (
-            self._example_lines(found, self.page_bytes) if isinstance(found, TreeEntry) and not start else []
-        )
+        ending = []
+        if isinstance(found, TreeEntry) and not start:
+            ending = _example_lines(self._plain_example(found), self.page_bytes)
         room = self.page_bytes - _size(ending)
         text = self._page(self._described[name], start, room, "get_query_schema", name)
         types = self._types_beneath(found, min(SEARCH_BYTES, room - _size([text, _OPEN])))
@@ -151,10 +167,21 @@ class Answers:
     def _too_big(self, entry: TreeEntry) -> str:
         return f"# Too big to show here: {call('get_query_schema', self._tree.name_of(entry))}"
 
-    def _example_lines(self, entry: TreeEntry, limit: int, wanted: frozenset[str] = frozenset()) -> list[str]:
-        example = self.example(entry, wanted)
-        tool = "graphql_mutation" if entry.operation.writes else "graphql_query"
-        return [f"# Example for {tool}, with made-up values:", example] if size(example) <= limit // 3 else []
+    def _plain_example(self, entry: TreeEntry) -> Example:
+        return self._examples.of(entry, Interest(self._outlines), Question())
+
+
+def _example_lines(example: Example, limit: int) -> list[str]:
+    operation = example.entry.operation
+    if example.lister:
+        lead = "# Example for graphql_mutation. Make its filter yours, and send it with dry_run: true first:"
+    elif likely_reads([operation]) and "@" in example.text:
+        lead = (
+            "# Example for graphql_mutation. This POST is not marked --read, so directives see one page only:"
+        )
+    else:
+        lead = f"# Example for graphql_{'mutation' if operation.writes else 'query'}, with made-up values:"
+    return [lead, example.text] if size(example.text) <= limit // 3 else []
 
 
 def _past_the_end(tool: str, name: str) -> str:

@@ -20,6 +20,7 @@ from graphql import (
 )
 
 from gqlmcp.catalog.paging.rows import is_envelope
+from gqlmcp.discovery.lists import paging_arguments
 from gqlmcp.discovery.render.text import clip, first_sentence
 from gqlmcp.discovery.search.profile import FILTER_DEPTH
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
@@ -34,7 +35,7 @@ _SELF_EVIDENT = (
     *(scalars.DATE_TIME, scalars.DATE, scalars.TIME),
 )
 _LONGEST_DEFAULT = 40
-_LONGEST_LINK_ARGUMENTS = 80
+_LONGEST_LINK_ARGUMENTS = 50
 _LONGEST_NOTE = 110
 _LONGEST_VALUE_LIST = 240
 
@@ -162,12 +163,12 @@ def _inputs(values: Mapping[str, Input], holder: str) -> tuple[Member, ...]:
 
 def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
     endings = Counter(name_terms(name)[-1:] for name in fields)
-    envelope = is_envelope(fields)
+    links = [name for name, output in fields.items() if isinstance(binding_of(output), Route)]
+    envelope = is_envelope(fields.keys() - links)
     members = []
     for place, (name, output) in enumerate(fields.items()):
         type_ = worth_showing(output.type)
-        link = isinstance(binding_of(output), Route)
-        nested = isinstance(type_, GraphQLObjectType | GraphQLUnionType) and not link
+        nested = isinstance(type_, GraphQLObjectType | GraphQLUnionType) and name not in links
         payload = envelope and nested and (is_list(output.type) or len(fields) <= 8)
         if output.deprecation_reason is not None:
             worth = 0.1
@@ -175,16 +176,23 @@ def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
             worth = 0.9 if is_list(output.type) else 0.7
         elif _names_it(name):
             worth = 1.0 if type_ is None else 0.9
-        elif link:
-            worth = 0.35 if output.args else 0.6
+        elif name in links:
+            worth = (0.35 if output.args or is_list(output.type) else 0.6) * _fading(links.index(name), 24)
         else:
             # Forty fields that end in `_url` say less than forty different ones.
             worth = (0.4 if nested else 0.5) * _fading(place, 24) * min(1, 4 / endings[name_terms(name)[-1:]])
+            worth = max(worth, 0.4) if _is_time_or_enum(output) else worth
         text = print_signature(name, _link_arguments(output), output)
         members.append(
             Member(name, text, worth, type_, payload=payload, note=sketch(output), mentioned=mentions(output))
         )
     return tuple(members)
+
+
+def _is_time_or_enum(output: GraphQLField) -> bool:
+    """Rows are most often filtered and grouped by these."""
+    named = get_named_type(output.type)
+    return named in (scalars.DATE_TIME, scalars.DATE) or isinstance(named, GraphQLEnumType)
 
 
 def _names_it(name: str) -> bool:
@@ -193,10 +201,15 @@ def _names_it(name: str) -> bool:
 
 
 def _link_arguments(link: GraphQLField) -> str:
+    """Those that it requires and a few filters, but none that gqlmcp fills in: a scope or a page."""
+    if not isinstance(route := binding_of(link), Route):
+        return ""
+    pages = {path[0] for path in paging_arguments(route.operation)}
     shown: list[str] = []
     for name, argument in link.args.items():
         text = print_input(name, argument, longest_default=0)
-        if is_required(argument) or sum(map(len, shown)) + len(text) <= _LONGEST_LINK_ARGUMENTS:
+        filters = name not in pages and route.slots[name][0] != "path"
+        if is_required(argument) or (filters and sum(map(len, shown)) + len(text) <= _LONGEST_LINK_ARGUMENTS):
             shown.append(text)
     return ", ".join(shown)
 

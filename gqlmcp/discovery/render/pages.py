@@ -70,7 +70,8 @@ def describe(found: TreeEntry | GraphQLNamedType | GraphQLDirective) -> list[Lin
 
 def _operation(entry: TreeEntry) -> list[Line]:
     operation = entry.operation
-    about = f"{operation.field}: {operation.label}\n{entry.field.description or ''}"
+    title = ": ".join(filter(None, (operation.field, operation.label, entry.paging_mark)))
+    about = f"{title}\n{entry.field.description or ''}"
     inside = ((f"type {entry.holder} {{", "}"),)
     return [*_about(about, ()), *_signature(operation.name, entry.field, inside)]
 

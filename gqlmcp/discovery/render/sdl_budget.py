@@ -1,13 +1,14 @@
 """A slice of SDL that keeps within a size: operations first, then the most useful members of their types."""
 
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from graphql import GraphQLField, GraphQLNamedType, get_named_type
+from graphql import GraphQLField, GraphQLNamedType, GraphQLUnionType, get_named_type
 
+from gqlmcp.discovery.lists import Path, is_ordering, paging_arguments, total_of
 from gqlmcp.discovery.render.member_scores import ASKED_FOR, Interest
 from gqlmcp.discovery.render.outline import Member, Outline, sketch, worth_showing
 from gqlmcp.discovery.render.text import size
@@ -16,29 +17,36 @@ from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.notes import mentions
 from gqlmcp.schema.printing import print_signature
 
+# A weight says how well an operation matches the task, and a worth how useful a member is. Both run from 0
+# to 1. A member is core if its operation cannot be used without it, and all core members are shown first.
 _CORE = 1.0
-"""Added to the few members without which an operation cannot be used, so that all of those go in first."""
+"""Added to the worth of a core member, which puts it ahead of all others."""
 _CORE_MEMBERS = 3
-_BEST, _BEST_FIELDS = 0.8, 10
-"""From this weight on, so many fields of a result are core: they matter more than a weak hit's first."""
+_BEST, _BEST_FIELDS = 0.8, 14
+"""A hit of this weight or more has 14 core fields in its result, and its paging arguments are core."""
 _STRONG = 0.5
-"""From this weight on, an operation's first optional inputs are core too."""
-_FAINT = 0.1
-"""Below this weight, an operation's optional body is not core."""
+"""A hit of this weight or more has its summary, and its three best optional inputs are core."""
+_FAINT = 0.25
+"""Nothing of a hit under this weight is core, so its types are shown only if there is room left."""
+_REPEATED = 0.4
+"""What an optional argument keeps of its worth for each better hit that has it too."""
 _SMALL = 130
 """Up to this many bytes, a type is shown whole or not at all."""
 
 
 @dataclass(frozen=True, slots=True)
 class _Offer:
+    """Something that may be shown if there is room: a member, or else its note or a hit's summary."""
+
     outline: Outline
     place: int | None
-    """None for a scalar, which has no members."""
+    """The member's place in the outline. None for a scalar, which has no members."""
     worth: float
     core: bool = False
     main: bool = False
     """An input that the task is likely to use, or the likeliest place of a result's rows."""
     note: bool = False
+    brief: TreeEntry | None = None
 
 
 class Sheet:
@@ -55,6 +63,23 @@ class Sheet:
         self._offered: dict[Outline, tuple[bool, float]] = {}
         self._queue: list[tuple[float, int, _Offer]] = []
         self._order = count()
+        self._pins: defaultdict[Outline, set[str]] = defaultdict(set)
+        self._briefed: set[TreeEntry] = set()
+        self._arguments_seen: Counter[str] = Counter()
+        self._noted: set[str] = set()
+
+    def pin(self, holder: GraphQLField | GraphQLNamedType, path: Path) -> None:
+        """Show the members on this path first. It starts among a field's arguments or a type's members."""
+        if isinstance(holder, GraphQLUnionType):
+            for member in holder.types:
+                self.pin(member, path)
+            return
+        outline = self._outlines.of(holder)
+        for one in outline.members:
+            if path and one.name == path[0]:
+                self._pins[outline].add(one.name)
+                if one.type:
+                    self.pin(one.type, path[1:])
 
     def add(self, entry: TreeEntry, weight: float, limit: int, types: bool = True) -> bool:
         """Show an operation with its required arguments, if the sheet then keeps within `limit`."""
@@ -62,6 +87,8 @@ class Sheet:
         needed = {place for place, member in enumerate(arguments.members) if member.required}
         steps = [step for step in entry.steps if self._paths and step[1] not in self._steps.get(step[0], ())]
         holders = {entry.holder, *(step[0] for step in steps)} - self._groups.keys()
+        if self._paths or weight >= _STRONG:
+            self._briefed.add(entry)
         cost = sum(size(line) + 1 for line in self._operation(entry, needed))
         cost += len("()") + _mark(arguments) if len(needed) < len(arguments.members) else 0
         cost += sum(len(f"type {holder} {{\n}}\n") for holder in holders)
@@ -74,14 +101,12 @@ class Sheet:
             self._steps[holder][name] = type_
         self._groups.setdefault(entry.holder, []).append(entry)
         self._shown[arguments] = needed
-        self._offer_members(arguments, weight, core=True)
-        if types:
-            self.offer_result(entry.field, weight)
+        self._offer_operation(entry, weight, types)
         return True
 
     def offer_result(self, field: GraphQLField, weight: float) -> None:
         """Let an operation's result compete for the room that `fill` has."""
-        self._offer_types((get_named_type(field.type), *mentions(field)), weight, core=True)
+        self._offer_types((get_named_type(field.type), *mentions(field)), weight, core=weight >= _FAINT)
 
     def offer_beneath(self, holder: GraphQLNamedType | GraphQLField) -> None:
         """Offer the types that a type's members or a field's arguments name, but never the holder itself."""
@@ -96,7 +121,9 @@ class Sheet:
             offer = heapq.heappop(self._queue)[2]
             if offer.worth < least and not offer.core and (offer.note or offer.outline not in self._shown):
                 continue
-            if offer.note:
+            if offer.brief:
+                self._show_brief(offer.brief, limit)
+            elif offer.note:
                 self._show_note(offer, limit)
             elif self._show(offer, limit) and types and offer.place is not None:
                 self._follow(offer, offer.outline.members[offer.place])
@@ -120,9 +147,25 @@ class Sheet:
         members = self._outlines.of(entry.field).members
         arguments = ", ".join(members[place].text for place in sorted(places))
         path = "" if self._paths else entry.operation.field
-        about = ": ".join(filter(None, (path, entry.brief, sketch(entry.field))))
+        brief = entry.brief if entry in self._briefed else ""
+        facts = "; ".join(filter(None, (brief, entry.paging_mark, sketch(entry.field))))
+        about = ": ".join(filter(None, (path, facts)))
         signature = print_signature(entry.operation.name, arguments, entry.field)
         return f"  # {about}" if about else "", f"  {signature}"
+
+    def _offer_operation(self, entry: TreeEntry, weight: float, types: bool) -> None:
+        arguments = self._outlines.of(entry.field)
+        for path in paging_arguments(entry.operation):
+            self.pin(entry.field, path)
+        if total := total_of(entry.operation, entry.field):
+            self.pin(get_named_type(entry.field.type), total.path)
+        self._offer_members(arguments, weight, core=weight >= _FAINT)
+        if not self._paths:
+            self._arguments_seen.update(member.text for member in arguments.members if not member.required)
+        if entry.brief and entry not in self._briefed:
+            self._push(_Offer(arguments, None, 2 * weight, brief=entry))
+        if types:
+            self.offer_result(entry.field, weight)
 
     def _offer_types(self, types: Iterable[GraphQLNamedType | None], weight: float, core: bool) -> None:
         for place, type_ in enumerate(filter(None, map(worth_showing, filter(None, types)))):
@@ -134,10 +177,8 @@ class Sheet:
         self._offered[outline] = (core, weight)
         if not outline.members and outline.keyword:
             self._push(_Offer(outline, None, weight, core))
-        worths = self._interest.worths(outline)
-        most = _CORE_MEMBERS if weight >= _STRONG else {"": 0, "input": 1}.get(outline.keyword, _CORE_MEMBERS)
-        if weight >= _BEST and outline.keyword == "type":
-            most = _BEST_FIELDS
+        worths = self._worths(outline)
+        most = _core_members(outline, weight) + (len(self._pins[outline]) if weight >= _BEST else 0)
         best = heapq.nlargest(most if core else 0, range(len(worths)), key=worths.__getitem__)
         if outline.takes_input:
             main = {place for place, worth in enumerate(worths) if worth > ASKED_FOR and weight >= _FAINT}
@@ -146,6 +187,18 @@ class Sheet:
         for place, member in enumerate(outline.members):
             vital = place in best or (core and (member.required or (member.payload and not outline.keyword)))
             self._push(_Offer(outline, place, weight * worths[place], vital, place in main))
+
+    def _worths(self, outline: Outline) -> list[float]:
+        """A signature first leaves out what better hits have too, but its paging stays before its filters."""
+        worths = self._interest.worths(outline, self._pins[outline])
+        if outline.keyword:
+            return worths
+        pairs = list(zip(outline.members, worths, strict=True))
+        fresh = [worth * _REPEATED ** self._arguments_seen[member.text] for member, worth in pairs]
+        return [
+            worth if member.name in self._pins[outline] or is_ordering(member.name) else less
+            for (member, worth), less in zip(pairs, fresh, strict=True)
+        ]
 
     def _push(self, offer: _Offer) -> None:
         heapq.heappush(self._queue, (-offer.worth - _CORE * offer.core, next(self._order), offer))
@@ -175,6 +228,7 @@ class Sheet:
         """Offer what a shown member leads to: its type and, for an input, what its author says of it."""
         outline = offer.outline
         carries = member.payload or member.required or outline.keyword == "union"
+        carries = carries or member.name in self._pins[outline]
         core = offer.core and carries and (member.required or offer.main or offer.worth >= _STRONG)
         worth = offer.worth * (1 if carries else _fading(offer))
         self._offer_types(member.types, worth, core)
@@ -188,13 +242,25 @@ class Sheet:
         member = outline.members[offer.place or 0]
         note = f"# {outline.name}.{member.name}" if outline.keyword else f"  #   {member.name}"
         note += f": {member.note}"
-        if note not in self._notes[outline] and self.size + size(note) + 1 <= limit:
+        if note not in self._noted and self.size + size(note) + 1 <= limit:
             self.size += size(note) + 1
+            self._noted.add(note)
             self._notes[outline].append(note)
+
+    def _show_brief(self, entry: TreeEntry, limit: int) -> None:
+        if self.size + (cost := size(f": {entry.brief}")) <= limit:
+            self.size += cost
+            self._briefed.add(entry)
+
+
+def _core_members(outline: Outline, weight: float) -> int:
+    if weight >= _BEST and outline.keyword == "type":
+        return _BEST_FIELDS
+    return _CORE_MEMBERS if weight >= _STRONG else {"": 0, "input": 1}.get(outline.keyword, _CORE_MEMBERS)
 
 
 def _fading(offer: _Offer) -> float:
-    """What a member's type keeps of its worth. The fewer ways an input has, the likelier each is."""
+    """The share of a member's worth that its type gets. In an input with few members, each is likely used."""
     if not offer.outline.takes_input:
         return 0.45
     return 0.95 if offer.main or len(offer.outline.members) <= _CORE_MEMBERS else 0.55
@@ -205,7 +271,7 @@ def _says_more(member: Member) -> bool:
 
 
 def _mark(outline: Outline) -> int:
-    """The room that is held for saying how many members are left out."""
+    """The bytes that are set aside for `# +12 more`."""
     return len(f" # +{len(outline.members)} more")
 
 

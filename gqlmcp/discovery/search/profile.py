@@ -10,6 +10,7 @@ from gqlmcp.catalog.paging.rows import is_envelope
 from gqlmcp.catalog.paths import VERSION
 from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.discovery.lists import rows_keys
 from gqlmcp.discovery.search.vocabulary import (
     FREE_TEXT,
     IDENTIFIERS,
@@ -54,7 +55,6 @@ class Returned:
     terms: frozenset[str]
     things: Mapping[Thing, float]
     """How surely each is among what the operation returns."""
-    many: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,7 +65,6 @@ class Profile:
     segments: tuple[str, ...]
     """Of the path, with `{}` for each parameter."""
     subject: Thing
-    """The last noun in the path."""
     collection: tuple[str, ...]
     """`/runs` for `/runs` and for `/runs/filter`."""
     headline: frozenset[str]
@@ -75,6 +74,7 @@ class Profile:
     searches: bool
     needs: tuple[Need, ...]
     returned: Returned
+    has_rows: bool
 
     @property
     def takes_words(self) -> bool:
@@ -90,7 +90,6 @@ class Profiler:
 
     def profile(self, operation: Operation) -> Profile:
         segments = tuple("{}" if "{" in part else part for part in operation.path.split("/") if part)
-        nouns = [noun for part in segments if (noun := _noun(part))]
         path = [term for part in segments if not VERSION.fullmatch(part) for term in name_terms(part)]
         name, summary = name_terms(operation.name), terms((operation.summary or "")[:_DESCRIPTION])
         returned = self._returned(operation.result.shape)
@@ -103,7 +102,7 @@ class Profiler:
             "inputs": list(dict.fromkeys(term for value in inputs for term in self._input_terms(value))),
             "result": list(returned.terms),
         }
-        subject, verbs = nouns[-1] if nouns else (), _verbs(operation, segments)
+        subject, verbs = subject_of(operation), _verbs(operation, segments)
         return Profile(
             operation,
             texts,
@@ -116,6 +115,7 @@ class Profiler:
             searches=not SEARCHES.isdisjoint((*name, *path)),
             needs=(*_path_needs(operation, segments), *_other_needs(inputs, subject, texts["title"])),
             returned=returned,
+            has_rows=rows_keys(operation, self._objects) is not None,
         )
 
     def _inputs(self, operation: Operation) -> Iterator[Property]:
@@ -155,12 +155,11 @@ class Profiler:
         return Returned(
             frozenset().union(*(part.terms for part in parts)),
             {thing: weight for part in parts for thing, weight in part.things.items()},
-            isinstance(shape, ListOf) or any(part.many for part in parts),
         )
 
     def _object(self, found: Object) -> Returned:
         if found.key not in self._results:
-            rows = list(islice(self._rows(found), _VALUES))
+            rows = list(islice(self._contents(found), _VALUES))
             held = [found, *(row for _, row, _ in rows)]
             properties = list(islice((value for row in held for value in row.properties), _MEMBERS))
             things = {thing: 0.3 for value in properties if (thing := _pointed_at(value.key))}
@@ -171,16 +170,22 @@ class Profiler:
             things |= {name_terms(key): 1.0 for key, _, _ in rows if many}
             names = [*(row.name for row in held), *(value.key for value in properties)]
             known = frozenset(term for name in names for term in name_terms(name))
-            self._results[found.key] = Returned(known, things, many)
+            self._results[found.key] = Returned(known, things)
         return self._results[found.key]
 
-    def _rows(self, envelope: Object, depth: int = 2) -> Iterator[tuple[str, Object, bool]]:
-        """What a page or an envelope holds, with its key and whether it is a list."""
+    def _contents(self, envelope: Object, depth: int = 2) -> Iterator[tuple[str, Object, bool]]:
+        """The objects that an envelope holds, each with its key and whether it is a list."""
         if depth and is_envelope(value.key for value in envelope.properties):
             for value in envelope.properties[:_MEMBERS]:
                 for row in self._objects_in(value.shape):
                     yield value.key, row, isinstance(value.shape, ListOf)
-                    yield from self._rows(row, depth - 1)
+                    yield from self._contents(row, depth - 1)
+
+
+def subject_of(operation: Operation) -> Thing:
+    """The last noun in the path."""
+    segments = (part for part in reversed(operation.path.split("/")) if "{" not in part)
+    return next(filter(None, map(_noun, segments)), ())
 
 
 @lru_cache(maxsize=4_096)

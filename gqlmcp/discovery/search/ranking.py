@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object
 from gqlmcp.discovery.search.index import Index
 from gqlmcp.discovery.search.profile import Profiler
-from gqlmcp.discovery.search.relevance import Relevance
+from gqlmcp.discovery.search.question import Question
+from gqlmcp.discovery.search.relevance import Relevance, carries_out
 from gqlmcp.discovery.search.suppliers import Suppliers
 from gqlmcp.discovery.search.task import Task, read_task
 from gqlmcp.discovery.search.vocabulary import BY_TIME, COUNT, SEARCHES, VERBS, WHEN
@@ -18,6 +19,7 @@ _SUPPLIER_SHARES = (0.7, 0.35, 0.18)
 """Of a hit's weight, for the best reads that give one of its ids."""
 _FINDER = 0.3
 _STRONG = 0.6
+_WRITES_TRIED = 8
 _LEAST_WEIGHT = 0.02
 
 
@@ -27,6 +29,11 @@ class Ranking:
     """Each operation's place in the sequence that the ranker was given, with a weight from 0 to 1."""
     terms: frozenset[str]
     """What the fields that the task needs are likely to be called."""
+    task: Task
+    reads: Sequence[tuple[int, float]] = ()
+    """For a question: those of `found` that read, the POSTs that are named like reads included."""
+    listers: Sequence[tuple[int, int]] = ()
+    """The best hits that change one thing of a collection, each with a read that lists that collection."""
 
 
 class Ranker:
@@ -54,7 +61,7 @@ class Ranker:
         if named := self._named.get(text.strip()):
             hits = {number: weight / 2 for number, weight in hits.items()} | dict.fromkeys(named, 1.0)
         if not hits:
-            return Ranking([], frozenset())
+            return Ranking([], frozenset(), task)
         # A word that the API never uses is likely a name, which only a search turns into an id.
         looks_up = task.names_something or len(relevance.matches) < len(task.terms)
         finders = self._suppliers.finders if looks_up else []
@@ -62,8 +69,24 @@ class Ranker:
         for reasons in (hits, self._supplying(hits, task), {one: _FINDER / len(finders) for one in finders}):
             for number, weight in self._without_twins(reasons, relevance.asked, named or ()).items():
                 weights[number] += weight * (1 - weights[number])
-        found = [item for item in weights.items() if item[1] >= _LEAST_WEIGHT]
-        return Ranking(sorted(found, key=lambda item: -item[1]), self._field_terms(relevance.asked, hits))
+        found = sorted(
+            (item for item in weights.items() if item[1] >= _LEAST_WEIGHT), key=lambda item: -item[1]
+        )
+        terms = self._field_terms(relevance.asked, hits)
+        if named:
+            return Ranking(found, terms, replace(task, steps=(), question=Question()))
+        reads = [hit for hit in found if "read" in self._profiles[hit[0]].intents]
+        if task.asks and reads:
+            found = [
+                hit for hit in found if hit in reads or self._profiles[hit[0]].operation.method == "POST"
+            ]
+        # With "all", a route for one thing will do, though another matches the words better.
+        best = [number for number, _ in found[: _WRITES_TRIED if task.question.every else 1]]
+        writes = [
+            number for number in best if task.changes and carries_out(self._profiles[number], task.steps[0])
+        ]
+        listers = [(number, lister) for number in writes for lister in self._suppliers.listers(number)]
+        return Ranking(found, terms, task, reads, listers)
 
     def _without_twins(
         self, weights: Mapping[int, float], asked: frozenset[str], named: Container[int]

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence, Set
 
 from gqlmcp.discovery.search.index import Index
 from gqlmcp.discovery.search.profile import Profile
+from gqlmcp.discovery.search.question import GRAMMAR
 from gqlmcp.discovery.search.task import Task, TaskStep
-from gqlmcp.discovery.search.vocabulary import COUNT, OPAQUE
+from gqlmcp.discovery.search.vocabulary import COUNT, OPAQUE, VERBS
 from gqlmcp.discovery.search.words import MINE
 
 _CANDIDATES = 100
@@ -86,6 +87,8 @@ class Relevance:
 
     def _weight(self, term: str, step: TaskStep) -> float:
         generic = term in self._generic or (step.loose_verb and term == step.verb)
+        question = self._task.question
+        generic = generic or (step.asks and question.summarises and term in (*GRAMMAR, *question.by))
         weight = _MINE_TERM if term == MINE else _GENERIC_TERM if generic else 1.0
         # What is acted on comes first; the rest of a sentence says which one.
         return weight / (1 + step.terms.index(term) / 20) if term in step.terms else weight * _OTHER_STEP
@@ -110,3 +113,15 @@ def _intent_fit(profile: Profile, step: TaskStep) -> float:
         return _OWN_VERB
     fits = (_INTENT_FIT[asked] for asked in step.intents or ("unknown",))
     return max(fit.get(done, fit["other"]) for fit in fits for done in profile.intents)
+
+
+def carries_out(profile: Profile, step: TaskStep) -> bool:
+    """Whether a write does what the step orders, and is not merely about the same thing."""
+    if step.verb in profile.verbs and step.verb not in VERBS:
+        return True
+    if profile.intents.isdisjoint("update" if intent == "act" else intent for intent in step.intents):
+        return False
+    # A route beneath the thing, such as `/runs/{id}/set_state`, must be named or take the new value.
+    said = {*step.terms[:1], *step.terms[-1:]} - VERBS
+    takes_it = not said.isdisjoint(set(profile.texts["inputs"]) - set(profile.texts["path"]))
+    return profile.segments[-1:] == ("{}",) or takes_it or set(step.terms).issuperset(profile.subject)

@@ -48,6 +48,15 @@ class Suppliers:
             self._known[number] = [(need, self._meet(number, need)) for need in needs]
         return self._known[number]
 
+    def listers(self, number: int) -> list[int]:
+        """For a write on one thing, the reads of the collection that its path picks the thing from."""
+        profile = self._profiles[number]
+        places = [place for place, segment in enumerate(profile.segments) if segment == "{}"]
+        if "read" in profile.intents or not places:
+            return []
+        found = self._collections.get(profile.segments[: places[-1]], ())
+        return [one for one in found if not self._profiles[one].operation.writes]
+
     def _meet(self, taker: int, need: Need) -> dict[int, float]:
         found: dict[int, float] = {}
         for number, strength in self._candidates(self._profiles[taker], need):
@@ -107,5 +116,5 @@ def _things(profile: Profile) -> Mapping[Thing, float]:
 def _ease(profile: Profile) -> float:
     """A search or a look-up by name finds what a task names; a list may; one object seldom is it."""
     by_name = profile.segments[-1:] == ("{}",) and not any(need.opaque for need in profile.needs)
-    ease = 1.0 if profile.searches or by_name else 0.7 if profile.returned.many else 0.6
+    ease = 1.0 if profile.searches or by_name else 0.7 if profile.has_rows else 0.6
     return ease / 3 if profile.operation.deprecated else ease

@@ -5,23 +5,27 @@ English grammar sharpens the result. Keywords, or another language, make one ste
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from gqlmcp.discovery.search.question import Question, read_question
 from gqlmcp.discovery.search.vocabulary import COUNT, INTENTS
 from gqlmcp.discovery.search.words import stem, terms, words
 
+_READ = frozenset({"read"})
 _LONGEST = 2_000
 _MOST_STEPS = 6
 _MOST_TERMS = 32
 _BREAK = re.compile(r"[,;?!\n]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
 _POLITE = re.compile(
     r"^\W*(?:(?:please|also|now|first|finally|(?:can|could|would) you|i(?:'d| would)? (?:want|need|like) to"
-    r"|how (?:do|can) i|how to|help me)\b\W*)*",
+    r"|how (?:do|does|can|would|should) (?:i|we|you|one)|how to|help me|is there a way to|is it possible to"
+    r"|(?:which|what) (?:operation|route|endpoint|mutation|tool)s?(?: can| will)?)\b\W*)*",
     re.IGNORECASE,
 )
 _HOW_MANY = re.compile(r"\b(?:how many|number of)\b", re.IGNORECASE)
 _QUESTION = re.compile(r"wh(?:at|ich|o|om|ose|en|ere|y)|how|is|are|was|were|do|does|did|has|have|am")
+_SUMMARISING = frozenset({"sum", "total", "average", "rank", "sort", "group", "compare", "chart", "plot"})
 _DETERMINERS = frozenset(
     {"the", "a", "an", "my", "our", "all", "this", "that", "it", "them", "up", "down", "off", "on"}
 )
@@ -37,14 +41,28 @@ class TaskStep:
     """Keys of `INTENTS`. Empty when the words do not tell."""
     loose_verb: bool = False
     """The verb is none of the API's own, so a noun that it matches is likely chance: "schedule a meeting"."""
+    asks: bool = False
+    """It is a question, or wants a count, a total or the top few."""
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
+    text: str
+    question: Question
     steps: tuple[TaskStep, ...]
     terms: tuple[str, ...]
     names_something: bool
     """It quotes or capitalises a name, which may have to be looked up."""
+
+    @property
+    def changes(self) -> bool:
+        """It is one order to change something."""
+        return len(self.steps) == 1 and bool(self.steps[0].intents - _READ)
+
+    @property
+    def asks(self) -> bool:
+        """It is a question, with no step that changes anything."""
+        return any(step.asks for step in self.steps) and all(step.intents <= _READ for step in self.steps)
 
 
 def read_task(text: str, actions: Container[str], known: Container[str]) -> Task:
@@ -58,16 +76,11 @@ def read_task(text: str, actions: Container[str], known: Container[str]) -> Task
             # "Add a flow and a schedule" is two steps; "list names and dates" is one.
             last = steps[-1]
             apart = step.verb in _DETERMINERS and len(steps) < _MOST_STEPS
-            step = TaskStep(
-                step.terms if apart else steps.pop().terms + step.terms,
-                last.verb,
-                last.intents,
-                last.loose_verb,
-            )
+            step = replace(last, terms=step.terms if apart else steps.pop().terms + step.terms)
         if step.terms:
             steps.append(step)
     found = tuple(dict.fromkeys(term for step in steps for term in step.terms))[:_MOST_TERMS]
-    return Task(tuple(steps), found, names_something)
+    return Task(_POLITE.sub("", text), read_question(text), tuple(steps), found, names_something)
 
 
 def _compounds(clause: str, known: Container[str]) -> list[str]:
@@ -81,6 +94,16 @@ def _compounds(clause: str, known: Container[str]) -> list[str]:
     ]
 
 
+def _asks_for_a_summary(clause: str, first: str, second: str, intents: set[str], is_action: bool) -> bool:
+    """True of "five longest runs" and "star count by repo", but not of "merge the latest request"."""
+    question = read_question(clause)
+    if intents or not question.summarises:
+        return intents == _READ and question.summarises and second != "rid"
+    if second in _DETERMINERS:
+        return first in _SUMMARISING and not is_action
+    return not is_action or bool(question.aggregate or question.per)
+
+
 def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskStep:
     first, second, third, *_ = (*words(re.sub(r"(?i)^re-", "", clause)), "", "", "")
     if second and stem(first + second) in actions:
@@ -91,11 +114,10 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskSt
     intents = {intent for intent, verbs in INTENTS.items() if verb in verbs}
     # "Give me the list" reads, where "give Ann access" does not.
     if _QUESTION.fullmatch(first) or (second == "me" and "read" in intents):
-        return TaskStep(
-            (*terms(_HOW_MANY.sub(COUNT, clause.replace(" me ", " ", 1))), *compounds),
-            "",
-            frozenset({"read"}),
-        )
+        found = (*terms(_HOW_MANY.sub(COUNT, clause.replace(" me ", " ", 1))), *compounds)
+        return TaskStep(found, "", _READ, asks=second != "me" or read_question(clause).summarises)
+    if _asks_for_a_summary(clause, first, second, intents, verb in actions):
+        return TaskStep(found, "", _READ, asks=True)
     # An order is a verb in its plain form: "follow", not "followers".
     plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))
     if not plain:

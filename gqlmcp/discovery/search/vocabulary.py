@@ -5,6 +5,8 @@ OPAQUE = frozenset({"id", "uuid", "guid", "gid", "sid", "pk", "number", "uri", "
 IDENTIFIERS = OPAQUE | {"slug", "key", "name", "usernam"}
 LABELS = frozenset({"titl", "status", "state", "login"})
 """Fields by which a person knows a thing."""
+NAMES = ("name", "titl", "login", "usernam", "slug", "key", "subject", "label")
+"""The fields by which a person calls a thing, the likeliest first."""
 FREE_TEXT = frozenset({"q", "queri", "search", "term", "keyword", "text"})
 """Parameters that take words to look for."""
 WHEN = frozenset(
@@ -43,3 +45,21 @@ INTENTS = {
 """The verbs for each of the four things that one does to a resource."""
 VERBS = frozenset().union(*INTENTS.values())
 METHODS = {"POST": "create", "PUT": "update", "PATCH": "update", "DELETE": "delete"}
+
+ORDERING = frozenset({"sort", "order", "orderbi", "sortbi", "direct", "dir"})
+"""What the name of a parameter that orders a list is made of."""
+MONEY = ("amount", "total", "price", "cost", "revenu", "valu", "balanc")
+DURATIONS = ("durat", "elaps", "runtim", "latenc", "time", "second", "minut", "ms", "length")
+SIZES = (*MONEY, "size", "byte", "quantiti", "qti", "count", "score")
+STARTS = ("start", "begin", "creat", "open", "issu", "place", "timestamp", "date")
+ENDS = ("end", "finish", "complet", "stop", "close", "resolv", "paid", "updat")
+"""These five hold what fields of a kind are called, the likeliest first."""
+SYNONYMS = {
+    **dict.fromkeys(("revenu", "sale", "spend", "spent", "money", "valu", "worth", "expens", "cost"), MONEY),
+    **dict.fromkeys(("durat", "long", "longer", "slow", "runtim"), DURATIONS),
+    **dict.fromkeys(("unit", "sold", "sell"), ("quantiti", "qti")),
+    **dict.fromkeys(("author", "creator"), ("user", "owner")),
+    "status": ("state",),
+    "state": ("status",),
+}
+"""For a task's word that no field has."""

@@ -3,6 +3,8 @@ import subprocess
 import sys
 
 import pytest
+from fastapi import FastAPI
+from fastmcp import Client
 from graphql import build_schema
 
 from gqlmcp import Bridge
@@ -45,7 +47,7 @@ async def test_each_mode_has_its_tools_and_only_the_writer_is_destructive(simple
 
 
 def test_the_tool_lists_keep_to_their_budgets_and_readiness_knows_their_sizes(simple, progressive, tools):
-    assert listed_bytes(simple) <= 1_200
+    assert listed_bytes(simple) <= 1_800
     assert listed_bytes(progressive) <= 2_600
     bridge = Bridge(app, allow_mutation=True, output_schemas=True)
     assert context_costs(bridge.engine, bridge.discovery) == {
@@ -53,6 +55,37 @@ def test_the_tool_lists_keep_to_their_budgets_and_readiness_knows_their_sizes(si
         "progressive": {"tool_list": listed_bytes(progressive)},
         "tools": {"tool_list": listed_bytes(tools)},
     }
+
+
+async def test_the_language_is_taught_in_under_1000_bytes_with_examples_that_run():
+    bridge = Bridge(teaching_shop(), allow_mutation=True, mode="progressive")
+    async with Client(bridge.mcp) as client:
+        told = {tool.name: tool.description for tool in await client.list_tools()}
+        found = (await client.call_tool("search_schema", {"query": "orders"})).content[0].text
+        (reminder,) = (line for line in found.splitlines() if "@count" in line)
+        assert len((told["graphql_query"] + told["graphql_mutation"] + reminder).encode()) < 1_000
+
+        question, steps = told["graphql_query"].splitlines()[1], told["graphql_mutation"].splitlines()[1]
+        answer = response_in(await client.call_tool("graphql_query", {"query": question}))
+        preview = response_in(await client.call_tool("graphql_mutation", {"query": steps, "dry_run": True}))
+    assert answer["data"] == {"shop": {"orders": [{"customer": {"country": "DE"}, "n": 2, "sum": 13}]}}
+    assert [write["path"] for write in preview["extensions"]["writes"]] == ["/orders/1/cancel"]
+
+
+def teaching_shop():
+    """The API that the examples in the descriptions are written for."""
+    shop = FastAPI()
+    late = [
+        {"id": id, "status": "late", "total": total, "customer": {"country": "DE"}}
+        for id, total in ((1, 1), (2, 12))
+    ]
+    shop.get("/orders", tags=["shop"], name="orders")(lambda: late)
+
+    @shop.post("/orders/{id}/cancel", tags=["shop"])
+    def cancel(id: int):
+        return {"id": id}
+
+    return shop
 
 
 def test_costs_do_not_import_fastmcp():

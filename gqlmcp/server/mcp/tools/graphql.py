@@ -1,6 +1,7 @@
 """The tools of `simple` and `progressive` mode.
 
-An agent pays for these descriptions in every conversation, so a test holds each list to a size.
+An agent pays for these descriptions in every conversation, so a test holds each list to a size. With the
+line on directives in a search answer, the two that teach the language stay under 1,000 bytes.
 """
 
 from collections.abc import Callable, Mapping
@@ -37,18 +38,18 @@ _DOCUMENT = object_schema(
 )
 _ACCEPTED = object_schema({**_DOCUMENT["properties"], "operationName": _STRING}, ["query"])
 """`operationName` is accepted but not listed, to save bytes. A document that needs it gets told."""
-_QUERY = (
-    "Run a GraphQL query. Combine routes in one call; select only needed fields. "
-    "Filter a returned list with @where, @sort, @slice, and a JSON field with @pick."
-)
-_QUERY_IN_FULL = (
-    "Run a GraphQL query over any domains. Combine routes in one call and select only needed fields. "
-    'Shape a returned list with @where(field: "a.b", eq|ne|gt|gte|lt|lte|in|contains: value), '
-    '@sort(by: "a", desc: true), @slice(offset: 0, limit: 10); a JSON field with @pick(paths: ["a.b"]).'
-)
-_MUTATION = (
-    "Run a GraphQL mutation. Writes run in order and stop at the first failure. Send only what changes."
-)
+_QUERY = """\
+Run a GraphQL query. A paged list gives one page; with a directive and no paging argument, all pages.
+{ shop { orders @where(field: "status", eq: "late") @sort(by: "sum", desc: true) @slice(limit: 3) \
+{ customer { country } n: id @count sum: total @sum } } }
+@count @sum @avg @min @max group by the other fields. Also: ne gt gte lt lte in contains; \
+@where(expr: "a - b > 60 or len(c) == 0"); m: id @calc(expr: "month(a)"); @slice(per: "a.b"); \
+@flatten (inner list); @all. JSON takes a selection."""
+_MUTATION = """\
+Writes run in order and stop at a failure; dry_run only lists them. Send only what changes. \
+@export feeds later fields; @each repeats one:
+mutation { _query { shop { orders @where(field: "total", lt: 5) { id @export(as: "id") } } } \
+shop { cancel(id: $id) @each(in: $id, max: 50) { id } } }"""
 _ADVICE = Advice("narrow it with @where, @pick or fewer fields", can_slice=True)
 _USE_MUTATION_TOOL = "graphql_query only reads. Send this mutation to graphql_mutation."
 _WRITES_ARE_OFF = "Writes are off on this server. Its operator can turn them on with --allow-mutation."
@@ -62,9 +63,8 @@ def graphql_tools(mode: str, engine: "Engine", discovery: "Discovery") -> list[D
         tools = [replace(_lookup("get_schema", "Schema", description, discovery.get_schema), meta=meta)]
     else:
         tools = _progressive_tools(discovery, writes)
-    description = _QUERY if mode == "simple" else _QUERY_IN_FULL
     read = _executor(engine, _USE_MUTATION_TOOL if writes else _WRITES_ARE_OFF)
-    tools.append(Definition("graphql_query", "Query", description, _DOCUMENT, READS, read, meta=meta))
+    tools.append(Definition("graphql_query", "Query", _QUERY, _DOCUMENT, READS, read, meta=meta))
     if writes:
         write, schema = _executor(engine, None), _with_dry_run(_DOCUMENT)
         tools.append(Definition("graphql_mutation", "Mutation", _MUTATION, schema, WRITES, write, meta=meta))
@@ -72,16 +72,11 @@ def graphql_tools(mode: str, engine: "Engine", discovery: "Discovery") -> list[D
 
 
 def _progressive_tools(discovery: "Discovery", writes: bool) -> list[Definition]:
-    search = (
-        "Start here. Give the task in plain words; get the matching operations as SDL, "
-        "with their arguments, result fields and an example query."
-    )
-    schema = "SDL of a domain, or in full of one operation or type: pass its name as domain."
+    search = "Start here. Give the task in plain words; get SDL and an example query."
+    schema = "Full SDL of a domain, operation or type, by name."
     tools = [
         _lookup("search_schema", "Search schema", search, discovery.search, "query"),
-        _lookup(
-            "list_domains", "Domains", "List the domains that group the operations.", discovery.list_domains
-        ),
+        _lookup("list_domains", "Domains", "List the API's domains.", discovery.list_domains),
         _lookup("list_queries", "Queries", "List a domain's reads.", discovery.list_queries, "domain"),
         _lookup("get_query_schema", "Schema", schema, discovery.get_query_schema, "domain"),
     ]

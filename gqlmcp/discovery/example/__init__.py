@@ -1,0 +1,1 @@
+"""The example query of an answer, fitted to the task."""

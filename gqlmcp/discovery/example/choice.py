@@ -1,0 +1,99 @@
+"""Which of a search's hits leads the answer, and which gets the example."""
+
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from gqlmcp.discovery.example.writer import Example, Examples
+from gqlmcp.discovery.render.member_scores import Interest
+from gqlmcp.discovery.render.outline import is_required
+from gqlmcp.discovery.search.profile import subject_of
+from gqlmcp.discovery.search.ranking import Ranking
+from gqlmcp.discovery.search.vocabulary import OPAQUE
+from gqlmcp.discovery.search.words import name_terms
+from gqlmcp.discovery.tree import TreeEntry
+
+Hit = tuple[TreeEntry, float]
+
+_LISTS_TRIED = 8
+_OTHER_LISTS_TRIED, _OTHER_WEIGHT = 20, 0.02
+"""Lists that no word of the question found. Their fields may answer it all the same."""
+_PER_PART = 1.8
+"""What each part of the question that an example answers multiplies its appeal by."""
+_PER_ARGUMENT, _PER_ID = 0.85, 0.5
+_AS_A_WRITE = 0.4
+"""What a POST keeps of its appeal where it is named like a read, but the operator has not marked it one."""
+_SUPPORTING = 0.5
+"""The least weight of the read in an example of steps."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    hits: list[Hit]
+    example: Example | None
+    """None for a question that only writes match."""
+
+
+class Chooser:
+    def __init__(
+        self, ranking: Ranking, entries: Sequence[TreeEntry], examples: Examples, interest: Interest
+    ) -> None:
+        self._ranking = ranking
+        self._entries = entries
+        self._examples = examples
+        self._interest = interest
+        self._hits = [(entries[number], weight) for number, weight in ranking.found]
+
+    def choice(self) -> Choice:
+        if self._ranking.task.asks:
+            return self._for_question()
+        for numbers in self._ranking.listers:
+            write, lister = (self._entries[number] for number in numbers)
+            if example := self._examples.steps(write, lister, self._interest, self._ranking.task.text):
+                weight = max(_SUPPORTING, dict(self._hits).get(lister, 0))
+                return Choice(_led_by((write, 1), _led_by((lister, weight), self._hits)), example)
+        return Choice(self._hits, self._example(self._hits[0][0]))
+
+    def _for_question(self) -> Choice:
+        reads = [(self._entries[number], weight) for number, weight in self._ranking.reads]
+        if not reads:
+            return Choice(self._hits, None)
+        example = self._best_example(reads)
+        hits = _led_by((example.entry, 1), self._hits)
+        # Where the only fitting list counts as a write, it has the example but not the first place.
+        true_read = next((hit for hit in hits if not hit[0].operation.writes), hits[0])
+        return Choice(_led_by(true_read, hits), example)
+
+    def _best_example(self, reads: list[Hit]) -> Example:
+        question = self._ranking.task.question
+        lists = [hit for hit in reads if self._examples.rows_of(hit[0])][:_LISTS_TRIED]
+        if not question.summarises:
+            # The best hit stands, unless it counts as a write or gives one thing where several are asked for.
+            one_of_many = reads[0] not in lists and question.plural in subject_of(reads[0][0].operation)[-1:]
+            lists = lists[:2] if reads[0][0].operation.writes or one_of_many else []
+        offers = [(self._example(entry), weight) for entry, weight in dict([*reads[:1], *lists]).items()]
+        if question.by and max(example.fit for example, _ in offers) < 2:
+            others = map(self._example, islice(self._other_lists(dict(lists)), _OTHER_LISTS_TRIED))
+            offers += [(example, _OTHER_WEIGHT) for example in others if example.fit >= 2]
+        return max(offers, key=lambda offer: _appeal(*offer))[0]
+
+    def _other_lists(self, tried: Container[TreeEntry]) -> Iterator[TreeEntry]:
+        for entry in self._entries:
+            free = not entry.operation.writes and not any(map(is_required, entry.field.args.values()))
+            if free and entry not in tried and self._examples.rows_of(entry):
+                yield entry
+
+    def _example(self, entry: TreeEntry) -> Example:
+        return self._examples.of(entry, self._interest, self._ranking.task.question)
+
+
+def _appeal(example: Example, weight: float) -> float:
+    appeal: float = weight**0.5 * _PER_PART**example.fit
+    for name, argument in example.entry.field.args.items():
+        if is_required(argument):
+            appeal *= _PER_ARGUMENT if OPAQUE.isdisjoint(name_terms(name)) else _PER_ID
+    return appeal * (_AS_A_WRITE if example.entry.operation.writes else 1)
+
+
+def _led_by(first: Hit, hits: Sequence[Hit]) -> list[Hit]:
+    return [first, *(hit for hit in hits if hit[0] is not first[0])]

@@ -1,0 +1,162 @@
+"""Whole examples: a plain call, a question put to a list, and a write on rows that a read finds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+from graphql import GraphQLNamedType, get_named_type, get_nullable_type, is_composite_type
+
+from gqlmcp.catalog.shapes import Object
+from gqlmcp.discovery.example.columns import Column, columns_of
+from gqlmcp.discovery.example.filters import Filters
+from gqlmcp.discovery.example.selection import FieldPicker, braced, written
+from gqlmcp.discovery.example.summary import Selected, Summariser, Summary
+from gqlmcp.discovery.example.targets import pick_rows
+from gqlmcp.discovery.example.values import Values
+from gqlmcp.discovery.lists import Path, Place, paging_of, place_of, rows_keys, total_of
+from gqlmcp.discovery.render.member_scores import Interest
+from gqlmcp.discovery.render.outline import is_required
+from gqlmcp.discovery.search.profile import subject_of
+from gqlmcp.discovery.search.question import Question
+from gqlmcp.discovery.search.vocabulary import COUNT
+from gqlmcp.discovery.search.words import name_terms
+from gqlmcp.discovery.tree import TreeEntry
+from gqlmcp.schema.scalars import JSON
+
+_DEEPEST_SELECTION = 3
+_FIELDS_BESIDE = 2
+"""How many fields say what a row is, beside those that a question needs."""
+_MOST_WRITES = 20
+_DATES = {"lt": "2025-01-01", "gte": "2025-01-01"}
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    entry: TreeEntry
+    text: str
+    fit: float = 0
+    """How much more of the task it understood than it missed."""
+    uses: Sequence[Path] = ()
+    """The paths to the list and to the fields that its directives name."""
+    lister: TreeEntry | None = None
+    """For steps, the read that finds the rows."""
+
+
+class Examples:
+    def __init__(self, objects: Mapping[str, Object], max_depth: int) -> None:
+        self._objects = objects
+        self._max_depth = max_depth
+        self._columns: dict[GraphQLNamedType, list[Column]] = {}
+
+    def rows_of(self, entry: TreeEntry) -> Place | None:
+        """None too where the schema says `JSON`, which may be a list in one answer and not in the next."""
+        whole_json = get_nullable_type(entry.field.type) is JSON
+        return None if whole_json else place_of(entry.field, rows_keys(entry.operation, self._objects))
+
+    def of(self, entry: TreeEntry, interest: Interest, question: Question) -> Example:
+        rows = self.rows_of(entry)
+        values = Values(entry, interest)
+        if rows and not values.writes:
+            example = self._of_list(entry, rows, interest, question)
+            if self._fits(example.text):
+                return example
+        parts = FieldPicker(interest).parts(get_named_type(entry.field.type), self._depth(entry))
+        # One object has no groups and no top few.
+        fit = -2 if question.by or question.rank else 0
+        counts = question.aggregate == "count" and COUNT in name_terms(entry.operation.name)
+        return Example(entry, _document(entry, values.call({}) + braced(parts)), fit + counts)
+
+    def steps(self, write: TreeEntry, lister: TreeEntry, interest: Interest, task: str) -> Example | None:
+        """None unless the task picks its rows by something other than their id, and the list has that id."""
+        rows = self.rows_of(lister)
+        picked = pick_rows(write, lister, self._columns_of(rows.type), task) if rows else None
+        if rows is None or picked is None:
+            return None
+        filters, variable = picked.filters, f"${picked.argument}"
+        export = [f'{picked.key.dotted} @export(as: "{picked.argument}")']
+        read = self._list_field(lister, rows, interest, filters, filters.directives, export)
+        interest = replace(interest, wanted=interest.wanted - filters.used)
+        each = f" @each(in: {variable}, max: {_MOST_WRITES})" if picked.many else ""
+        parts = FieldPicker(interest).parts(get_named_type(write.field.type), 1, _FIELDS_BESIDE)
+        change = Values(write, interest).call({picked.argument: variable}) + each + braced(parts)
+        text = f"mutation {{ _query {{ {_in_groups(lister, read)} }} {_in_groups(write, change)} }}"
+        return Example(write, text, 0, _paths(rows, filters.columns), lister) if self._fits(text) else None
+
+    def _of_list(self, entry: TreeEntry, rows: Place, interest: Interest, question: Question) -> Example:
+        columns, subject = self._columns_of(rows.type), subject_of(entry.operation)
+        filters = Filters(question, entry.field, columns, subject)
+        filters.add_time(_DATES)
+        summary = Summary()
+        if is_composite_type(rows.type) or (rows.type is JSON and question.aggregate == "count"):
+            summary = Summariser(question, columns, subject, filters.used).summary()
+        parts = self._row_parts(entry, rows, interest, summary, filters)
+        directives = [*filters.directives, *summary.directives]
+        total = total_of(entry.operation, entry.field) if not directives and not summary.grouped else None
+        long = not rows.path or paging_of(entry.operation) or directives
+        if long and not summary.grouped and not summary.directives:
+            directives.append(f"@slice(limit: {20 if filters else 5})")
+        beside = written([Selected(total.path)]) if total and total.path[0] != rows.path[0] else []
+        text = _document(entry, self._list_field(entry, rows, interest, filters, directives, parts, beside))
+        fit = summary.fit + len(filters) / 2 - 2 * _is_grouped_by_its_scope(entry, summary)
+        return Example(entry, text, fit, _paths(rows, [*summary.selected, *filters.columns]))
+
+    def _row_parts(
+        self, entry: TreeEntry, rows: Place, interest: Interest, summary: Summary, filters: Filters
+    ) -> list[str]:
+        if summary.grouped:
+            return written(summary.selected)
+        needed = written([*summary.selected, *(Selected(column.path) for column in filters.columns)])
+        depth = self._depth(entry) - len(rows.path)
+        chosen = FieldPicker(interest).parts(rows.type, *((1, _FIELDS_BESIDE) if needed else (depth,)))
+        return list(dict.fromkeys((*chosen, *needed)))
+
+    def _list_field(
+        self,
+        entry: TreeEntry,
+        rows: Place,
+        interest: Interest,
+        filters: Filters,
+        directives: Sequence[str],
+        parts: Sequence[str],
+        beside: Sequence[str] = (),
+    ) -> str:
+        """The route's field down to its rows. A union's member is not named, since each may hold them."""
+        values = Values(entry, interest)
+        call = values.call(filters.arguments)
+        text = "".join(f" {one}" for one in (*(["@all"] if values.names_a_page else []), *directives))
+        text += braced(parts)
+        for place in reversed(range(len(rows.path))):
+            text = braced([*(beside if not place else ()), rows.path[place] + text])
+        return call + text
+
+    def _depth(self, entry: TreeEntry) -> int:
+        return min(_DEEPEST_SELECTION, self._max_depth - len(entry.operation.group) - 1)
+
+    def _fits(self, text: str) -> bool:
+        """Braces in arguments count too, so this errs on the safe side."""
+        return max(accumulate((sign == "{") - (sign == "}") for sign in text)) <= self._max_depth
+
+    def _columns_of(self, row: GraphQLNamedType) -> list[Column]:
+        if row not in self._columns:
+            self._columns[row] = columns_of(row)
+        return self._columns[row]
+
+
+def _document(entry: TreeEntry, field: str) -> str:
+    return f"{'mutation' if entry.operation.writes else 'query'} {{ {_in_groups(entry, field)} }}"
+
+
+def _in_groups(entry: TreeEntry, field: str) -> str:
+    for group in reversed(entry.operation.group):
+        field = f"{group} {{ {field} }}"
+    return field
+
+
+def _is_grouped_by_its_scope(entry: TreeEntry, summary: Summary) -> bool:
+    """One customer's orders make one group by customer."""
+    scope = {name_terms(name)[:1] for name, value in entry.field.args.items() if is_required(value)}
+    return summary.grouped and any(name_terms(one.path[0])[:1] in scope for one in summary.selected)
+
+
+def _paths(rows: Place, columns: Sequence[Selected | Column]) -> list[Path]:
+    return [rows.path, *((*rows.path, *one.path) for one in columns)]

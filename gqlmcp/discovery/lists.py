@@ -1,0 +1,85 @@
+"""A route's rows, total and paging arguments, as the schema names them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from graphql import GraphQLField, GraphQLNamedType, get_named_type
+
+from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.paging.model import HEADER, Paging
+from gqlmcp.catalog.paging.rows import Keys, rows_of
+from gqlmcp.catalog.shapes import Object
+from gqlmcp.discovery.search.vocabulary import ORDERING
+from gqlmcp.discovery.search.words import name_terms
+from gqlmcp.schema.bindings import Key, binding_of
+from gqlmcp.schema.members import fields_of
+
+Path = tuple[str, ...]
+"""Names of GraphQL fields, from a route's result or a row downwards."""
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    path: Path
+    type: GraphQLNamedType
+
+
+def rows_keys(operation: Operation, objects: Mapping[str, Object]) -> Keys | None:
+    """Where the answer has its rows. A write has no paging, though a POST may well answer with a list."""
+    if operation.paging:
+        return operation.paging.rows
+    rows = rows_of(operation.result.shape, objects)
+    return rows.at if rows else None
+
+
+def place_of(route: GraphQLField, keys: Keys | None) -> Place | None:
+    """Where wire keys lead in a route's result. None where its type does not have them."""
+    if keys is None:
+        return None
+    path, type_ = [], get_named_type(route.type)
+    for key in keys:
+        bindings = ((name, field, binding_of(field)) for name, field in fields_of(type_).items())
+        found = next((one for one in bindings if isinstance(one[2], Key) and one[2].key == key), None)
+        if found is None:
+            return None
+        path.append(found[0])
+        type_ = get_named_type(found[1].type)
+    return Place(tuple(path), type_)
+
+
+def paging_of(operation: Operation) -> Paging | None:
+    """None unless the document or the settings show that the route pages."""
+    paging = operation.paging
+    return paging if paging and paging.convention else None
+
+
+def total_of(operation: Operation, route: GraphQLField) -> Place | None:
+    paging = paging_of(operation)
+    return place_of(route, _total_keys(paging)) if paging else None
+
+
+def paging_mark(operation: Operation, route: GraphQLField) -> str:
+    """Such as `paged, total in meta.count`. Empty for a route that does not page."""
+    if (paging := paging_of(operation)) is None:
+        return ""
+    mark = "paged" if paging.convention != "limit" else "limited, with no next page"
+    if total := total_of(operation, route):
+        return f"{mark}, total in {'.'.join(total.path)}"
+    return f"{mark}, total in extensions.headers" if (_total_keys(paging) or ())[:1] == (HEADER,) else mark
+
+
+def paging_arguments(operation: Operation) -> list[Path]:
+    """The position and the size of a page."""
+    if (paging := paging_of(operation)) is None:
+        return []
+    controls = (*(style.position for style in paging.styles[:1]), paging.size)
+    return [tuple(control.argument.split(".")) for control in controls if control and control.declared]
+
+
+def is_ordering(name: str) -> bool:
+    """`sort`, `order_by` and `sortDirection` are; `order_id` is not."""
+    return bool(found := name_terms(name)) and ORDERING.issuperset(found)
+
+
+def _total_keys(paging: Paging) -> Keys | None:
+    return paging.place_of("total") or paging.place_of("count")
