@@ -14,7 +14,8 @@ from gqlmcp.catalog.links.segments import Segments, last_name
 from gqlmcp.catalog.links.values import Objects, id_types, own_ids, shape_at
 from gqlmcp.catalog.links.wiring import WiringError
 from gqlmcp.catalog.model import Batch, Link, LinkInput, Operation, Parameter
-from gqlmcp.catalog.paging.rows import Keys, plain
+from gqlmcp.catalog.paging.model import Control
+from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.catalog.shapes import Ref, Shape
 
 _MOST_IDS = 100
@@ -22,8 +23,6 @@ _IDS_IN_A_PAGE_OF_ANY_SIZE = 50
 _IDS_IN_A_FIXED_PAGE = 10
 _QUERY_BYTES = 1_800
 _INTEGER_BYTES, _TEXT_BYTES = 10, 40
-_SIZES = frozenset({"limit", "perpage", "pagesize", "size", "maxresults", "top", "take", "pagelimit"})
-_POSITIONS = frozenset({"page", "offset", "skip", "cursor", "pagenumber", "pagetoken", "after"})
 # A parameter with one of these words changes what a row holds.
 _CONTENT = frozenset({"include", "expand", "embed", "fields", "select", "view", "hydrate", "with", "brief"})
 # Beneath a collection, a segment of these words alone reads some of its members: `/customers/by-ids`.
@@ -98,9 +97,11 @@ def _batch_of(listing: Listing, replaces: LinkInput, place: Place, key: Keys) ->
     declared = place.declared
     stated = [int(number) for number in _STATED_LIMIT.findall(declared.description or "")]
     most = (place.list_shape or declared.shape).constraints.get("maxItems", _MOST_IDS)
-    page, size_place = _page(listing)
+    page, control = _page(listing.operation)
     size = max(1, min(_MOST_IDS, most, *stated, page, _MOST_IDS if place.inside else _ids_in_a_url(place)))
-    constants = (replace(size_place.input, constant=size),) if size_place else ()
+    constants = (
+        (LinkInput(control.slot, None, max(size, control.minimum or 0), control.inside),) if control else ()
+    )
     separator = None if place.list_shape else ","
     return Batch(listing.operation, replaces, place.input, listing.rows.at, key, size, constants, separator)
 
@@ -130,18 +131,17 @@ def _shows_as_much(listing: Listing, single: Operation) -> bool:
     return ours.items() <= theirs.items() and listing.operation.result.sparse == single.result.sparse
 
 
-def _page(listing: Listing) -> tuple[int, Place | None]:
+def _page(operation: Operation) -> tuple[int, Control | None]:
     """How many rows one call gives, and the place to ask for them if that takes asking."""
-    names = {plain("".join(place.inside) or place.slot[1]): place for place in listing.places}
-    place = next((place for name, place in names.items() if name in _SIZES), None)
-    if place is None or "integer" not in id_types(place.declared.shape):
-        return _MOST_IDS if _POSITIONS.isdisjoint(names) else _IDS_IN_A_FIXED_PAGE, None
-    limits, default = place.declared.shape.constraints, place.declared.default
-    if "maximum" in limits or "exclusiveMaximum" in limits:
-        return int(limits.get("maximum") or limits.get("exclusiveMaximum", 2) - 1), place
-    if isinstance(default, int) and default > 0:
-        return default, None
-    return _IDS_IN_A_PAGE_OF_ANY_SIZE, place
+    paging = operation.paging
+    if paging is None or paging.convention is None:
+        return _MOST_IDS, None
+    size = paging.styles[0].size if paging.styles else paging.size
+    if size is None or size.only_listed or not size.sure:
+        return (size and size.default) or _IDS_IN_A_FIXED_PAGE, None
+    if size.default and not size.maximum:
+        return size.default, None
+    return size.maximum or _IDS_IN_A_PAGE_OF_ANY_SIZE, size
 
 
 def _ids_in_a_url(place: Place) -> int:

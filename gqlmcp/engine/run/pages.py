@@ -57,7 +57,9 @@ class _Sink:
             if not window or window.stop is None or shaping.per or self.shaper.groups is not False:
                 return
             if self.only_counts:
-                self.wanted, self.exhaustive = (0, False) if one_for_one else (None, True)
+                # A route's total is no count of one parent's rows, if it ignores the link's filter.
+                is_checked = (link := step.fetch.route.link) and link.check
+                self.wanted, self.exhaustive = (0, False) if one_for_one and not is_checked else (None, True)
             elif not shaping.sorts:
                 self.wanted, self.exhaustive = window.stop if one_for_one else None, False
 
