@@ -78,6 +78,7 @@ class Engine:
                 outcome = report.outcome(None)
             finally:
                 report.log(outcome, calls.made, span)
+                calls.session.close()
         return outcome
 
     async def call(
@@ -129,9 +130,8 @@ class Engine:
         used = [(given[name], uses) for name, uses in inputs.uses.items() if name in given] if given else []
         used += [(value, 1) for value in request.arguments.values()] if request.arguments else ()
         size = count_values(used, self.settings, inputs.values) if used else inputs.values
-        context = Context(
-            calls, Meter(self.settings), Values({}, document.literals), {}, request.name_arguments
-        )
+        meter = Meter(self.settings, calls.session.share, report.writes)
+        context = Context(calls, meter, Values({}, document.literals), {}, request.name_arguments)
         if size <= _MANY_VALUES and not operation.is_large:
             return _planned(request, operation, context, report, ahead=False), context
         return await _off_loop(partial(_planned, request, operation, context, report, ahead=True)), context

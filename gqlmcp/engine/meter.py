@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from gqlmcp.engine.refusal import limit_message
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.budget import SMALL, ByteAccount, Claim, byte_budget, no_room
 
 T = TypeVar("T")
 
@@ -23,15 +24,26 @@ class Meter:
     Aliases, conditions and links multiply work, so it is held to what the size of the replies accounts for.
     """
 
-    __slots__ = ("_checkpoint", "_left", "_settings", "_turn", "room")
+    __slots__ = ("_account", "_checkpoint", "_claim", "_left", "_settings", "_turn", "_writes", "room")
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, account: ByteAccount, writes: bool) -> None:
         self.room = settings.max_output_bytes
         """Bytes of output that are left."""
         self._settings = settings
         self._left = settings.max_work
         self._checkpoint = self._left - _UNITS_PER_TURN
         self._turn: asyncio.Lock | None = None
+        self._account, self._writes = account, writes
+        self._claim: Claim | None = None
+
+    def spend(self, size: int) -> None:
+        """Take room for output, or with a negative size give it back. It counts against the byte budget."""
+        if size > self.room:
+            raise self.too_large()
+        self.room -= size
+        if (written := self._settings.max_output_bytes - self.room) > SMALL or self._claim:
+            self._claim = self._claim or Claim(byte_budget(self._settings), self._account)
+            self._claim.set(written)
 
     async def work(self, units: int, earned_bytes: int = 0) -> None:
         """Call it before the work. `earned_bytes` is the size of a reply that is about to be decoded."""
@@ -49,7 +61,13 @@ class Meter:
             self._turn = self._turn or asyncio.Lock()
             async with self._turn:
                 await asyncio.sleep(0)
+                if self._claim and not self._writes:
+                    await self._wait_for_room(self._claim)
             self._checkpoint = self._left - _UNITS_PER_TURN
+
+    async def _wait_for_room(self, claim: Claim) -> None:
+        if not await claim.grown(claim.size + 1, lambda: True, self._settings.request_timeout):
+            raise CallError(Code.LIMIT_EXCEEDED, f"The result was not finished: {no_room(self._settings)}")
 
     async def map(
         self, function: Callable[[list[Any]], list[T]], values: list[Any], cost: int = 1

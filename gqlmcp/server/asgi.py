@@ -75,26 +75,6 @@ class PathRouter:
         await (app or self._others[scope["type"]])(scope, receive, send)
 
 
-async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes | None:
-    """The whole body, or None when the client hung up. Too large a body is refused before it is read."""
-    declared = scope[HEADERS_KEY].get(b"content-length", b"")
-    size = int(declared) if declared.isdigit() else 0
-    chunks, received = [], 0
-    while max(size, received) <= limit:
-        message = await receive()
-        if message["type"] != "http.request":
-            return None
-        chunks.append(message.get("body", b""))
-        received += len(chunks[-1])
-        if not message.get("more_body") and received <= limit:
-            return b"".join(chunks)
-    raise Refused(
-        413,
-        f"The request is larger than {limit:,} bytes. Send less, or raise --max-request-bytes.",
-        code=Code.LIMIT_EXCEEDED,
-    )
-
-
 def check_json_depth(data: bytes, max_variable_depth: int) -> None:
     """Refuse very deep JSON before a decoder recurses into it. The engine holds the exact limit.
 

@@ -21,6 +21,8 @@ from gqlmcp.server.asgi import (
     respond,
     until_disconnect,
 )
+from gqlmcp.server.transfers import large_response
+from gqlmcp.upstream.budget import SMALL
 
 GRAPHQL_RESPONSE = b"application/graphql-response+json; charset=utf-8"
 _QUALITY = re.compile(rb";q=([01](?:\.\d*)?)")
@@ -50,6 +52,8 @@ class GraphQLEndpoint:
         else:
             # A client that knows only application/json cannot tell our 400 from a proxy's, so it gets 200.
             status = 400 if outcome.refused and media_type is GRAPHQL_RESPONSE else 200
+            if len(outcome.body) > SMALL:
+                send = large_response(receive, send, self._settings, outcome.wrote)
             await respond(send, status, outcome.body, media_type)
 
     def _request(self, scope: Scope) -> Request:

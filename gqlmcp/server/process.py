@@ -121,6 +121,14 @@ class AppServer(uvicorn.Server):
         return make(config=self.config, server_state=self.server_state, app_state=self.lifespan.state)
 
 
+async def abort_connection(receive: object) -> None:
+    """uvicorn's own close would wait for the client to read its buffer. Other servers close as they do."""
+    transport = getattr(getattr(receive, "__self__", None), "transport", None)
+    if transport is not None and hasattr(transport, "abort"):
+        transport.abort()
+        await asyncio.sleep(0)  # so that uvicorn knows why the response is unfinished
+
+
 def _last_arrivals(listener: socket.socket) -> list[socket.socket]:
     """Empty the kernel's queue of connections and close it, with as little time between as can be."""
     arrivals: list[socket.socket] = []

@@ -32,6 +32,11 @@ class LimitSettings(Section):
     max_stream_items: int = Field(1_000, gt=0, description="Items read from a JSON Lines or event stream.")
     max_stream_seconds: float = Field(10, gt=0, description="Seconds spent reading one such stream.")
     max_output_bytes: int = Field(128 * MIB, gt=0, description="Size of one GraphQL response.")
+    max_bytes_in_flight: int = Field(
+        256 * MIB,
+        gt=0,
+        description="Bytes of large requests, replies and responses that a process holds. Others wait.",
+    )
     max_work: int = Field(
         5_000_000,
         gt=0,

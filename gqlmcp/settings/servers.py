@@ -11,11 +11,11 @@ from gqlmcp.settings.target import TargetSettings
 from gqlmcp.settings.values import overlaid
 
 PATHS = ("mcp_path", "graphql_path", "graphiql_path")
-PROCESS_WIDE = frozenset(
-    {*TargetSettings.model_fields, *ServingSettings.model_fields, "upstream", "servers"}
-) - {
-    *PATHS,
-    "graphiql_assets",
+_SECTIONS_OF_THE_PROCESS = frozenset({*TargetSettings.model_fields, *ServingSettings.model_fields})
+PROCESS_WIDE = _SECTIONS_OF_THE_PROCESS - {*PATHS, "graphiql_assets"} | {
+    "upstream",
+    "max_bytes_in_flight",
+    "servers",
 }
 EXCLUSIONS = ("exclude", "exclude_tag")
 _GATES = (("auth_token",), ("jwt_",), ("auth_provider", "auth_options"))

@@ -13,6 +13,7 @@ from gqlmcp.errors import CallError
 from gqlmcp.settings import Settings
 from gqlmcp.telemetry import RouteTrace
 from gqlmcp.upstream import backoff, failures
+from gqlmcp.upstream.budget import SMALL, Claim
 from gqlmcp.upstream.messages import Caller, HttpRequest, Reply
 from gqlmcp.upstream.response.reader import ResponseReader
 from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS, Redirects
@@ -52,7 +53,7 @@ class Call(asyncio.Future[Reply]):
     __slots__ = (
         *("_caller", "_exchange", "_in_flight", "_operation", "_redirects", "_request", "_response"),
         *("_service", "_task", "_timer", "_trace", "finished", "pause", "share", "started", "writes"),
-        *("_guesses", "_refusal"),
+        *("_claim", "_guesses", "_kind", "_needs", "_refusal"),
     )
 
     def __init__(
@@ -81,8 +82,15 @@ class Call(asyncio.Future[Reply]):
         self._redirects = self._guesses = 0
         self._refusal: CallError | None = None
         self.pause: backoff.Pause | None = None
-        if not service.scheduler.submit(self):
-            self._resolve(failures.queue_full(operation))
+        self._claim: Claim | None = None
+        self._kind = operation, hash(request.query)
+        self._needs = service.scheduler.budget.sizes.get(self._kind, 0)
+        """The room to wait for before the call is sent, or sent again."""
+        service.scheduler.submit(self)
+        if self._needs:
+            self._wait_for_room()
+        else:
+            self.resume()
 
     def cancel(self, msg: Any = None) -> bool:
         if not super().cancel(msg):
@@ -159,7 +167,10 @@ class Call(asyncio.Future[Reply]):
         if response is None:
             return False
         # Past a bound, the rest of a write's answer is dropped, but the call still waits for its end.
-        if response.feed(chunk) or self.writes:
+        wanted = response.feed(chunk)
+        if (response.size > SMALL or response.declared > SMALL) and not self._find_room(response):
+            return False
+        if wanted or self.writes:
             return True
         self._resolve(self._outcome(response))
         return False
@@ -171,7 +182,7 @@ class Call(asyncio.Future[Reply]):
     def end(self, crashed: bool = False) -> None:
         self._in_flight, response = False, self._response
         if response is None:
-            self._service.scheduler.slots.leave(self)
+            self._unheard_answer_ended()
             return
         self.finished = True
         response.finish()
@@ -186,8 +197,8 @@ class Call(asyncio.Future[Reply]):
 
     def lost(self, sent: bool, problem: str | None = None) -> None:
         self._in_flight, response = False, self._response
-        if self.done():
-            self._service.scheduler.slots.leave(self)
+        if self.done() or self._needs:
+            self._unheard_answer_ended()
         elif response is None:
             self.finished = self.finished or not sent
             self._resolve(failures.connection_lost(self._operation, sent, problem))
@@ -216,6 +227,58 @@ class Call(asyncio.Future[Reply]):
                 self._timer.cancel()
             # It refers back to this call, and the cycle would keep the bodies until the next collection.
             del self._exchange
+
+    def _find_room(self, response: ResponseReader) -> bool:
+        """A write's answer is always kept. A read's that finds no room is let go, and asked for again."""
+        budget, most = self._service.scheduler.budget, self._service.settings.max_response_bytes
+        claim = self._claim = self._claim or Claim(budget, self.share)
+        size = min(most, max(response.size, response.declared))
+        if response.error:
+            claim.release()
+        elif self.writes or response.cut:
+            claim.set(size)
+        elif not claim.grow(size, self._is_oldest):
+            claim.release()
+            self._response, self._needs = None, size if response.declared else most
+            self._refusal = failures.over_budget(self._operation, self._service.settings, started=True)
+            if self._timer is not None:
+                self._timer.cancel()
+            self._exchange.hang_up(self._task)
+            return False
+        return True
+
+    def _unheard_answer_ended(self) -> None:
+        self._service.scheduler.slots.leave(self)
+        if self._needs and not self.done():
+            self._wait_for_room()
+
+    def _wait_for_room(self) -> None:
+        """Outside the slots, so that calls with small answers go on."""
+        budget, settings = self._service.scheduler.budget, self._service.settings
+        size, self._needs = self._needs, 0
+        self._claim = self._claim or Claim(budget, self.share)
+        if self._claim.grow(size, self._is_oldest):
+            self.resume()
+            return
+        self._refusal = failures.over_budget(self._operation, settings, self.started)
+        if len(budget.waiting) < settings.max_queue:
+            self._claim.wait(size, self._is_oldest, self.resume)
+        else:
+            self._resolve(self._refusal)
+
+    def _is_oldest(self) -> bool:
+        """Of its request's unanswered calls. The request may be unable to use the others before this one."""
+        return next(iter(self.share.unanswered)) is self
+
+    def _count(self, claim: Claim, outcome: Reply | CallError | None) -> None:
+        """Pass the claim on to the reply, or give it up."""
+        self._claim = None
+        if isinstance(outcome, Reply):
+            claim.set(min(outcome.size, self._service.settings.max_response_bytes))
+            claim.budget.remember(self._kind, claim.size)
+            outcome.claim = claim
+        else:
+            claim.release()
 
     def _cut_stream(self) -> None:
         response = self._response
@@ -299,7 +362,11 @@ class Call(asyncio.Future[Reply]):
             self._trace.end(response.status if response else None, code)
         if self._timer is not None:
             self._timer.cancel()
-        del self._service.scheduler.deadlines[self]
+        if self._claim is not None:
+            self._count(self._claim, outcome)
+        del self._service.scheduler.deadlines[self], self.share.unanswered[self]
+        if self.share.unanswered and (budget := self._service.scheduler.budget).waiting:
+            budget.wake_soon()  # another call may be its request's oldest now
         if self.pause is not None:
             self.pause.leave(self, answered=response is not None)
         if self._in_flight:

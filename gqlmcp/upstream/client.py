@@ -131,13 +131,19 @@ class Upstream:
 class Session:
     """The calls of one request. They carry its headers and share its quarter of the slots."""
 
-    __slots__ = ("_share", "_traced", "caller", "upstream")
+    __slots__ = ("_traced", "caller", "share", "upstream")
 
     def __init__(self, upstream: Upstream, caller: Caller) -> None:
         self.upstream = upstream
         self.caller = caller
-        self._share = Share()
+        self.share = Share()
         self._traced = telemetry.enabled()
+
+    def close(self) -> None:
+        """Give back the request's bytes, whatever still refers to its replies."""
+        if self.share.held:
+            self.upstream.service().scheduler.budget.add(self.share, -self.share.held)
+        self.share.closed = True
 
     def preview(self, operation: Operation, arguments: Arguments) -> HttpRequest:
         """The request that `call` would send, without the operator's credentials. Raises CallError."""
@@ -155,4 +161,4 @@ class Session:
                 trace.end(None, str(error.code))
             raise
         service = self.upstream.services.get(asyncio.get_running_loop()) or self.upstream.service()
-        return Call(service, self._share, self.caller, operation, request, trace)
+        return Call(service, self.share, self.caller, operation, request, trace)

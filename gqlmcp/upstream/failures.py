@@ -9,6 +9,8 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError, Code
+from gqlmcp.settings import Settings
+from gqlmcp.upstream.budget import no_room
 from gqlmcp.upstream.messages import Caller, Headers, Reply
 from gqlmcp.upstream.response.reader import ResponseReader
 
@@ -146,6 +148,11 @@ def queue_full(operation: Operation) -> CallError:
         Code.LIMIT_EXCEEDED,
         f"{operation.label} was not called: too many calls are waiting (--max-queue). Try again shortly.",
     )
+
+
+def over_budget(operation: Operation, settings: Settings, started: bool) -> CallError:
+    fate = "answered, but its answer was not kept" if started else "was not called"
+    return CallError(Code.LIMIT_EXCEEDED, f"{operation.label} {fate}: {no_room(settings)}")
 
 
 def must_wait(operation: Operation, refusal: CallError | None, status: int, seconds: float) -> CallError:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gqlmcp.errors import CallError
+from gqlmcp.upstream.budget import Claim
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -67,3 +68,5 @@ class Reply:
     undocumented: Any = None
     """What a route sent though it documents no content, so that its field can only say `true`."""
     warnings: tuple[str, ...] = ()
+    claim: Claim | None = field(default=None, compare=False)
+    """A large body counts against the byte budget for as long as anything refers to the reply."""

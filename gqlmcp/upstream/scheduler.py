@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.backoff import Backoff, Pausable
+from gqlmcp.upstream.budget import ByteAccount, byte_budget
 
 logger = logging.getLogger("gqlmcp.upstream")
 
@@ -25,9 +26,10 @@ class Scheduled(Pausable, Protocol):
 
 
 @dataclass(slots=True, eq=False)
-class Share:
-    """The calls of one request that hold a slot, and those that wait for one."""
+class Share(ByteAccount):
+    """One request's bytes and calls: all of them, those that hold a slot, and those that wait for one."""
 
+    unanswered: dict[Scheduled, None] = field(default_factory=dict)
     running: set[Scheduled] = field(default_factory=set)
     waiting: OrderedDict[Scheduled, None] = field(default_factory=OrderedDict)
 
@@ -112,6 +114,7 @@ class Scheduler:
         self.loop = loop
         self.backoff = _backoffs.setdefault(loop, Backoff())
         self.slots = _slots.setdefault(loop, {}).setdefault(limits, Slots(*limits, self.backoff))
+        self.budget = byte_budget(settings)
         self.tasks: set[asyncio.Future[Any]] = set()
         """What the drain waits for."""
         self.deadlines: OrderedDict[Scheduled, float] = OrderedDict()
@@ -120,12 +123,12 @@ class Scheduler:
         self._timer: asyncio.TimerHandle | None = None
         self._grace_end = math.inf
 
-    def submit(self, call: Scheduled) -> bool:
-        """Give the call its deadline, and start or queue it. False when the queue is full."""
+    def submit(self, call: Scheduled) -> None:
+        """Count the call as unanswered, and give it its deadline."""
+        call.share.unanswered[call] = None
         self.deadlines[call] = deadline = self.loop.time() + self._settings.request_timeout
         if self._timer is None:
             self._timer = self.loop.call_at(min(deadline, self._grace_end), self._expire_due)
-        return self.slots.enter(call)
 
     def keep(self, task: "asyncio.Future[Any]") -> None:
         self.tasks.add(task)
@@ -168,8 +171,8 @@ class Scheduler:
         self._grace_end = math.inf
 
     def _busy(self) -> "set[asyncio.Future[Any]]":
-        """A call that waits out a pause has no task."""
-        paused = (call for call in self.deadlines if call.pause and asyncio.isfuture(call))
+        """A call that waits has no task."""
+        calls = (call for call in self.deadlines if asyncio.isfuture(call))
         return {
-            task for task in (*self.tasks, *paused) if not task.done() and task is not asyncio.current_task()
+            task for task in (*self.tasks, *calls) if not task.done() and task is not asyncio.current_task()
         }

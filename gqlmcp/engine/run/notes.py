@@ -29,13 +29,11 @@ class Notes:
         self._replies: list[tuple[Fetch, Place, Reply]] = []
 
     def spend(self, size: int) -> None:
+        self._meter.spend(size)
         self.spent += size
-        self._meter.room -= size
-        if self._meter.room < 0:
-            raise self._meter.too_large()
 
     def refund(self) -> None:
-        self._meter.room += self.spent
+        self._meter.spend(-self.spent)
         self.spent = 0
 
     def errors(self, step: FieldStep, place: Place, indexes: Sequence[int], faults: Sequence[Fault]) -> None:
@@ -50,7 +48,7 @@ class Notes:
         """What a link's reply says beside its body is reported once, at the first row that asked."""
         headers = {name: value for name, value in reply.headers.items() if name not in _QUIET_ON_LINKS}
         if headers or reply.notice or reply.undocumented is not None or isinstance(reply.value, dict):
-            self._replies.append((fetch, place, replace(reply, json=None, headers=headers)))
+            self._replies.append((fetch, place, replace(reply, json=None, headers=headers, claim=None)))
 
     async def located_extensions(self, above: str) -> dict[str, dict[str, Any]]:
         extensions: dict[str, dict[str, Any]] = {}

@@ -91,9 +91,7 @@ class Runner:
                 writing = (output or Output(context, report, path, item)).write(fetch, arguments, reply)
                 del reply
                 return await writing
-            if len(json) > meter.room:
-                raise meter.too_large()
-            meter.room -= len(json)
+            meter.spend(len(json))
             if arguments is not None:
                 for below, entry in unread_of(context, fetch, arguments, reply).items():
                     report.extend("pages", (*path, *below), entry)

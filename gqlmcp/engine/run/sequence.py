@@ -136,9 +136,7 @@ class Sequence(Runner):
         writes, meter, calls = ready.previews, self._context.meter, self._context.calls
         if fetch.each and ready.items and not ready.items.is_counted:
             writes = [{**write, "each": f"<${fetch.each.name}>"} for write in writes]
-        meter.room -= len(jsonio.dumps(writes))
-        if meter.room < 0:
-            raise meter.too_large()
+        meter.spend(len(jsonio.dumps(writes)))
         self._report.extensions["writes"] += writes
         calls.reserved -= len(writes)
         calls.previewed += len(writes)

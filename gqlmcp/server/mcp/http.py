@@ -28,16 +28,19 @@ from gqlmcp.server.mcp.components import DefinedTool
 from gqlmcp.server.mcp.server import RouteTools, Server
 from gqlmcp.server.mcp.tools.definitions import Answer
 from gqlmcp.server.signals import also_on_stop
+from gqlmcp.server.transfers import large_response
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.budget import SMALL
 
 logger = logging.getLogger("gqlmcp")
 
 JsonRpc = dict[str, Any]
 
 _DEFAULT_VERSION = DEFAULT_NEGOTIATED_VERSION.encode()
+_CALL = "tools/call"
 _CALL_KEYS = {"jsonrpc", "id", "method", "params"}
 _PLAIN_PARAMS = {"name", "arguments", "_meta"}
-_LOGGED_BY_THE_ENGINE = ("tools/call", "resources/read")
+_LOGGED_BY_THE_ENGINE = (_CALL, "resources/read")
 _SENDER_HEADERS = {b"authorization", b"cookie", b"mcp-session-id", b"user-agent"}
 _CANCELLED = {"code": internals.REQUEST_CANCELLED, "message": "Request cancelled"}
 _LATE_LISTENER_SECONDS = 0.1
@@ -113,6 +116,9 @@ class McpEndpoint:
             reply = await until_disconnect(work, receive, deadline)
         finally:
             del self._in_flight[deadline]
+        if len(reply[-1].get("body", b"") if isinstance(reply, list) else reply or b"") > SMALL:
+            reads = tool.definition.annotations["readOnlyHint"] if tool else message.get("method") != _CALL
+            send = large_response(receive, send, self._settings, wrote=not reads)
         if isinstance(reply, list):
             for part in reply:
                 await send(part)
@@ -227,7 +233,7 @@ def _version_of_plain_call(message: JsonRpc, scope: Scope) -> str | None:
         if repeated or not isinstance(route, internals.InboundModernRoute):
             return None
     try:
-        internals.validate_client_request("tools/call", version, params)
+        internals.validate_client_request(_CALL, version, params)
     except ValueError:
         return None
     return version if internals.META_THAT_FASTMCP_READS.isdisjoint(params.get("_meta") or ()) else None

@@ -1,5 +1,6 @@
 """What every request to MCP or /graphql passes, in order: CORS, Host and Origin, rate, token, body."""
 
+from collections.abc import Awaitable
 from functools import lru_cache, partial
 
 from opentelemetry import context, propagate, trace
@@ -7,11 +8,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gqlmcp.errors import SettingsError
-from gqlmcp.server.asgi import BODY_KEY, HEADERS_KEY, Refused, check_json_depth, read_body
+from gqlmcp.server.asgi import BODY_KEY, HEADERS_KEY, Refused, check_json_depth
 from gqlmcp.server.middleware.auth import Gate
 from gqlmcp.server.middleware.origins import OriginCheck, is_loopback, parse_address, with_cors
 from gqlmcp.server.middleware.rate import RateLimit
+from gqlmcp.server.transfers import large_request, too_large
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.budget import SMALL
 
 _OPEN_CREDENTIAL = (
     "Anyone who reaches {} could use the fixed credential in --upstream-header or in one of the URLs. "
@@ -33,7 +36,9 @@ class Middleware:
         self._rate = RateLimit(settings.rate_limit) if settings.rate_limit else None
 
     def guard(self, endpoint: ASGIApp, *, json_rpc: bool = False) -> ASGIApp:
-        app: ASGIApp = partial(self._admit, endpoint)
+        app: ASGIApp = partial(self._read, endpoint)
+        if self._rate or self._local_only or self._gate:
+            app = partial(self._admit, app)
         if self._gate:
             app = self._gate.identify(app)
         return with_cors(partial(self._enter, app, json_rpc), self._settings)
@@ -52,28 +57,45 @@ class Middleware:
         except Refused as refusal:
             await refusal.answer(scope, send, json_rpc=json_rpc)
 
-    async def _admit(self, endpoint: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _admit(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
         """The checks that follow once a gate has looked at the token."""
         if self._rate:
             self._rate(scope)
         if self._local_only:
             _require_loopback(scope)
         if self._gate and not self._gate.admits(scope):
-            await self._gate.challenge(scope, receive, send)
-            return
+            app = self._gate.challenge
+        await app(scope, receive, send)
+
+    async def _read(self, endpoint: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        """Too large a body is refused before it is read."""
         headers, settings = scope[HEADERS_KEY], self._settings
-        body: bytes | None = b""
-        if scope["method"] == "POST":
+        start, more, declared = bytearray(), scope["method"] == "POST", 0
+        if more:
             _require_json(headers.get(b"content-type", b""), headers.get(b"content-encoding", b""))
-            body = await read_body(scope, receive, settings.max_request_bytes)
-        if body is None:
-            return
-        check_json_depth(body, settings.max_variable_depth)
+            declared = int(length) if (length := headers.get(b"content-length", b"")).isdigit() else 0
+        while True:
+            if max(declared, len(start)) > settings.max_request_bytes:
+                raise too_large(settings)
+            if len(start) > SMALL:
+                async with large_request(bytes(start), more, declared, receive, settings) as body:
+                    return None if body is None else await self._call(endpoint, body, scope, receive, send)
+            if not more:
+                return await self._call(endpoint, bytes(start), scope, receive, send)
+            if (message := await receive())["type"] != "http.request":
+                return None
+            start += message.get("body", b"")
+            more = message.get("more_body", False)
+
+    def _call(
+        self, endpoint: ASGIApp, body: bytes, scope: Scope, receive: Receive, send: Send
+    ) -> Awaitable[None]:
+        check_json_depth(body, self._settings.max_variable_depth)
         scope[BODY_KEY] = body.removeprefix(b"\xef\xbb\xbf")
         # An instrumented host app has joined the caller's trace already.
-        if b"traceparent" in headers and not trace.get_current_span().get_span_context().is_valid:
-            endpoint = partial(_in_callers_trace, endpoint)
-        await endpoint(scope, receive, send)
+        if b"traceparent" in scope[HEADERS_KEY] and not trace.get_current_span().get_span_context().is_valid:
+            return _in_callers_trace(endpoint, scope, receive, send)
+        return endpoint(scope, receive, send)
 
 
 def _require_loopback(scope: Scope) -> None:

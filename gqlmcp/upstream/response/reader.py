@@ -56,7 +56,8 @@ class ResponseReader:
         self.location = read.get("location")
         """As it was sent, and so not for the caller."""
         self.date = read.pop("date", None)
-        self._sized = read.pop("content-length", None) is not None
+        length = read.pop("content-length", None)
+        self._sized = length is not None
         self.headers = read = read if secrets is None else secrets.redact_headers(read)
         self.media = media_of(read.pop("content-type", ""))
         self._encoding = read.pop("content-encoding", "")
@@ -64,6 +65,8 @@ class ResponseReader:
         self._inflater = None if plain else zlib.decompressobj(_GZIP_OR_ZLIB)
         self.stream = self._open_stream() if self.ok and self.media.kind != "json" else None
         self.size = 0
+        self.declared = int(length) if plain and length and length.isdecimal() and len(length) < 20 else 0
+        """The size that the body will have, where that is known."""
         self.body = b""
         """Whole once `finish` has run, unless there is an `error`."""
         self.json: bytes | None = None
