@@ -86,9 +86,12 @@ class Controls:
                     yield replace(field.as_style("last_id", sure=self._sized), order=order)
 
     def _sizes(self, positioned: bool) -> list[Control]:
-        sizes = []
-        for field, clear in self._with_role("size"):
-            size, said = field.as_size(), bool(_PAGING.search(field.about))
+        sizes, named = [], [(field, clear, field.as_size()) for field, clear in self._with_role("size")]
+        any_default = any(size.default for _, _, size in named)
+        for field, clear, size in named:
+            said = bool(_PAGING.search(field.about))
+            if any_default and not (clear or said or size.default):
+                continue  # Of two names that may be the size, it is the one with a default.
             if (_NOT_ROWS.search(field.about) and not (clear and said)) or (
                 field.name == "max" and "min" in self._names
             ):

@@ -32,6 +32,7 @@ def keys_of(source, **settings):
         (parameters("offset", "limit", "page", "itemsPerPage"), {"page": "page", "size": "itemsPerPage"}),
         (parameters("limit", starting_after=TEXT), {"last_id": "starting_after", "size": "limit"}),
         (parameters("page", "since_id"), {"page": "page"}),
+        (parameters("page", "rows", size=NUMBER | {"default": 20}), {"page": "page", "size": "size"}),
         (parameters("query.skip"), {"offset": "query.skip"}),
         (
             parameters(pageable=thing(page=NUMBER, limit=NUMBER)),
