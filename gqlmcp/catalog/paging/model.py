@@ -39,6 +39,9 @@ class Control:
     only_listed: bool = False
     """It takes only the values of an enum, of which `maximum` is the largest."""
 
+    def __hash__(self) -> int:
+        return hash(self.slot)  # It is a key in each page's call, and all its fields take long to hash.
+
     @property
     def key(self) -> str:
         return self.inside[-1] if self.inside else self.slot[1]

@@ -2,7 +2,7 @@
 
 from asyncio import Future
 from collections import deque
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.catalog.paging.rows import Keys
@@ -36,24 +36,23 @@ class PageCalls:
     async def read(self, overlay: Overlay) -> Reading:
         return self._reading(await self._call(self._request.laid(overlay)))
 
-    async def read_in_turn(self, overlays: Iterable[Overlay]) -> Reading:
-        """Reads the first of these pages, and starts the calls for the others."""
-        for index, overlay in enumerate(overlays):
-            if index < len(self._ahead) and self._ahead[index][0] == overlay:
-                continue
-            self.drop(after=index)
-            if index and self._calls_left() <= 0:
-                break
+    async def read_in_turn(self, ahead: Callable[[int], Overlay], window: int) -> Reading:
+        """Reads the page `ahead(0)`, with calls under way for those after it, to that many in all."""
+        started = self._ahead
+        if started and (started[0][0], started[-1][0]) != (ahead(0), ahead(len(started) - 1)):
+            self.drop()
+        while not started or (len(started) < window and self._calls_left() > 0):
+            overlay = ahead(len(started))
             try:
-                self._ahead.append((overlay, self._call(self._request.laid(overlay))))
+                started.append((overlay, self._call(self._request.laid(overlay))))
             except CallError:
-                if not index:
+                if not started:
                     raise
                 break
-        return self._reading(await self._ahead.popleft()[1])
+        return self._reading(await started.popleft()[1])
 
-    def drop(self, after: int = 0) -> None:
-        while len(self._ahead) > after:
+    def drop(self) -> None:
+        while self._ahead:
             _, future = self._ahead.pop()
             # Asking for the exception keeps it out of asyncio's log.
             if not future.cancel() and not future.cancelled():

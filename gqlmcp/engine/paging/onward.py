@@ -1,7 +1,6 @@
 """Reads the pages after the first, and decides where they end."""
 
 from dataclasses import dataclass
-from itertools import islice
 
 from gqlmcp.engine.paging.calls import PageCalls
 from gqlmcp.engine.paging.one_page import names_no_next, says_last, stated_total, unread_after
@@ -99,13 +98,13 @@ class Onward:
     async def turn(self, window: int) -> Page | None:
         """The next page. None if it adds nothing, which need not be the end."""
         walk = self.walk
-        assert walk.upcoming is not None
         if self._calls.left <= 0:
             self.stop(None if self._total_is_reached else over_budget(None))
             return None
-        overlays = islice(walk.ahead(), window) if isinstance(walk, NumberedWalk) else [walk.upcoming]
         try:
-            reading = await self._calls.read_in_turn(overlays)
+            reading = await self._calls.read_in_turn(
+                walk.ahead, window if isinstance(walk, NumberedWalk) else 1
+            )
         except CallError as error:
             self._after_failure(error)
             return None

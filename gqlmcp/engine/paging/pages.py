@@ -18,6 +18,8 @@ from gqlmcp.errors import CallError
 from gqlmcp.upstream import Reply
 
 _MOST_AHEAD = 8
+_ROWS_TO_COUNT_BY = 100
+"""A route may drop rows after it has counted and paged them, and only a page of some length shows that."""
 _BYTES_AHEAD = 8 * 1024 * 1024
 
 
@@ -26,6 +28,7 @@ class Pages:
 
     `wanted` is the number of rows that settles the answer, and `exhaustive` says that it takes every row.
     With neither, the reader may stop at any page. `onward` reads on from a page that the caller named.
+    `counts` says that `count` will be called.
     """
 
     def __init__(
@@ -39,11 +42,15 @@ class Pages:
         wanted: int | None,
         exhaustive: bool,
         onward: bool,
+        counts: bool = False,
     ) -> None:
         self.progress = Progress()
+        self.adds_arguments = False
+        """The first page was asked for with a size that the caller did not write."""
         self._plain_call = partial(call, arguments)
         self._places = places
         self._wanted = None if exhaustive or wanted is None else max(wanted, 1)
+        self._size = self._wanted and max(self._wanted, _ROWS_TO_COUNT_BY * counts)
         self._exhaustive = exhaustive
         self._reads_on = onward
         self._started = self._closed = False
@@ -110,14 +117,15 @@ class Pages:
         if elsewhere or alone:
             first = FirstPage(request, await self._calls.read({}))
         else:
-            first = await read_first(request, self._calls.read, self._wanted)
+            first = await read_first(request, self._calls.read, self._size)
         if first.reading.rows_at not in self._places:
             return self._alone(FirstPage(request, await self._calls.read({})) if first.asked else first)
         # An ambiguous size that the page bears out is a size.
         if alone or (request.has_size and first.is_full and not self._reads_on):
             return self._alone(first)
         self._calls.rows_at = first.reading.rows_at
-        first = await enlarged(first, self._calls.read, self._wanted)
+        first = await enlarged(first, self._calls.read, self._size)
+        self.adds_arguments = first.asked is not None
         await self._begin(first)
         self._report(asked_for_more=False)
         return Page(first.reading.reply)
@@ -155,7 +163,7 @@ class Pages:
         else:
             self._onward = Onward(first, walk, self._calls)
             self._most_ahead = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max(reading.reply.size, 1)))
-            if total and reading.rows and (numbered := numbered_walk(first)):
+            if total and first.may_be_cut and (numbered := numbered_walk(first)):
                 self._ending = numbered.ending(total) if total >= 2 * len(reading.rows) else []
             self._check_budget(self._onward)
 

@@ -38,10 +38,9 @@ class PageMatch:
     """Rows may really look the same here, and no call can show whether these do."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class _PageRead:
     overlay: Overlay
-    text: int
     marks: int
 
 
@@ -53,13 +52,15 @@ class Repeats:
         self._walk = walk
         self._calls = calls
         self._proofs = 0
-        self._last = _PageRead(first.sizing, first.reading.fingerprint, _digest(self.identity.first))
+        self._last = _PageRead(first.sizing, _digest(self.identity.first))
+        self._first_text = first.reading.fingerprint
+        self._last_reading = first.reading
         self._pages = [self._last]
         self._count = 1
 
     def remember(self, overlay: Overlay, reading: Reading, marks: Marks) -> None:
         self.identity.remember(marks)
-        self._last = _PageRead(overlay, reading.fingerprint, _digest(marks))
+        self._last, self._last_reading = _PageRead(overlay, _digest(marks)), reading
         self._count += 1
         if self._count <= _PAGES_KEPT:
             self._pages.append(self._last)
@@ -68,7 +69,7 @@ class Repeats:
         identity, match = self.identity, self._compare(reading)
         if not match.known:
             return match
-        same_text = reading.fingerprint in (self._pages[0].text, self._last.text)
+        same_text = reading.fingerprint in (self._first_text, self._last_reading.fingerprint)
         if match.joins and not self.distrust and (identity.has_twins or not same_text):
             try:
                 match = await self._looked_into(reading, match)
@@ -98,9 +99,8 @@ class Repeats:
             again = await self._calls.read(page.overlay)
             if _digest(identity.marks(again)) != page.marks:
                 return match
-            is_same = identity.by_id and again.fingerprint == page.text
-            if is_same and text_marks(reading)[index] not in text_marks(again):
-                if not await self._use_texts({page: again}):
+            if identity.by_id and text_marks(reading)[index] not in text_marks(again):
+                if not await self._use_texts(page, again.fingerprint):
                     return match
                 if not (match := self._compare(reading)).known:
                     return match
@@ -113,14 +113,19 @@ class Repeats:
         match.unproven = steady is None and identity.has_twins
         return match
 
-    async def _use_texts(self, at_hand: dict[_PageRead, Reading]) -> bool:
-        """Reads the earlier pages again to know their rows by text. False if that cannot be done."""
+    async def _use_texts(self, seen: _PageRead, text: int) -> bool:
+        """Reads the earlier pages again to know their rows by text. False if that cannot be done.
+
+        One of them was just seen with that text. If it has another now, texts tell nothing.
+        """
         if self._count > min(_PAGES_KEPT, self._calls.left):
             return False
         pages = []
         for page in self._pages:
-            again = at_hand.get(page) or await self._calls.read(page.overlay)
-            if again.fingerprint != page.text:
+            again = await self._calls.read(page.overlay)
+            if _digest(self.identity.marks(again)) != page.marks or (
+                page is seen and again.fingerprint != text
+            ):
                 return False
             pages.append(text_marks(again))
         self.identity.use_texts(pages)
@@ -134,7 +139,7 @@ class Repeats:
         """
         walk, before = self._walk, self.identity.last
         # A route that ignores the position would pass with rows that start as the last page did.
-        may_ignore = reading.fingerprint == self._last.text and not self._moves_on(reading)
+        may_ignore = reading.fingerprint == self._last_reading.fingerprint and not self._moves_on(reading)
         if not isinstance(walk, NumberedWalk):
             return None if may_ignore else await self._is_steady_by_token(before, after)
         for back, overlay in islice(walk.windows(), _WINDOWS_TRIED):

@@ -42,6 +42,11 @@ class Walk:
         shown = self.upcoming and all(control.declared for control in self.upcoming)
         return self.upcoming if shown else None
 
+    def ahead(self, pages: int) -> Overlay:
+        """The call that many after the upcoming one, if every page is full. Only numbers can tell any."""
+        assert self.upcoming is not None and not pages
+        return self.upcoming
+
     def advance(self, reading: Reading, count: int) -> None:
         raise NotImplementedError
 
@@ -112,10 +117,6 @@ class NumberedWalk(Walk):
     numbered = True
     _style: PageStyle
 
-    def ahead(self) -> Iterator[Overlay]:
-        """The upcoming call and those after it, if every page is full."""
-        raise NotImplementedError
-
     def reconsider(self, before: Marks, marks: Marks, repeats: bool) -> bool:
         """Whether the second page disproves an assumption, so that another call must replace it."""
         raise NotImplementedError
@@ -163,11 +164,8 @@ class OffsetWalk(NumberedWalk):
         self._base_is_known = True
         self._aim(int(self._checked and self.step >= _LEAST_TO_OVERLAP and count > 1))
 
-    def ahead(self) -> Iterator[Overlay]:
-        offset = self._offset - self.overlap
-        while True:
-            yield self._at(offset)
-            offset += self.step - self.overlap
+    def ahead(self, pages: int) -> Overlay:
+        return self._at(self._offset - self.overlap + pages * (self.step - self.overlap))
 
     def reconsider(self, before: Marks, marks: Marks, repeats: bool) -> bool:
         if self.overlap and repeats and not self._base_is_known and marks[:2] == before[-2:]:
@@ -186,10 +184,8 @@ class OffsetWalk(NumberedWalk):
             yield back, self._at(self._offset - back)
 
     def ending(self, total: int) -> list[tuple[Overlay, int]]:
-        # Two rows, since a route may answer any offset past the end with its last row.
-        last = min(2, self.step)
-        beyond = [(self._at(self._base + total), 0)] if self.step <= 2 else []
-        return [(self._at(self._base + total - last), last), *beyond]
+        end = self._base + total
+        return [(self._at(end - self.step), self.step), (self._at(end), 0)]
 
 
 class PageNumberWalk(NumberedWalk):
@@ -232,11 +228,8 @@ class PageNumberWalk(NumberedWalk):
         self._number, self._proven = self._number + 1, True
         self.upcoming = self._at(self._number)
 
-    def ahead(self) -> Iterator[Overlay]:
-        number = self._number
-        while True:
-            yield self._at(number)
-            number += 1
+    def ahead(self, pages: int) -> Overlay:
+        return self._at(self._number + pages)
 
     def reconsider(self, before: Marks, marks: Marks, repeats: bool) -> bool:
         if self._number == 1 and repeats and sorted(marks) == sorted(before):

@@ -11,12 +11,12 @@ from gqlmcp.catalog.model import Arguments
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.document.inputs import directive_of
 from gqlmcp.engine.paging import Page, Pages, Progress
-from gqlmcp.engine.plan.steps import Fetch, FieldStep
+from gqlmcp.engine.plan.steps import Fetch, UnionForm, inner_steps
 from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.links import placed, values_at
+from gqlmcp.engine.run.sinks import Sink
 from gqlmcp.engine.run.transcode import decoded
 from gqlmcp.engine.run.unread import PagedReply, entry_of, places_of_rows
-from gqlmcp.engine.shaping.directives import Shaped, Shaper
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream import Reply
 
@@ -37,60 +37,6 @@ class _Anywhere(Collection[Keys]):
         return 1
 
 
-class _Sink:
-    """Takes the rows for one step, page by page, and keeps what its directives need."""
-
-    def __init__(self, reader: "RowReader", step: FieldStep) -> None:
-        self.step = step
-        self.rows: list[Any] = []
-        self.settled_at_once = False
-        self.wanted: int | None = None
-        """How many rows settle it, if that is known beforehand. 0 if it only counts them."""
-        self.exhaustive = True
-        self.only_counts = False
-        self.shaper = None
-        if shaping := step.shaping:
-            operands = reader.context.operands[step]
-            self.shaper = Shaper(reader, step, operands, 1)
-            window, one_for_one = operands.window, not (operands.filters or step.holds_flatten)
-            self.only_counts = window is not None and window.stop == window.start
-            if not window or window.stop is None or shaping.per or self.shaper.groups is not False:
-                return
-            if self.only_counts:
-                # A route's total is no count of one parent's rows, if it ignores the link's filter.
-                is_checked = (link := step.fetch.route.link) and link.check
-                self.wanted, self.exhaustive = (0, False) if one_for_one and not is_checked else (None, True)
-            elif not shaping.sorts:
-                self.wanted, self.exhaustive = window.stop if one_for_one else None, False
-
-    @property
-    def is_settled(self) -> bool:
-        return self.shaper is not None and self.shaper.is_settled
-
-    @property
-    def held(self) -> int:
-        return self.shaper.held if self.shaper else len(self.rows)
-
-    async def feed(self, rows: list[Any]) -> None:
-        if self.shaper:
-            await self.shaper.feed([rows])
-        else:
-            self.rows += rows
-
-    async def finish(self, progress: Progress, doubt: CallError | None, count: int | None) -> Shaped:
-        """`count` is that of all rows, where it is certain."""
-        shaped = await self.shaper.finish() if self.shaper else Shaped([self.rows])
-        if self.wanted == 0 and count is not None:
-            return Shaped(shaped.lists, [count])
-        if doubt or not (progress.complete and progress.from_start):
-            shaped.counts = None
-        if doubt and not self.settled_at_once and not (self.is_settled and progress.gave_up):
-            if progress.gave_up and self.shaper and self.shaper.needs_every_row:
-                return Shaped([doubt])
-            shaped.doubts[0] = doubt
-        return shaped
-
-
 class PagedRead:
     """One call of a route or a link, and the further pages that its steps need."""
 
@@ -102,12 +48,14 @@ class PagedRead:
         self._arguments = arguments
         self._call = partial(call, fetch.route.operation)
         self._bytes = 0
+        self._envelope: Any = None
+        """The latest answer that is of a member of the route's union on which the rows are selected."""
 
     async def reply(self, exhaustive: bool = False) -> PagedReply:
         """The last page's envelope around the first page's rows. The reader keeps each step's own result."""
         fetch, calls = self._fetch, self._reader.context.calls
         paging = fetch.route.operation.paging
-        sinks = {at: [_Sink(self._reader, step) for step in steps] for at, steps in fetch.lists.items()}
+        sinks = {at: [Sink(self._reader, step) for step in steps] for at, steps in fetch.lists.items()}
         likely = sinks.get(paging.rows) if paging and paging.rows is not None else None
         likely = likely or [sink for own in sinks.values() for sink in own]
         wanted = [sink.wanted for sink in likely]
@@ -120,21 +68,28 @@ class PagedRead:
             wanted=None if None in wanted else max(filter(None, wanted), default=0),
             exhaustive=exhaustive or not likely or any(sink.exhaustive for sink in likely),
             onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
+            counts=0 in wanted,
         )
         try:
             return await self._read(pages, sinks, exhaustive) or await self.reply(exhaustive=True)
         finally:
             pages.close()
 
-    async def _read(self, pages: Pages, by_place: dict[Keys, list[_Sink]], again: bool) -> PagedReply | None:
+    async def _read(self, pages: Pages, by_place: dict[Keys, list[Sink]], again: bool) -> PagedReply | None:
         """None if the rows must all be read after all, since the route's own total could not be proved."""
         page = await pages.next()
         assert page is not None
         first, cut = replace(pages.progress), _cut_short(page.reply)
         at = () if cut else first.rows_at
         sinks = by_place.get(at, []) if at is not None else []
-        if at is None or (first.complete and first.from_start and not cut):
+        if not self._selects(sinks, page.reply):
+            # The paging arguments may have brought another member than the caller's own would.
+            plain = await self._call(self._arguments) if pages.adds_arguments else page.reply
+            if not self._selects(sinks, plain):
+                return PagedReply.of(plain)
+        elif at is None or (first.complete and first.from_start and not cut):
             return PagedReply.of(page.reply, notice=page.reply.notice or first.doubt)
+        assert at is not None
         if not sinks and not self._fetch.reads_all:
             return PagedReply.of(page.reply, unread=self._unread(at, [], first, first))
         holders = [one for one, _ in places_of_rows(self._fetch, at) if one.keys != at]
@@ -145,6 +100,7 @@ class PagedRead:
         uncounted = count is None and any(sink.wanted == 0 for sink in sinks)
         if uncounted and progress.from_start and not (again or progress.doubt):
             return None
+        envelope = envelope if self._selects(sinks, reply) else self._envelope
         envelope = placed(envelope, at, rows if whole is None else whole)
         value = await for_links(self._reader.meter, self._fetch, self._arguments, envelope)
         for sink in sinks:
@@ -157,7 +113,7 @@ class PagedRead:
         )
 
     async def _stream(
-        self, pages: Pages, page: Page, at: Keys, sinks: list[_Sink], whole: list[Any] | None, to_end: bool
+        self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], whole: list[Any] | None, to_end: bool
     ) -> tuple[Reply, Any, list[Any]]:
         """Gives the last reply, its value, and the rows of the first. `whole` takes every row as sent."""
         reader, fetch, first_rows = self._reader, self._fetch, None
@@ -168,7 +124,7 @@ class PagedRead:
             linked = await for_links(reader.meter, fetch, self._arguments, value)
             rows = sent if linked is value else _rows_of(linked, at, page)
             for sink in sinks:
-                await sink.feed(rows)
+                await sink.feed(rows, page.reply.size)
                 sink.settled_at_once |= first_rows is None and sink.is_settled
             first_rows = list(sent) if first_rows is None else first_rows
             if whole is not None:
@@ -181,6 +137,22 @@ class PagedRead:
                 return page.reply, value, first_rows
             page = following
 
+    def _selects(self, sinks: list[Sink], reply: Reply) -> bool:
+        """False if the reply is a member of a union, and these steps are all in fragments on others."""
+        form = self._fetch.answer.form
+        if not sinks or not isinstance(form, UnionForm):
+            return True
+        value = decoded(self._fetch, reply)
+        if type(value) is not dict or (member := form.members.get(form.pick(value))) is None:
+            return True
+        steps = list(member.fields)
+        for step in steps:
+            steps += inner_steps(step)
+        if any(sink.step in steps or sink.step.form is None for sink in sinks):
+            self._envelope = value
+            return True
+        return False
+
     def _check_memory(self, reply: Reply, rows: list[Any], held: int) -> None:
         """Rows that are held to the end are for the response, so they are bounded as that is."""
         self._bytes += reply.size
@@ -190,7 +162,7 @@ class PagedRead:
             if held * len(jsonio.dumps(sample)) // len(sample) > meter.room:
                 raise meter.too_large()
 
-    def _one_page(self, sink: _Sink, progress: Progress) -> CallError | None:
+    def _one_page(self, sink: Sink, progress: Progress) -> CallError | None:
         """For rows that are unread because the caller named a page."""
         step, shaping = sink.step, sink.step.shaping
         if sink.is_settled or (progress.complete and (progress.from_start or not sink.only_counts)):
@@ -207,7 +179,7 @@ class PagedRead:
             self._reader.evidence.warn(step, f"{said} Only those are exported. {advice}")
         return None
 
-    def _unread(self, at: Keys, sinks: list[_Sink], plain: Progress, streamed: Progress) -> dict[Keys, Any]:
+    def _unread(self, at: Keys, sinks: list[Sink], plain: Progress, streamed: Progress) -> dict[Keys, Any]:
         """`plain` is how far the rows were read for the steps that take no pages of their own."""
         taking, unread = {sink.step for sink in sinks}, {}
         for step, path in places_of_rows(self._fetch, at):
@@ -216,7 +188,7 @@ class PagedRead:
         return unread
 
 
-def _has_all(sink: _Sink) -> bool:
+def _has_all(sink: Sink) -> bool:
     return directive_of(sink.step.node, "all") is not None
 
 

@@ -12,7 +12,7 @@ from typing import Any
 from gqlmcp.engine.meter import CHUNK, chunks
 from gqlmcp.engine.plan.steps import FieldStep, Term
 from gqlmcp.engine.refusal import invalid
-from gqlmcp.engine.shaping.comparison import identities
+from gqlmcp.engine.shaping.comparison import PLAIN_NUMBERS, identities
 from gqlmcp.engine.shaping.conditions import Condition
 from gqlmcp.engine.shaping.expressions import evaluate
 from gqlmcp.engine.shaping.field_path import Many, RowSource
@@ -53,6 +53,8 @@ class Shaper:
         self._kept: list[list[Any]] = [[] for _ in range(3 + len(self._orderings))]
         """Columns: the rows, the list of each, its value for `per`, and its value for each sort."""
         self._prune_at = CHUNK
+        self._bar: float | None = None
+        """In a plain top N by a number: the main key that a row must reach to have a chance."""
 
     @property
     def is_settled(self) -> bool:
@@ -147,7 +149,9 @@ class Shaper:
             columns.append(await self._column(term, columns[0]))
             columns = self._without_failed(columns[-1], columns)
             ordering.see(self._source, columns[-1])
-        self._counts.update(columns[1])
+        self._counts.update(columns[1] if self._lists > 1 else {0: len(columns[1])})
+        if self._bar is not None and PLAIN_NUMBERS.issuperset(map(type, keys := columns[3])):
+            columns = _reaching(self._bar, self._operands.descending[0], keys, columns)
         for kept, column in zip(self._kept, columns, strict=True):
             kept += column
         if len(self._kept[0]) > self._prune_at:
@@ -170,6 +174,8 @@ class Shaper:
             best = [await self._chosen(list(one), slice(0, window.stop)) for one in readings]
             indexes = sorted(set(chain.from_iterable(best)))
             self._kept = [await self._source.meter.each(column.__getitem__, indexes) for column in self._kept]
+            if self._orderings and self._lists == 1 and not self._shaping.per:
+                self._bar = _bar_of(self._kept[3], window.stop, self._operands.descending[0])
         self._prune_at = max(CHUNK, 2 * len(self._kept[0]))
 
     async def _chosen(self, readings: list[Any], window: slice | None) -> list[int]:
@@ -199,6 +205,18 @@ class Shaper:
                 count, cause = self._left_out.get(owner, (0, value))
                 self._left_out[owner] = count + 1, value if value.code in _OUR_OWN_STOP else cause
         return [list(compress(column, known)) for column in columns]
+
+
+def _bar_of(keys: list[Any], wanted: int, descending: bool) -> float | None:
+    """The worst key of the best rows, if there are enough of them and all are numbers."""
+    is_plain = 0 < wanted <= len(keys) and {int, float}.issuperset(map(type, keys))
+    return (min if descending else max)(keys) if is_plain else None
+
+
+def _reaching(bar: float, descending: bool, keys: list[Any], columns: list[list[Any]]) -> list[list[Any]]:
+    """The rows whose key is no worse than the bar. Nulls come last."""
+    reaches = [key is not None and (key >= bar if descending else key <= bar) for key in keys]
+    return [list(compress(column, reaches)) for column in columns]
 
 
 def _incomplete(count: int, cause: CallError) -> CallError:
