@@ -16,7 +16,7 @@ def main():
     run_beside_peers("tests.benchmarks")
     import uvloop
 
-    from tests.benchmarks import features, growth, pressure, side_by_side, starting, steps
+    from tests.benchmarks import features, growth, pressure, side_by_side, starting, steps, whole_lists
     from tests.benchmarks.measure import Effort
 
     in_order = (
@@ -24,6 +24,7 @@ def main():
         *(side_by_side.own_routes, side_by_side.join, starting.cli, starting.github),
         *(features.features, features.refusals, growth.growth, growth.routes, growth.large),
         steps.steps,
+        *(whole_lists.top_ten, whole_lists.sum_pages),
         *(pressure.stalls, pressure.nested, pressure.in_flight),
     )
     parts = {part.__name__: part for part in in_order}

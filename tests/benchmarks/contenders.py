@@ -55,6 +55,13 @@ def from_fastapi(target):
     return _over_http(FastMCP.from_fastapi(rest(target)))
 
 
+def code_mode(target):
+    from fastmcp import FastMCP
+    from fastmcp.experimental.transforms.code_mode import CodeMode
+
+    return _over_http(FastMCP.from_fastapi(rest(target), transforms=[CodeMode()]))
+
+
 def from_openapi(document, upstream):
     import httpx2
     from fastmcp import FastMCP

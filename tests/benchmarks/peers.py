@@ -8,7 +8,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PEERS = ("fastapi-mcp-neo[mcp]==0.19.0", "fastmcp-slim[server,client]==4.2.12", "python-multipart")
+PEERS = ("fastapi-mcp-neo[mcp]==0.19.0", "fastmcp-slim[server,client,code-mode]==4.2.12", "python-multipart")
 ENVIRONMENT = Path(os.environ.get("BENCHMARK_ENV", Path.home() / ".cache/gqlmcp/benchmark")).absolute()
 
 
