@@ -2,10 +2,9 @@
 
 import os
 import shutil
-import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -13,6 +12,7 @@ from random import Random
 import httpx2
 
 from tests.outside import installed
+from tests.real.whole_lists import sql
 from tests.servers import free_port, process_on
 
 ADMIN = "ada"
@@ -66,8 +66,7 @@ class Gitea:
         return self.http.post(path, json=body, headers={"sudo": user}).raise_for_status().json()
 
     def sql(self, query):
-        with closing(sqlite3.connect(f"file:{self.home}/gitea.db?mode=ro", uri=True)) as database:
-            return database.execute(query).fetchall()
+        return sql(self.home / "gitea.db", query)
 
 
 @contextmanager

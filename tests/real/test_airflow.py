@@ -1,8 +1,11 @@
+from random import Random
+
 import pytest
 
 from tests.outside import installed
 from tests.real import measuring
 from tests.real.live import live
+from tests.real.whole_lists import assert_whole, sql
 
 pytestmark = pytest.mark.heavy
 ALL, ONE = "/api/v2/connections", "/api/v2/connections/{connection_id}"
@@ -17,6 +20,7 @@ def test_airflow_answers_as_over_http(tmp_path):
         log_in_through_the_mounted_app(airflow)
         create_filter_and_page(airflow)
         a_partial_update_changes_only_what_it_names(airflow)
+        lists_are_whole(airflow, tmp_path)
 
 
 def log_in_through_the_mounted_app(airflow):
@@ -44,3 +48,17 @@ def a_partial_update_changes_only_what_it_names(airflow):
     ours, theirs = (airflow.both("GET", ONE, connection_id=key).json() for key in ("db0", "twin"))
     assert ours == {**theirs, "connection_id": "db0"}
     assert (ours["login"], ours["description"]) == ("ada", "Kept.")
+
+
+def lists_are_whole(airflow, home):
+    """Airflow cuts a page to 100 rows without saying so."""
+    random = Random(0)
+    entities = [
+        {"connection_id": f"c{number}", "conn_type": random.choice(("http", "ftp"))}
+        for number in random.sample(range(10**6), 330)
+    ]
+    airflow.http.patch(ALL, json={"actions": [{"action": "create", "entities": entities}]}).raise_for_status()
+    truth = sql(home / "airflow/airflow.db", "select conn_id, conn_type from connection")
+    query = "{ connection { get_connections { connections ROWS } } }"
+    assert len(truth) > 330
+    assert_whole(airflow.graphql, query, truth, "connection_id", "conn_type")

@@ -2,12 +2,14 @@
 
 import asyncio
 import json
+from random import Random
 
 import pytest
 from fastmcp import Client
 
 from tests.real.live import live
 from tests.real.prefect_steps import steps_leave_the_state_that_plain_http_does
+from tests.real.whole_lists import assert_whole, sql
 
 pytestmark = pytest.mark.heavy
 READS = ["POST */filter", "POST */paginate"]
@@ -22,6 +24,7 @@ def test_prefect_answers_as_over_http(tmp_path):
         a_partial_update_changes_only_what_it_names(prefect, flows[0])
         runs_come_with_the_names_of_their_flow_and_deployment(prefect, flows)
         steps_leave_the_state_that_plain_http_does(prefect)
+        lists_are_whole(prefect, flows[3], tmp_path)
 
 
 async def an_mcp_client_creates_a_flow_and_reads_it_back(prefect):
@@ -86,3 +89,15 @@ def runs_come_with_the_names_of_their_flow_and_deployment(prefect, flows):
     answer = prefect.graphql("{ flow_runs { read_flow_runs { id flow { name } deployment { name } } } }")
     assert answer == {"data": {"flow_runs": {"read_flow_runs": by_hand}}}
     assert sorted(run["deployment"] is None for run in by_hand) == [False, True]
+
+
+def lists_are_whole(prefect, flow, home):
+    """Prefect pages in the body, and refuses more than 200 rows though its document names no maximum."""
+    random = Random(0)
+    for number in random.sample(range(10**6), 230):
+        state = {"type": "FAILED" if random.random() < 0.15 else "COMPLETED"}
+        body = {"flow_id": flow["id"], "name": f"run-{number}", "state": state}
+        prefect.http.post("/api/flow_runs/", json=body).raise_for_status()
+    truth = sql(home / ".prefect/prefect.db", "select name, state_type from flow_run")
+    for field in ("read_flow_runs ROWS", "paginate_flow_runs { results ROWS }"):
+        assert_whole(prefect.graphql, f"{{ flow_runs {{ {field} }} }}", truth, "name", "state_type")

@@ -1,0 +1,63 @@
+"""kube-apiserver pages by `limit` and a token in `metadata.continue`, over TLS."""
+
+import os
+import ssl
+from contextlib import contextmanager
+from random import Random
+
+import httpx2
+import pytest
+
+from tests.outside import installed
+from tests.real.whole_lists import asking, assert_whole, served
+from tests.servers import free_port, process_on, wait_until
+
+pytestmark = pytest.mark.heavy
+BEARER = "Bearer not-a-secret"
+MAPS = "/api/v1/namespaces/shop/configmaps"
+
+
+@contextmanager
+def live_kubernetes(home):
+    """Yields an administrator's client. The server's own certificate is in `home / "apiserver.crt"`."""
+    programs, (store, peer, port) = installed("kubernetes/bin"), (free_port() for _ in range(3))
+    (home / "tokens.csv").write_text(f"{BEARER.split()[1]},admin,1,system:masters\n")
+    etcd = f"""--data-dir etcd --unsafe-no-fsync --listen-peer-urls http://127.0.0.1:{peer}
+        --listen-client-urls http://127.0.0.1:{store} --advertise-client-urls http://127.0.0.1:{store}"""
+    server = f"""--etcd-servers http://127.0.0.1:{store} --secure-port {port} --cert-dir {home}
+        --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none
+        --token-auth-file tokens.csv --disable-admission-plugins ServiceAccount
+        --service-cluster-ip-range 10.0.0.0/24 --service-account-issuer https://127.0.0.1
+        --service-account-key-file apiserver.key --service-account-signing-key-file apiserver.key"""
+    with (
+        process_on(store, [programs / "etcd", *etcd.split()], cwd=home),
+        process_on(port, [programs / "kube-apiserver", *server.split()], cwd=home) as running,
+    ):
+        wait_until(lambda: "Serving securely" in running.log, "kube-apiserver")
+        options = {"verify": ssl.create_default_context(cafile=home / "apiserver.crt"), "trust_env": False}
+        with httpx2.Client(base_url=f"https://127.0.0.1:{port}", timeout=60, **options) as http:
+            http.headers["authorization"] = BEARER
+            wait_until(lambda: http.get("/readyz").is_success, "kube-apiserver to be ready")
+            yield http
+
+
+def test_kubernetes_lists_are_whole(tmp_path):
+    with live_kubernetes(tmp_path) as kubernetes:
+        random = Random(0)
+        kubernetes.post("/api/v1/namespaces", json={"metadata": {"name": "shop"}}).raise_for_status()
+        for number in random.sample(range(10**6), 1_150):
+            body = {"metadata": {"name": f"map-{number}"}, "immutable": random.random() < 0.1}
+            kubernetes.post(MAPS, json=body).raise_for_status()
+        # With no limit it gives every row.
+        truth = [(row["metadata"]["name"], row["immutable"]) for row in kubernetes.get(MAPS).json()["items"]]
+        url, env = str(kubernetes.base_url), os.environ | {"SSL_CERT_FILE": str(tmp_path / "apiserver.crt")}
+        target = [
+            f"{url}/openapi/v3/api/v1",
+            "--upstream",
+            url,
+            "--upstream-header",
+            f"Authorization: {BEARER}",
+        ]
+        with served(*target, env=env) as http:
+            query = '{ core_v1 { listCoreV1NamespacedConfigMap(namespace: "shop") { items ROWS } } }'
+            assert_whole(asking(http), query, truth, "metadata.name", "immutable")
