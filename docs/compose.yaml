@@ -3,7 +3,7 @@ services:
   # The demo shop stands in for your own service.
   app:
     build: ..
-    entrypoint: [python, -m, uvicorn, "gqlmcp.demo:app", --host, 0.0.0.0, --port, "8000"]
+    entrypoint: [/opt/gqlmcp/env/bin/uvicorn, "gqlmcp.demo:app", --host, 0.0.0.0, --port, "8000"]
     healthcheck:
       disable: true
 

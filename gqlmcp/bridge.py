@@ -54,6 +54,15 @@ def _rule(path: str, settings: Settings) -> type[ASTValidationRule]:
     return rule
 
 
+def _load(target: Any, settings: Settings) -> Source:
+    """A program's own interpreter is the app's, unless the settings name another."""
+    if settings.python is None:
+        return load_source(target, settings)
+    from gqlmcp.child.loading import start_loading
+
+    return start_loading(target, settings)()
+
+
 def _log_urls(urls: Mapping[str, Urls]) -> None:
     for each in urls.values():
         logger.info("Serving MCP at %s and GraphQL at %s", each.mcp, each.graphql)
@@ -86,7 +95,7 @@ class Bridge:
         if settings and options:
             raise TypeError("Give Bridge either settings= or settings as keywords, not both.")
         settings = settings or load_settings(options)
-        self.source = app if isinstance(app, Source) else load_source(app, settings)
+        self.source = app if isinstance(app, Source) else _load(app, settings)
         # The document may have named the service, and the gate must know that calls leave the process.
         self.settings = settings.model_copy(update={"upstream": self.source.base_url or settings.upstream})
         self._rules, self._auth, self._customize = validation_rules, auth, customize

@@ -4,12 +4,15 @@ GqlmcpError
     UsageError          the operator must change something; the CLI exits with 2
         SettingsError
         TargetError
+    AppTraceback        the app raised an exception in another process
     CallError           one field of one request failed; the caller sees its code and message
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from difflib import get_close_matches
-from enum import StrEnum
+from enum import Enum
 from typing import Any
 
 USE_RAW = "To get the body as it was sent, put @raw on the route's field in place of its selection."
@@ -34,8 +37,14 @@ class TargetError(UsageError):
     """
 
 
-class Code(StrEnum):
+class AppTraceback(GqlmcpError):
+    """Stands for an exception that the app raised in a process of its own. The message is its traceback."""
+
+
+class Code(str, Enum):
     """The values of `extensions.code`, beside `HTTP_<status>`."""
+
+    __str__ = str.__str__  # As in a StrEnum, which the app's Python may lack.
 
     TIMEOUT = "TIMEOUT"
     OUTCOME_UNKNOWN = "OUTCOME_UNKNOWN"

@@ -9,6 +9,8 @@ gets its slot) and `route.timeout`. It counts in these metrics, by operation:
     gqlmcp.route.queue_wait   histogram, seconds
 """
 
+from __future__ import annotations
+
 import logging
 import os
 import sys

@@ -1,5 +1,6 @@
 """Real servers on loopback, for tests."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -78,7 +79,7 @@ def process_on(port, command, cwd=ROOT, env=None, seconds=90, user=None):
 
 def gqlmcp_serve(*arguments, python=sys.executable, **options):
     """`gqlmcp serve` in a process of its own, on a free port."""
-    port = free_port()
-    return process_on(
-        port, [str(python), "-m", "gqlmcp", "serve", *arguments, "--port", str(port)], **options
-    )
+    port, env = free_port(), options.pop("env", os.environ)
+    command = [str(python), "-m", "gqlmcp", "serve", *arguments, "--port", str(port)]
+    # The checkout's own .venv would otherwise run the app.
+    return process_on(port, command, env={"GQLMCP_PYTHON": str(python), **env}, **options)

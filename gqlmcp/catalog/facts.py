@@ -1,5 +1,7 @@
 """What an app's routes know and its OpenAPI document does not. Plain data: no live route is kept."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -7,7 +9,7 @@ OperationKey = tuple[str, str]
 """The upper-case method, and the path as the document writes it."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RouteFacts:
     function: str = ""
     """The endpoint's name, not yet mended. Empty when no route of an imported app serves the operation."""
@@ -25,7 +27,7 @@ class RouteFacts:
     """Why a part of the route has no schema, and the fix."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class RoutePattern:
     """One entry of the router. The first that matches a method and a decoded path gets the request."""
 
@@ -37,7 +39,7 @@ class RoutePattern:
     """The documented path that it serves, if it serves one."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Facts:
     routes: Mapping[OperationKey, RouteFacts] = field(default_factory=dict)
     router: tuple[RoutePattern, ...] = ()

@@ -62,7 +62,7 @@ def _regex(path: str, variables: Mapping[str, PathValue]) -> str:
     # `split` alternates between literal text and the names of variables.
     start, *pieces = PATH_VARIABLE.split(path)
     regex, seen = re.escape(start), set()
-    for variable, literal in zip(pieces[::2], pieces[1::2], strict=True):
+    for variable, literal in zip(pieces[::2], pieces[1::2]):
         value = variables[variable].regex
         regex += (value if variable in seen else f"({value})") + re.escape(literal)
         seen.add(variable)

@@ -1,5 +1,7 @@
 """Which route a path reaches, at a cost that does not grow with the number of routes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -14,10 +16,10 @@ _TOKEN = re.compile(rf"(?:{_VARIABLE}|\\(\W)|([^\\.\[\](){{}}*+?|^$]+))(?![*+?{{
 _ANY = "\0"
 
 
-@dataclass(slots=True)
+@dataclass
 class _Node:
-    literals: dict[str, "_Node"] = field(default_factory=dict)
-    variable: "_Node | None" = None
+    literals: dict[str, _Node] = field(default_factory=dict)
+    variable: _Node | None = None
     ending: list[int] = field(default_factory=list)
     """Routes that end here, by their place in the router."""
     open_ended: list[int] = field(default_factory=list)

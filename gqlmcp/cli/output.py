@@ -4,14 +4,12 @@ import os
 import re
 import sys
 import traceback
-from pathlib import Path
 
 from gqlmcp.errors import TargetError, UsageError
 from gqlmcp.stdout import claim_stdout
 
 # Control characters, the marks that reorder a line, and what starts an older CI runner's commands.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|(?<=##)\[")
-_PACKAGE = Path(__file__).parent.parent
 
 
 def printable(text: str) -> str:
@@ -54,16 +52,7 @@ def note(text: str) -> None:
 def error_report(error: Exception) -> str:
     if not isinstance(error, UsageError):
         return printable("".join(traceback.format_exception(error)))
+    from gqlmcp.source.importing import users_traceback
+
     cause = error.__cause__ if isinstance(error, TargetError) else None
-    return printable(f"{_users_traceback(cause) if cause else ''}Error: {error}")
-
-
-def _users_traceback(error: BaseException) -> str:
-    """Without the frames that only led to the user's code."""
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [frame for frame in report.stack if not _is_machinery(Path(frame.filename))]
-    return "".join(report.format())
-
-
-def _is_machinery(file: Path) -> bool:
-    return file.is_relative_to(_PACKAGE) or "importlib" in (file.parent.name, *re.split(r"\W", file.name))
+    return printable(f"{users_traceback(cause) if cause else ''}Error: {error}")

@@ -5,10 +5,12 @@ imports the app. Workers tell it how they started through files in a temporary f
 """
 
 import json
+import multiprocessing
 import os
 import signal
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -104,10 +106,18 @@ def _watched(invocation: Invocation, settings: Settings) -> dict[str, Any]:
     }
 
 
+def _stop_without_parent() -> None:
+    """After a SIGKILL for the parent, a worker would hold the port, and its app would run, for ever."""
+    if (supervisor := multiprocessing.parent_process()) is not None:
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)
+
+
 def worker() -> ASGIApp:
     """The factory that uvicorn calls in each process. The settings are read anew, for a reload."""
     given, told = json.loads(os.environ.pop(_WORKER_VARIABLE))
     parent = _Parent(**told)
+    threading.Thread(target=_stop_without_parent, daemon=True).start()
     try:
         settings = Invocation(**given).settings()
         bridge = load_bridge(settings, serving=True)

@@ -1,6 +1,5 @@
 """From a command line to a bridge."""
 
-import gc
 import os
 import sys
 import threading
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
     from gqlmcp.source import Source
 
 SLOW_SECONDS = 1.0
-LOADING_THRESHOLD = 999_983
 
 
 @dataclass(frozen=True)
@@ -47,11 +45,14 @@ def load_bridge(settings: Settings, serving: bool = False, calling: bool = False
     """
     if settings.servers and not serving:
         note(f"These are the top-level settings. --server NAME picks one of: {', '.join(settings.servers)}.")
-    with _spinner("Loading the API", wanted=not serving or settings.workers == 1), _fewer_collections():
-        from gqlmcp.bridge import Bridge
-        from gqlmcp.source import load_source
+    from gqlmcp.child.loading import start_loading
+    from gqlmcp.source.importing import fewer_collections
 
-        source = load_source(None, settings, wait=serving)
+    with _spinner("Loading the API", wanted=not serving or settings.workers == 1), fewer_collections():
+        loaded = start_loading(None, settings, wait=serving)
+        from gqlmcp.bridge import Bridge
+
+        source = loaded()
         will_start = (serving or calling) and not source.base_url
         if settings.lifespan and source.app is not None and not will_start:
             import asyncio
@@ -68,19 +69,6 @@ async def _as_started(source: "Source", app: Any) -> "Source":
 
     async with lifespan_of(app):
         return source.current()
-
-
-@contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Loading makes little garbage, and many objects that live for good. No collection need scan those."""
-    usual = gc.get_threshold()
-    gc.set_threshold(LOADING_THRESHOLD)
-    try:
-        yield
-        gc.freeze()
-    finally:
-        if gc.get_threshold()[0] == LOADING_THRESHOLD:  # Else the app has chosen its own.
-            gc.set_threshold(*usual)
 
 
 @contextmanager

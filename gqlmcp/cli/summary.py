@@ -2,6 +2,7 @@
 
 import io
 import logging
+import platform
 import re
 import shlex
 import sys
@@ -29,6 +30,9 @@ def show_summary(bridge: "Bridge", urls: "Mapping[str, Urls]") -> None:
     catalog = bridge.api.catalog
     page.line()
     page.prose((f"{catalog.title} {catalog.version}", "bold"), (f"  from {bridge.source.label}", "dim"))
+    if bridge.source.app is not None:
+        own = f"{sys.executable} ({platform.python_version()}), in this process"
+        page.line(("Python ", "dim"), (bridge.source.interpreter or own, "dim"))
     for name, served in bridge.slices.items():
         if name:
             page.heading(f"Server {name}")

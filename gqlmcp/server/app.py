@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gqlmcp.errors import SettingsError, UsageError
 from gqlmcp.server.asgi import PathRouter, Refused
 from gqlmcp.server.endpoints import Endpoints, ServedPath
-from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready, live
+from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready
 from gqlmcp.server.logs import logged
 from gqlmcp.server.signals import also_on_stop
 from gqlmcp.telemetry import exporting
@@ -43,8 +43,10 @@ class App(PathRouter):
             self.endpoints = _by_path(
                 [endpoint for each in slices for endpoint in each.endpoints], self._owns
             )
-            self._slices = slices
-            super().__init__({LIVE_PATH: live, READY_PATH: self.ready, **self.endpoints}, self._others)
+            self._slices, self.ready.hosted = slices, slices[0].upstream.hosted
+            super().__init__(
+                {LIVE_PATH: self.ready.live, READY_PATH: self.ready, **self.endpoints}, self._others
+            )
 
     @asynccontextmanager
     async def running(self, host_state: Mapping[str, Any] | None = None) -> AsyncIterator[Mapping[str, Any]]:

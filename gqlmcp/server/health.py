@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 from starlette.types import Receive, Scope, Send
@@ -9,31 +10,43 @@ from starlette.types import Receive, Scope, Send
 from gqlmcp import jsonio
 from gqlmcp.origins import DEFAULT_PORTS
 from gqlmcp.server.asgi import respond
+from gqlmcp.upstream.transports.base import HostedApp
 
 LIVE_PATH = "/_gqlmcp/live"
 READY_PATH = "/_gqlmcp/ready"
 _RECHECK_SECONDS = 1.0
 _CONNECT_SECONDS = 0.8
-
-
-async def live(scope: Scope, receive: Receive, send: Send) -> None:
-    await respond(send, 200, b'{"status":"ok"}')
+_ANSWER_SECONDS = 2
 
 
 class Ready:
-    """Ready means that the lifespan has started, and that a remote service takes connections."""
+    """Ready means that the lifespan has started, and that the app's process or a remote service answers."""
 
     def __init__(self, remote: str | None) -> None:
         """`remote` is the URL of the service, or of the proxy that leads to it."""
         self.started = False
+        self.hosted: HostedApp | None = None
         self._service = _address(remote) if remote else None
         self._last: tuple[float, asyncio.Task[bool]] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         status = "ok" if self.started else "not started"
-        if self.started and self._service and not await self._reachable(*self._service):
+        if self.started and not await self._available():
             status = "upstream unavailable"
         await respond(send, 200 if status == "ok" else 503, jsonio.dumps({"status": status}))
+
+    async def live(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """An app that blocks its event loop holds this up, in whichever process it runs."""
+        if self.hosted:
+            await self.hosted.answers()
+        await respond(send, 200, b'{"status":"ok"}')
+
+    async def _available(self) -> bool:
+        if self.hosted:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(self.hosted.answers(), _ANSWER_SECONDS)
+            return False
+        return self._service is None or await self._reachable(*self._service)
 
     async def _reachable(self, host: str, port: int) -> bool:
         # The endpoint is open, so a flood of probes must not become a flood of connections.

@@ -33,7 +33,14 @@ def read_text(path: Path) -> str:
 
 def find_files() -> list[Path]:
     """The files of the nearest folder that has any, from here up to the root of the project."""
-    here = Path.cwd()
+    for folder in project_folders(Path.cwd()):
+        if found := [Path(os.path.relpath(folder / name)) for name in FILES if (folder / name).is_file()]:
+            return found
+    return []
+
+
+def project_folders(here: Path) -> list[Path]:
+    """This folder, and those above it up to the root of its project."""
     folders = [here, *here.parents]
     # Outside a project a parent folder, such as /tmp, may hold anyone's file.
     roots = [
@@ -41,10 +48,7 @@ def find_files() -> list[Path]:
         for index, folder in enumerate(folders)
         if any(os.path.exists(folder / mark) for mark in (".git", "pyproject.toml"))
     ]
-    for folder in folders[: min(roots, default=0) + 1]:
-        if found := [Path(os.path.relpath(folder / name)) for name in FILES if (folder / name).is_file()]:
-            return found
-    return []
+    return folders[: min(roots, default=0) + 1]
 
 
 def file_layer(path: Path) -> Layer:

@@ -12,6 +12,11 @@ class TargetSettings(Section):
     target: str | None = Field(None, description="module:attr, an OpenAPI URL or an OpenAPI file.")
     factory: bool = Field(False, description="Call the target to get the app.")
     app_dir: Path = Field(Path(), description="Look for the target's module in this folder.")
+    python: Path | None = Field(
+        None,
+        description="The interpreter or virtual environment that runs the app. Unset, it is VIRTUAL_ENV "
+        "or the project's .venv if that has FastAPI, else gqlmcp's own.",
+    )
     lifespan: bool = Field(
         False, description="Let sdl, readiness and search start the app, to see the routes that it adds."
     )

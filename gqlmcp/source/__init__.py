@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 from gqlmcp.catalog.facts import Facts, OperationKey
 from gqlmcp.settings import Settings
 from gqlmcp.source.importing import import_attribute
-from gqlmcp.source.targets import find_target, is_document, is_url
+from gqlmcp.source.targets import find_target, is_document, is_url, split_target
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
-__all__ = ["Source", "import_attribute", "load_source"]
+__all__ = ["Source", "import_attribute", "load_source", "target_of"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Source:
     """The same app with the routes that it has now."""
     document_url: str | None = field(default=None, repr=False)
     """As it was given, with any credentials."""
+    interpreter: str | None = None
+    """The Python that runs the app, if that is not this process."""
 
     def current(self) -> "Source":
         """This source, unless the app's routes have changed."""
@@ -52,22 +54,28 @@ def load_source(target: Any, settings: Settings, wait: bool = False) -> Source:
 
     `wait` gives a URL's service `document_wait` seconds to start.
     """
-    if target is None:
-        target = settings.target or find_target(settings.app_dir)
-    if isinstance(target, os.PathLike):
-        target = os.fspath(target)
+    target = target_of(target, settings)
     if isinstance(target, str) and is_document(target):
         return _from_document(target, settings, wait)
     return _from_app(target, settings)
+
+
+def target_of(given: Any, settings: Settings) -> Any:
+    if given is None:
+        return settings.target or find_target(settings.app_dir)
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
 # Each kind imports what it needs, so that a document does not pay for FastAPI.
 
 
 def _from_app(target: Any, settings: Settings) -> Source:
-    from gqlmcp.source.apps import add_page_parameters, describe_app, load_app, watch_routes
+    from gqlmcp.source.apps import add_page_parameters, describe_app, given_app, import_app, watch_routes
 
-    outermost, routed, label = load_app(target, settings)
+    if isinstance(target, str):
+        outermost, routed, label = import_app(*split_target(target, settings.app_dir), settings.factory)
+    else:
+        outermost, routed, label = given_app(target, settings.factory)
     add_page_parameters(routed)
 
     def describe() -> Source:

@@ -1,17 +1,25 @@
 """From `module:attr` to an object, with errors that tell a wrong name from broken code."""
 
+import gc
 import os
 import pkgutil
+import re
 import sys
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
-from gqlmcp.errors import TargetError, did_you_mean
+from gqlmcp.errors import AppTraceback, TargetError, did_you_mean
 
 Value = TypeVar("Value")
+
+_PACKAGE = Path(__file__).parent.parent
+_LOADING_THRESHOLD = 999_983
+_ELSEWHERE = "If the app has an environment of its own, name it with --python."
 
 
 def import_attribute(path: str, folder: Path = Path()) -> Any:
@@ -38,6 +46,8 @@ def import_from(name: str, folder: Path) -> ModuleType:
         cause = error.__cause__
         if isinstance(cause, ModuleNotFoundError) and f"{name}.".startswith(f"{cause.name}."):
             raise TargetError(_missing_module(str(cause.name), folder)) from None
+        if isinstance(cause, ImportError):
+            raise TargetError(f"{error}. It ran in {sys.executable}. {_ELSEWHERE}") from cause
         raise
 
 
@@ -47,6 +57,32 @@ def run_user_code(action: Callable[[], Value], what: str) -> Value:
         return action()
     except (Exception, SystemExit) as error:
         raise TargetError(f"{what} raised {type(error).__name__}: {error}") from error
+
+
+def users_traceback(error: BaseException) -> str:
+    """Without the frames that only led to the user's code."""
+    if isinstance(error, AppTraceback):
+        return str(error)
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not _is_machinery(Path(frame.filename))]
+    return "".join(report.format())
+
+
+def _is_machinery(file: Path) -> bool:
+    return file.is_relative_to(_PACKAGE) or "importlib" in (file.parent.name, *re.split(r"\W", file.name))
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """Loading makes little garbage, and many objects that live for good. No collection need scan those."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_LOADING_THRESHOLD)
+    try:
+        yield
+        gc.freeze()
+    finally:
+        if gc.get_threshold()[0] == _LOADING_THRESHOLD:  # Else the app has chosen its own.
+            gc.set_threshold(*usual)
 
 
 def _attribute(owner: Any, name: str, path: str) -> Any:
@@ -70,5 +106,5 @@ def _missing_module(name: str, folder: Path) -> str:
     hint = did_you_mean(name, (module.name for module in pkgutil.iter_modules([str(folder)])))
     return (
         f"There is no module {name!r} in {folder.resolve()} or in this Python ({sys.prefix}).{hint} "
-        "Run gqlmcp in the app's environment, from its folder or with --app-dir."
+        f"Run gqlmcp from the app's folder, or give --app-dir. {_ELSEWHERE}"
     )

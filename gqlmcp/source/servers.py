@@ -1,10 +1,12 @@
 """Where the calls to a remote service go."""
 
+from __future__ import annotations
+
 import logging
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey, RouteFacts
@@ -12,7 +14,9 @@ from gqlmcp.catalog.openapi.document import operations_of
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.origins import origin
-from gqlmcp.settings import Settings
+
+if TYPE_CHECKING:
+    from gqlmcp.settings import Settings
 
 logger = logging.getLogger("gqlmcp")
 

@@ -209,6 +209,10 @@ class Call(asyncio.Future[Reply]):
             response.error = response.unreadable("its body broke off before the end")
             self._resolve(self._outcome(response))
 
+    def died(self) -> None:
+        self._response = None
+        self.lost(sent=True)
+
     def log(self, problem: str) -> None:
         forwarded = [header for header in self._request.headers if header in self._caller.headers]
         # An exception may quote the caller, who must not get to forge a line or steer a terminal.

@@ -21,14 +21,14 @@ from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request.builder import RequestBuilder
 from gqlmcp.upstream.response.redirects import Redirects
 from gqlmcp.upstream.scheduler import Scheduler, Share
-from gqlmcp.upstream.transports.base import Transport
+from gqlmcp.upstream.transports.base import HostedApp, Transport
 from gqlmcp.upstream.transports.lifespan import lifespan_of
 from gqlmcp.upstream.transports.local import AsgiTransport
 from gqlmcp.upstream.transports.progress import ASGIApp
 
 
 class Upstream:
-    """Calls the service at `base_url` if there is one, else `app` in this process.
+    """Calls the service at `base_url` if there is one, else `app`.
 
     `base_paths` replace the path of `base_url` for some operations.
     `document_url` is given for the credentials that it may hold.
@@ -49,7 +49,9 @@ class Upstream:
         self.builder = cache(self._new_builder)
         self.services: dict[asyncio.AbstractEventLoop, Service] = {}
         self._is_app = app is not None
-        self._in_process = AsgiTransport(app) if app is not None and base_url is None else None
+        self._app = app if base_url is None else None
+        self.hosted = self._app if isinstance(self._app, HostedApp) else None
+        self._in_process = AsgiTransport(self._app) if self._app is not None and not self.hosted else None
         self._base_url = base_url
         self._base_paths = base_paths or {}
 
@@ -63,6 +65,8 @@ class Upstream:
     def start_grace_period(self) -> None:
         """Shutdown has begun. Calls that outlast the period get their error, and the drain ends with it."""
         self.service().scheduler.start_grace_period()
+        if self.hosted:
+            self.hosted.expect_stop()
 
     @asynccontextmanager
     async def running(
@@ -74,8 +78,8 @@ class Upstream:
         """
         service, local = self.service(), self._in_process
         async with AsyncExitStack() as stack:
-            if lifespan and local is not None:
-                state = await stack.enter_async_context(lifespan_of(local.watched.app))
+            if lifespan and self._app is not None:
+                state = await stack.enter_async_context(lifespan_of(self._app))
             if state is not None and local is not None:
                 local.state = state
             service.users += 1
@@ -101,10 +105,10 @@ class Upstream:
                 self.settings,
                 self.credentials,
                 Scheduler(loop, self.settings),
-                self._in_process or self._remote(),
+                self._in_process or self.hosted or self._remote(),
                 cache(lambda: Redirects(self.catalog.operations, self._router, self._base_paths)),
                 None if self._base_url is None else urlsplit(self._base_url).path.rstrip("/"),
-                str(self._base_url if self._in_process is None else id(self._in_process.watched.app)),
+                str(self._base_url or id(self._app)),
             )
         return self.services[loop]
 

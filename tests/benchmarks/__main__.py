@@ -21,7 +21,7 @@ def main():
 
     in_order = (
         *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.remote),
-        *(side_by_side.own_routes, side_by_side.join, starting.cli, starting.github),
+        *(side_by_side.own_routes, side_by_side.child, side_by_side.join, starting.cli, starting.github),
         *(features.features, features.refusals, growth.growth, growth.routes, growth.large),
         steps.steps,
         *(whole_lists.top_ten, whole_lists.sum_pages),

@@ -105,10 +105,17 @@ async def directly(app, path):
 
 
 def cpu_seconds(server):
-    """Of all the process's threads, to the nanosecond, where /proc counts in hundredths."""
-    clock = ctypes.c_int()
-    assert ctypes.CDLL(None).clock_getcpuclockid(server.process.pid, ctypes.byref(clock)) == 0, server.log
-    return time.clock_gettime(clock.value)
+    """Of the process and its children, to the nanosecond, where /proc counts in hundredths."""
+    clock, total = ctypes.c_int(), 0
+    for pid in _family(server):
+        assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0, server.log
+        total += time.clock_gettime(clock.value)
+    return total
+
+
+def _family(server):
+    pid = server.process.pid
+    return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
 
 
 def memory(pid, kind):
@@ -144,7 +151,7 @@ def _on_one_core(pids):
 async def cpu_per_job(contenders, effort):
     """The median over rounds. Contenders take turns, so a change in the machine's load meets them all."""
     samples = {name: [] for name in contenders}
-    with _on_one_core([0, *(contender.server.process.pid for contender in contenders.values())]):
+    with _on_one_core([0, *(pid for contender in contenders.values() for pid in _family(contender.server))]):
         for number in range(1 + effort.rounds):
             for name in reversed(contenders) if number % 2 else contenders:
                 contender = contenders[name]

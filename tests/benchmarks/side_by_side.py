@@ -34,6 +34,7 @@ from tests.benchmarks.measure import (
     tool_text,
 )
 from tests.benchmarks.work import by_graphql, by_graphql_tool, by_rest, by_route_tools, checked
+from tests.child.environments import twin
 
 WORK = (
     ("One object, the same document again", work.ONE_OBJECT, (2.5, 2, 1.2)),
@@ -152,6 +153,23 @@ async def own_routes(effort):
     loss = cost["gqlmcp serve"] / cost["uvicorn alone"] - 1
     row = ["One object", *map(duration, cost.values()), judged(f"{loss:+.1%}", "under 3%", loss < 0.03)]
     table("The app's own routes", ["Work", *cost, "More CPU"], [row])
+
+
+async def child(effort):
+    """The app in an interpreter of its own: both processes together, beside one."""
+    flags, rows = ("--mode", "simple", *WHOLE_RESULTS), []
+    with other(rest, SHOP) as plain, ours(SHOP, *flags) as one, ours(SHOP, *flags, "--python", twin()) as two:
+        for (label, jobs, _), target in ((WORK[0], 1.5), (WORK[3], None), (WORK[4], 1.2)):
+            for face, way in {"/graphql": by_graphql, "MCP": by_graphql_tool, "Own route": by_rest}.items():
+                pair = {server.url: await checked(server, way, jobs, plain) for server in (one, two)}
+                alone, both = (
+                    await cpu_per_job(pair, Effort(3 * effort.rounds, effort.seconds / 3))
+                ).values()
+                ratio = f"{both / alone:.2f}x"
+                if target and way is not by_rest:
+                    ratio = judged(ratio, f"at most {target}x", both / alone <= target)
+                rows.append([label, face, duration(alone), duration(both), ratio])
+    table("The app in a child process", ["Work", "Through", "In process", "Both processes", "Ratio"], rows)
 
 
 JOIN = """{ orders { list_orders @where(field: "status", eq: "late") @sort(by: "total", desc: true)

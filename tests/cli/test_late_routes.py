@@ -25,7 +25,7 @@ QUERY, ANSWER = "{ t { plugin } }", {"data": {"t": {"plugin": 7}}}
 
 
 @pytest.fixture(autouse=True)
-def starts(write_app, tmp_path):
+def starts(interpreter, write_app, tmp_path):
     write_app(PLUGINS)
     (tmp_path / "starts").touch()
     return lambda: (tmp_path / "starts").read_text().count("started")

@@ -4,14 +4,16 @@ import json
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 
 import httpx2
 import pytest
 
 from gqlmcp import Bridge
-from tests.servers import serving
+from tests.child.environments import twin
+from tests.servers import ROOT, serving
 
-in_process_only = pytest.mark.parametrize("via", ["in-process"], indirect=True)
+in_process_only = pytest.mark.parametrize("via", ["in-process", "child"], indirect=True)
 """For what an OpenAPI document does not tell, or what never crosses a socket."""
 
 
@@ -20,16 +22,23 @@ class Site:
     app: object
     url: str
     http: httpx2.Client
+    module: str | None
+
+    @cached_property
+    def in_child(self):
+        """The module's app, imported by another interpreter."""
+        return Bridge(f"{self.module}:app", python=twin(), app_dir=ROOT).source
 
     def via(self, way, **settings):
         target = self.app if way == "in-process" else f"{self.url}/openapi.json"
+        target = self.in_child if way == "child" else target
         return Via(Bridge(target, **{"allow_mutation": True, **settings}), self, way)
 
 
 @contextmanager
-def site_of(app, **config):
+def site_of(app, module=None, **config):
     with serving(app, **config) as url, httpx2.Client(base_url=url, trust_env=False) as http:
-        yield Site(app, url, http)
+        yield Site(app, url, http, module)
 
 
 @dataclass

@@ -11,11 +11,12 @@ from fastapi.responses import JSONResponse
 
 from gqlmcp import Bridge
 from tests.differential.harness import in_process_only, literal
+from tests.differential.shared import SharedList
 
 SETTINGS = {"slash_parameter": ["rest"], "exclude": ["/users/admin", "/files/private/*"]}
 current_user = ContextVar("current_user", default=None)
 router = APIRouter(tags=["t"])
-reached = []
+reached = SharedList("reached")
 
 
 @router.post("/login")

@@ -15,12 +15,13 @@ from pydantic import BaseModel
 from starlette.background import BackgroundTask
 
 from tests.differential.harness import in_process_only, literal
+from tests.differential.shared import SharedList
 from tests.servers import wait_until
 
 SETTINGS = {"exclude": ["/withheld"], "max_stream_items": 5, "max_response_bytes": 100_000}
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 router = APIRouter(tags=["t"])
-events = []
+events = SharedList("events")
 
 needs_generators = pytest.mark.skipif(
     not hasattr(fastapi.responses, "EventSourceResponse"), reason="this FastAPI has no generator routes"
@@ -265,7 +266,7 @@ async def test_a_write_whose_answer_is_too_big_still_succeeded(via):
 async def test_no_content(via):
     assert await via.write("remove") is True
     assert await via.read("no_list { id }") is None
-    assert await via.read("none") is (True if via.way == "in-process" else None)
+    assert await via.read("none") is (None if via.way == "by-url" else True)
 
 
 async def test_an_empty_401_is_an_error(via):

@@ -1,17 +1,16 @@
 """Writes are never lost or cancelled, and slow calls hold up nobody else."""
 
 import asyncio
-import threading
 
 import pytest
 from fastapi import APIRouter, BackgroundTasks, FastAPI, HTTPException
 from fastapi.responses import StreamingResponse
 
 from tests.differential.harness import in_process_only
+from tests.differential.shared import SharedEvent, SharedList
 
 router = APIRouter(tags=["t"])
-log = []
-gate = threading.Event()
+log, gate = SharedList("writes"), SharedEvent("gate")
 
 
 @pytest.fixture(autouse=True)

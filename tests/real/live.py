@@ -1,5 +1,6 @@
 """A published app under `gqlmcp serve`, which answers plain HTTP and GraphQL on one port."""
 
+import sys
 from contextlib import contextmanager
 
 import httpx2
@@ -52,10 +53,16 @@ class Live:
 
 @contextmanager
 def live(name, home, document_path, read=(), **variables):
-    arguments = [*measuring.TARGETS[name], "--allow-mutation", *(f"--read={selector}" for selector in read)]
+    """Runs gqlmcp in the app's environment; or, for an app that cannot share one, in ours."""
+    python, target = sys.executable, measuring.UNTOUCHED.get(name)
+    if target:
+        target = [*target, "--python", installed(f"app-{name}")]
+    else:
+        python, target = installed(f"env-{name}") / "bin/python", measuring.TARGETS[name]
+    arguments = [*target, "--allow-mutation", *(f"--read={selector}" for selector in read)]
     options = {"cwd": home, "env": measuring.environment(home) | variables, "seconds": 300}
     with (
-        gqlmcp_serve(*arguments, python=installed(f"env-{name}") / "bin/python", **options) as served,
+        gqlmcp_serve(*arguments, python=python, **options) as served,
         httpx2.Client(base_url=served.url, timeout=120, trust_env=False) as http,
     ):
         try:

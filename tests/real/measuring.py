@@ -15,11 +15,13 @@ TARGETS = {
     "litellm": ["litellm.proxy.proxy_server:app"],
     "titiler": ["titiler.application.main:app"],
 }
+UNTOUCHED = {"langflow": ["langflow.main:create_app", "--factory"]}
 _OFFLINE = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_UI_ENABLED": "false",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LANGFLOW_MODELS_DEV_REFRESH": "false",
     "LITELLM_TELEMETRY": "False",
 }
 

@@ -165,7 +165,7 @@ def test_on_stdio_a_notification_cancels(tmp_path, revision):
     assert "courier" not in journal()
 
 
-def test_on_stdio_a_client_that_has_closed_both_streams_is_gone(tmp_path):
+def test_on_stdio_a_client_that_has_closed_both_streams_is_gone(interpreter, tmp_path):
     with reading_on_stdio(tmp_path) as (process, log):
         process.stdout.close()
         process.stdin.close()
@@ -176,7 +176,7 @@ def test_on_stdio_a_client_that_has_closed_both_streams_is_gone(tmp_path):
     assert "courier" not in journal()
 
 
-def test_on_stdio_sigterm_answers_the_client_and_ends_its_subscription(tmp_path):
+def test_on_stdio_sigterm_answers_the_client_and_ends_its_subscription(interpreter, tmp_path):
     with reading_on_stdio(tmp_path) as (process, _):
         tell(process, LISTEN)
         assert b"acknowledged" in process.stdout.readline()
@@ -187,7 +187,7 @@ def test_on_stdio_sigterm_answers_the_client_and_ends_its_subscription(tmp_path)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_query_stops_and_says_what_ran(tmp_path, number):
+def test_an_interrupted_query_stops_and_says_what_ran(interpreter, tmp_path, number):
     with command(tmp_path, "query", f"{RELAY}:app", "-q", DOCUMENT) as (process, log):
         reads_started()
         process.send_signal(number)
@@ -238,7 +238,7 @@ def test_sigterm_ends_a_subscription_and_lets_a_request_finish(line):
         assert "Traceback" not in server.log
 
 
-def test_a_reload_ends_a_subscription(tmp_path):
+def test_a_reload_ends_a_subscription(interpreter, tmp_path):
     (source := tmp_path / "main.py").write_text(f"from {RELAY} import app\n")
     port = free_port()
     line = ["gqlmcp", "serve", "main:app", "--app-dir", tmp_path, "--reload", "--port", str(port)]

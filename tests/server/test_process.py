@@ -69,7 +69,7 @@ print("returned")
     assert output.splitlines() == ['{"data":{"__typename":"Query"}}', "returned"]
 
 
-def test_sigterm_drains_writes_and_their_tasks_before_the_lifespan_ends(journal):
+def test_sigterm_drains_writes_and_their_tasks_before_the_lifespan_ends(interpreter, journal):
     with gqlmcp_serve(OFFICE, "--allow-mutation") as served, ThreadPoolExecutor() as pool:
         with closing(HTTPConnection(served.url.removeprefix("http://"))) as impatient:
             headers, body = message("/mcp", transfer("hung-up", 1))
@@ -88,7 +88,7 @@ def test_sigterm_drains_writes_and_their_tasks_before_the_lifespan_ends(journal)
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
-def test_a_stuck_write_gets_one_grace_period_and_its_caller_an_answer(journal, workers):
+def test_a_stuck_write_gets_one_grace_period_and_its_caller_an_answer(interpreter, journal, workers):
     flags = ["--allow-mutation", "--grace-period", "0.2", "--workers", workers]
     with gqlmcp_serve(OFFICE, *flags) as served, ThreadPoolExecutor() as pool:
         wait_until(lambda: journal().count("started") == int(workers), "the workers")
@@ -105,7 +105,7 @@ def test_a_stuck_write_gets_one_grace_period_and_its_caller_an_answer(journal, w
     assert journal()[-1] == "stopped"
 
 
-def test_a_second_interrupt_does_not_wait_for_the_drain(journal):
+def test_a_second_interrupt_does_not_wait_for_the_drain(interpreter, journal):
     with gqlmcp_serve(OFFICE, "--allow-mutation") as served, ThreadPoolExecutor() as pool:
         pool.submit(ask, f"{served.url}/graphql", transfer("stuck", 3600))
         wait_until(lambda: "debit stuck" in journal(), "the write")
@@ -115,7 +115,7 @@ def test_a_second_interrupt_does_not_wait_for_the_drain(journal):
         assert served.process.wait(25) == -signal.SIGINT
 
 
-def test_stdio_stops_the_lifespan_on_sigterm(journal):
+def test_stdio_stops_the_lifespan_on_sigterm(interpreter, journal):
     command = [sys.executable, "-m", "gqlmcp", "serve", OFFICE, "--stdio"]
     with subprocess.Popen(command, cwd=ROOT, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')

@@ -1,5 +1,7 @@
 """Tolerant access to an OpenAPI document: a part of the wrong type reads as an empty one."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote, unquote

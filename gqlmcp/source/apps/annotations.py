@@ -1,5 +1,7 @@
 """What Pydantic leaves out of a schema: that a string is a Decimal, and that a list defaults to []."""
 
+from __future__ import annotations
+
 import dataclasses
 import inspect
 from collections.abc import Iterator, Mapping
@@ -7,14 +9,14 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+import pydantic
 from fastapi.openapi.constants import REF_PREFIX
 from fastapi.params import Form
-from pydantic import BaseModel, PlainSerializer, RootModel, WrapSerializer
-from pydantic.fields import FieldInfo
 from typing_extensions import is_typeddict
 
 from gqlmcp.source.apps.components import Components, Json
 from gqlmcp.source.apps.corrections import input_key, parameter_fields
+from gqlmcp.source.apps.versions import is_pydantic_1
 
 _EMPTY = (list, set, tuple, frozenset)
 
@@ -30,7 +32,8 @@ class Annotator:
         self._mark_empty_defaults(operation, route)
         model = route.response_model or getattr(route, "stream_item_type", None)
         for status, response in operation.get("responses", {}).items():
-            if model is not None and str(status).startswith("2"):
+            # Pydantic 1 sends a Decimal as a number, as its schema says.
+            if model is not None and not is_pydantic_1(route.response_field) and str(status).startswith("2"):
                 self._mark_decimals(model, response.get("content"))
 
     def _schema(self, reference: str) -> Json:
@@ -40,10 +43,10 @@ class Annotator:
         """A query or a form cannot spell an empty list, so only such a default lets a caller pass one."""
         names = set()
         for _, field in parameter_fields(route.dependant):
-            names |= _empty_by_default(field.alias, field.field_info)
+            names |= _empty_by_default(field)
         schemas = [(item.get("name"), item.get("schema", {})) for item in operation.get("parameters", ())]
         if route.body_field is not None and isinstance(route.body_field.field_info, Form):
-            names |= _empty_by_default("", route.body_field.field_info)
+            names |= _empty_by_default(route.body_field)
             for node in _nodes(operation.get("requestBody")):
                 schemas += self._schema(node.get("$ref", "")).get("properties", {}).items()
         for name, schema in schemas:
@@ -71,7 +74,7 @@ class Annotator:
         if len(classes) != 1:
             return []
         self._marked.add(reference)
-        if issubclass(classes[0], RootModel):
+        if issubclass(classes[0], pydantic.RootModel):
             return [(classes[0].model_fields["root"].annotation, schema)]
         properties = schema.get("properties", {})
         fields = _output_fields(classes[0])
@@ -79,19 +82,26 @@ class Annotator:
 
 
 def _is_model(annotation: Any) -> bool:
-    return inspect.isclass(annotation) and not get_origin(annotation) and issubclass(annotation, BaseModel)
+    return (
+        inspect.isclass(annotation)
+        and not get_origin(annotation)
+        and issubclass(annotation, pydantic.BaseModel)
+    )
 
 
 def _has_fields(leaf: Any) -> bool:
     return _is_model(leaf) or dataclasses.is_dataclass(leaf) or is_typeddict(leaf)
 
 
-def _empty_by_default(name: str, info: FieldInfo) -> set[str]:
-    if info.default_factory in _EMPTY:
-        return {input_key(name, info)}
-    models = [leaf for leaf in _leaves(info.annotation) if _is_model(leaf)]
-    fields = [item for model in models for item in model.model_fields.items()]
-    return {input_key(name, field) for name, field in fields if field.default_factory in _EMPTY}
+def _empty_by_default(field: Any) -> set[str]:
+    """The keys of this field, or of those of its model."""
+    fields = [(field.alias, field.field_info)]
+    if is_pydantic_1(field):
+        fields += [(each.alias, each.field_info) for each in getattr(field.type_, "__fields__", {}).values()]
+    else:
+        models = filter(_is_model, _leaves(field.field_info.annotation))
+        fields += [item for model in models for item in model.model_fields.items()]
+    return {input_key(name, info) for name, info in fields if info.default_factory in _EMPTY}
 
 
 def _nodes(schema: Any) -> Iterator[Json]:
@@ -108,7 +118,9 @@ def _leaves(annotation: Any) -> Iterator[Any]:
     """The classes of the values that a type holds. A serializer may write anything."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        serialized = any(isinstance(item, PlainSerializer | WrapSerializer) for item in arguments)
+        serialized = any(
+            isinstance(item, (pydantic.PlainSerializer, pydantic.WrapSerializer)) for item in arguments
+        )
         yield from (object,) if serialized else _leaves(arguments[0])
     elif origin is not None:
         for argument in (
@@ -132,5 +144,5 @@ def _output_fields(model: Any) -> Iterator[tuple[str, str | None, Any]]:
     for name, field in model.model_fields.items():
         if serialized.isdisjoint((name, "*")):
             yield name, field.serialization_alias, field.rebuild_annotation()
-    for name, computed in model.model_computed_fields.items():
-        yield name, computed.alias, computed.return_type
+    for name, computed in model.__pydantic_decorators__.computed_fields.items():
+        yield name, computed.info.alias, computed.info.return_type

@@ -1,9 +1,10 @@
 """Bodies that FastAPI does not know of, since the app reads them from the request itself."""
 
+from __future__ import annotations
+
 import dis
 import inspect
 from collections.abc import Iterator
-from itertools import pairwise
 from types import CodeType
 from typing import Any
 
@@ -50,8 +51,8 @@ def _code_of(call: Any) -> CodeType | None:
 
 def _uses(code: CodeType, name: str) -> Iterator[str]:
     """The attributes that the code takes from the variable; `_PASSED_ON` for any other use."""
-    steps = (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
-    for step, following in pairwise(steps):
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for step, following in zip(steps, steps[1:]):
         # From Python 3.13, one instruction may load two variables.
         names = step.argval if isinstance(step.argval, tuple) else (step.argval,)
         if ("LOAD_FAST" in step.opname or step.opname == "LOAD_DEREF") and name in names:

@@ -1,5 +1,7 @@
 """The components of several documents, as one set."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -52,7 +54,7 @@ class Components:
 
 def references(value: Any) -> Iterator[str]:
     """The `kind/name` of each component that the value refers to."""
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from references(item)
     elif isinstance(value, str) and value.startswith(_PREFIX):

@@ -1,5 +1,7 @@
 """Where FastAPI's document differs from the wire. Each function returns a new operation."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Iterator
 from typing import Any, get_origin
@@ -14,6 +16,7 @@ from gqlmcp.source.apps.components import Components, Json
 from gqlmcp.source.apps.entries import Entry
 from gqlmcp.source.apps.generation import ANYTHING, response_class
 from gqlmcp.source.apps.variants import is_variant, schema_of, variant_schema
+from gqlmcp.source.apps.versions import is_required
 
 _LOCAL_PREFIX = "#/$defs/"
 _CONVERTED: dict[type, Json] = {
@@ -47,18 +50,19 @@ def with_hidden_requirements(operation: Json, route: Any, components: Components
     parameters = list(operation.get("parameters", ()))
     for location, field in parameter_fields(route.dependant):
         info = field.field_info
-        if getattr(info, "include_in_schema", True) or not info.is_required():
+        if getattr(info, "include_in_schema", True) or not is_required(field):
             continue
         name = input_key(field.alias, info)
         if not any((known.get("in"), known.get("name")) == (location, name) for known in parameters):
-            schema, definitions = schema_of(info.annotation, "validation")
+            schema, definitions = schema_of(field, getattr(info, "annotation", None), "validation")
             schema = components.absorb({"schemas": definitions}, schema, "Hidden")
             parameters.append({"name": name, "in": location, "required": True, "schema": schema})
     return {**operation, "parameters": parameters} if parameters else operation
 
 
 def input_key(name: str, info: FieldInfo) -> str:
-    return info.validation_alias if isinstance(info.validation_alias, str) else name
+    alias = getattr(info, "validation_alias", None)
+    return alias if isinstance(alias, str) else name
 
 
 def dependants(root: Any) -> Iterator[Any]:

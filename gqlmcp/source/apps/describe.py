@@ -1,5 +1,7 @@
 """One document for an app and all that is mounted in it, with the facts that a document cannot hold."""
 
+from __future__ import annotations
+
 import inspect
 import re
 import warnings
@@ -26,8 +28,10 @@ from gqlmcp.source.apps.generation import (
 )
 from gqlmcp.source.apps.loading import not_fastapi
 from gqlmcp.source.apps.published import Publications
+from gqlmcp.source.apps.pydantic_1 import Completer
 from gqlmcp.source.apps.router import AppRouter
 from gqlmcp.source.apps.variants import type_prefix
+from gqlmcp.source.apps.versions import describes_input
 
 
 def describe_app(app: Any, label: str) -> tuple[Json, Facts]:
@@ -51,7 +55,12 @@ class _Description:
     def build(self) -> tuple[Json, Facts]:
         paths: Json = {}
         facts: dict[OperationKey, RouteFacts] = {}
-        for key, operation, route_facts in self._operations():
+        completer = Completer(self._components)
+        # All are described first, since a schema that is completed no longer equals its namesakes.
+        for key, operation, route_facts in list(self._operations()):
+            entry = self._router.served.get(key)
+            if entry and entry.is_api and (unknown := completer.complete(operation, entry.route)):
+                route_facts = replace(route_facts, degraded=route_facts.degraded or unknown)
             put_operation(paths, *key, operation)
             facts[key] = route_facts
         document = {
@@ -65,7 +74,8 @@ class _Description:
     def _front(self) -> Json:
         # An app that only mounts others often keeps FastAPI's default title.
         app = next((app for app in self._apps if app.title != "FastAPI"), self._apps[0])
-        info = {"title": app.title, "version": app.version, "description": app.description or app.summary}
+        about = app.description or getattr(app, "summary", None)
+        info = {"title": app.title, "version": app.version, "description": about}
         tags: list[Json] = []
         for mounted in self._apps:
             tags += self._published.documents.get(id(mounted), {}).get("tags") or mounted.openapi_tags or ()
@@ -94,7 +104,8 @@ class _Description:
             return operation
         lost_body = entry.route.body_field is not None and "requestBody" not in operation
         merged_schemas = not getattr(entry.owner, "separate_input_output_schemas", True)
-        return None if lost_body or merged_schemas or hides_its_model(entry.route) else operation
+        wrong_response = describes_input(entry.route.response_field) or hides_its_model(entry.route)
+        return None if lost_body or merged_schemas or wrong_response else operation
 
     def _generate(self) -> dict[Entry, Described]:
         """Each app on its own and hidden routes last, so that neither changes the names of the others."""
@@ -161,7 +172,7 @@ def _is_sparse(route: Any) -> bool:
 
 
 def _renamed_variables(operation: Json, facts: RouteFacts, old: str, new: str) -> tuple[Json, RouteFacts]:
-    names = dict(zip(PATH_VARIABLE.findall(old), PATH_VARIABLE.findall(new), strict=True))
+    names = dict(zip(PATH_VARIABLE.findall(old), PATH_VARIABLE.findall(new)))
     parameters = [
         {**parameter, "name": names[parameter["name"]]}
         if parameter.get("in") == "path" and parameter.get("name") in names

@@ -1,5 +1,7 @@
 """An app's router as one flat list, in matching order, with mounts opened."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +10,13 @@ from typing import Any
 from fastapi import FastAPI, routing
 from starlette.routing import Host, Mount, Route, WebSocketRoute
 
+from gqlmcp.source.apps.versions import PATH_HOLDS_ROOT, routes_in
 from gqlmcp.source.apps.wrappers import apps_inside
 
 _GROUP_NAME = re.compile(r"\(\?P<\w+>")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class MountPoint:
     """What the mounts above a route put in front of it."""
 
@@ -26,7 +29,7 @@ class MountPoint:
     host: str | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Entry:
     """A route, or the rest of a mount: whatever beneath it matches none of its routes."""
 
@@ -61,13 +64,13 @@ def list_entries(app: Any) -> list[Entry]:
     rooted = _walk(app.routes, MountPoint(((app, ""),), {}, root, root, re.escape(root)))
     return [
         twin if entry.owner is not app or f"{entry.path}/".startswith(f"{root}/") else entry
-        for entry, twin in zip(entries, rooted, strict=True)
+        for entry, twin in zip(entries, rooted)
     ]
 
 
 def root_path_of(app: Any) -> str:
     root = str(getattr(app, "root_path", ""))
-    return root if root.startswith("/") and not root.endswith("/") else ""
+    return root if PATH_HOLDS_ROOT and root.startswith("/") and not root.endswith("/") else ""
 
 
 def fastapi_apps(entries: Sequence[Entry]) -> list[tuple[FastAPI, str]]:
@@ -81,8 +84,7 @@ def _original(route: Any) -> Any:
 
 
 def _walk(routes: Sequence[Any], place: MountPoint) -> Iterator[Entry]:
-    # Before FastAPI 0.137, include_router copied its routes into one flat list.
-    for route in getattr(routing, "iter_route_contexts", iter)(routes):
+    for route in routes_in(routes):
         original = _original(route)
         if isinstance(original, Route):
             yield _entry(route, place)

@@ -1,9 +1,11 @@
 """FastAPI's own description of routes, made from copies so that the app stays as it is."""
 
+from __future__ import annotations
+
 import copy
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fastapi.datastructures import DefaultPlaceholder
@@ -13,11 +15,12 @@ from fastapi.responses import JSONResponse
 
 from gqlmcp.source.apps.components import Components, Json, references
 from gqlmcp.source.apps.entries import Entry
+from gqlmcp.source.apps.versions import describes_input
 
 ANYTHING: Json = {"application/json": {"schema": {}}}
 
 
-@dataclass(slots=True)
+@dataclass
 class Described:
     """One route's operation, and what could not be said in it."""
 
@@ -61,7 +64,7 @@ def generate(entries: Sequence[Entry], components: Components, prefix: str) -> d
             operation = described[key].operation = item["post"]
             if operation.get("operationId") == key:
                 operation["operationId"] = entries[int(key[1:])].route.unique_id
-    return dict(zip(entries, described.values(), strict=True))
+    return dict(zip(entries, described.values()))
 
 
 def _stand_in(entry: Entry, number: int) -> Any:
@@ -74,6 +77,8 @@ def _stand_in(entry: Entry, number: int) -> Any:
     route.methods = {"POST"}
     route.include_in_schema = True
     route.callbacks = None
+    if describes_input(route.response_field):
+        route.response_field = replace(route.response_field, mode="serialization")
     if hides_its_model(route):
         media_type = response_class(route).media_type or JSONResponse.media_type
         route.response_class = type("Documented", (JSONResponse,), {"media_type": media_type})

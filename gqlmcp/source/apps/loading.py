@@ -10,23 +10,23 @@ from starlette.applications import Starlette
 from starlette.routing import Router
 
 from gqlmcp.errors import TargetError
-from gqlmcp.settings import Settings
 from gqlmcp.source.apps.wrappers import apps_inside
 from gqlmcp.source.importing import import_attribute, import_from, run_user_code
-from gqlmcp.source.targets import split_target
 
 
-def load_app(target: Any, settings: Settings) -> tuple[Any, Starlette, str]:
+def import_app(module: str, attribute: str, folder: Path, factory: bool) -> tuple[Any, Starlette, str]:
     """The outermost callable, the app inside it that has the routes, and a name for messages."""
-    if not isinstance(target, str):
-        label = target.title if isinstance(target, FastAPI) else getattr(target, "__name__", "The given app")
-        found = _call(target, label) if settings.factory and _is_factory(target) else target
-        return found, _routed(found, label), label
-    module, attribute, folder = split_target(target, settings.app_dir)
-    label = f"{module}:{attribute or _usual_attribute(module, folder, settings.factory)}"
+    label = f"{module}:{attribute or _usual_attribute(module, folder, factory)}"
     found = import_attribute(label, folder)
-    if settings.factory:
+    if factory:
         found = _call(found, label)
+    return found, _routed(found, label), label
+
+
+def given_app(given: Any, factory: bool) -> tuple[Any, Starlette, str]:
+    """As `import_app`, for an object."""
+    label = given.title if isinstance(given, FastAPI) else getattr(given, "__name__", "The given app")
+    found = _call(given, label) if factory and _is_factory(given) else given
     return found, _routed(found, label), label
 
 

@@ -1,5 +1,7 @@
 """What an app's own `openapi()` says, where its author changed it, laid over the real routes."""
 
+from __future__ import annotations
+
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -1,5 +1,7 @@
 """Which route serves which operation."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,5 +1,7 @@
 """What an app does to its routes as it starts, which is after it was first described."""
 
+from __future__ import annotations
+
 import gc
 import inspect
 from collections.abc import Callable, Iterator
@@ -33,7 +35,7 @@ def _paginated(lifespan: Any) -> Iterator[tuple[Any, FastAPI | APIRouter]]:
             pending += held
             if function.__globals__.get("__name__") == _PAGINATION:
                 module = inspect.getmodule(function)
-                yield from ((module, value) for value in held if isinstance(value, FastAPI | APIRouter))
+                yield from ((module, value) for value in held if isinstance(value, (FastAPI, APIRouter)))
 
 
 def watch_routes(app: Any) -> Callable[[], list[str]]:
@@ -45,6 +47,11 @@ def watch_routes(app: Any) -> Callable[[], list[str]]:
         return sorted(label for label in {*known, *found} if known.get(label) != found.get(label))
 
     return changed
+
+
+def route_parameters(app: Any) -> dict[str, list[str]]:
+    """The same in each process that runs the same code."""
+    return {label: sorted(names) for label, (_, names) in _signatures(app).items()}
 
 
 def _signatures(app: Any) -> dict[str, tuple[Any, set[str]]]:

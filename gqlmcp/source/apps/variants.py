@@ -1,18 +1,21 @@
 """The schema of a response under `response_model_include`, `_exclude` and `_by_alias=False`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Optional
 
+import pydantic
 from fastapi.encoders import jsonable_encoder
-from fastapi.openapi.constants import REF_PREFIX, REF_TEMPLATE
+from fastapi.openapi.constants import REF_PREFIX
 from fastapi.openapi.models import Schema
-from pydantic import TypeAdapter
-from pydantic.json_schema import JsonSchemaMode
 
+from gqlmcp.source.apps import pydantic_1
 from gqlmcp.source.apps.components import Components, Json, references
+from gqlmcp.source.apps.versions import is_pydantic_1
 
-Choice = Mapping[Any, Any] | None
+Choice = Optional[Mapping[Any, Any]]
 """Pydantic's `include` or `exclude`: for each field, True or a choice within it."""
 
 
@@ -25,24 +28,27 @@ def is_variant(route: Any) -> bool:
     return chooses or not route.response_model_by_alias
 
 
-def schema_of(annotation: Any, mode: JsonSchemaMode, by_alias: bool = True) -> tuple[Json, Json]:
-    """Pydantic's schema of a type and its definitions, written as FastAPI writes them."""
-    schemas, shared = TypeAdapter.json_schemas(
-        [(0, mode, TypeAdapter(annotation))], by_alias=by_alias, ref_template=REF_TEMPLATE
-    )
-    definitions = {
-        name: jsonable_encoder(Schema(**schema), exclude_none=True)
-        for name, schema in shared.get("$defs", {}).items()
-    }
+def schema_of(field: Any, annotation: Any, mode: Any, by_alias: bool = True) -> tuple[Json, Json]:
+    """Pydantic's schema of a field of that type, and its definitions, written as FastAPI writes them."""
+    if is_pydantic_1(field):
+        schema, shared = pydantic_1.schema_of(field, by_alias)
+    else:
+        adapter = pydantic.TypeAdapter(annotation)
+        schemas, root = adapter.json_schemas(
+            [(0, mode, adapter)], by_alias=by_alias, ref_template=REF_PREFIX + "{model}"
+        )
+        schema, shared = schemas[0, mode], root.get("$defs", {})
+    definitions = {name: jsonable_encoder(Schema(**each), exclude_none=True) for name, each in shared.items()}
     for definition in definitions.values():
         if "description" in definition:
             definition["description"] = definition["description"].partition("\f")[0]
-    return schemas[0, mode], definitions
+    return schema, definitions
 
 
 def variant_schema(route: Any, model: Any, components: Components) -> Json:
-    wire, definitions = schema_of(model, "serialization", route.response_model_by_alias)
-    named, named_definitions = schema_of(model, "serialization", by_alias=False)
+    field = route.response_field
+    wire, definitions = schema_of(field, model, "serialization", route.response_model_by_alias)
+    named, named_definitions = schema_of(field, model, "serialization", by_alias=False)
     prefix = type_prefix(route.name) or "Partial"
     pruner = _Pruner(definitions, named_definitions, prefix)
     schema = pruner.prune(
@@ -82,7 +88,7 @@ class _Pruner:
             return {**wire, "$ref": REF_PREFIX + self._definition(wire, named, include, exclude)}
         pruned = dict(wire)
         for keyword in {"anyOf", "oneOf"} & wire.keys():
-            members = zip(wire[keyword], named[keyword], strict=False)
+            members = zip(wire[keyword], named[keyword])
             # The tag that told them apart may be gone.
             pruned.pop("discriminator", None)
             pruned[keyword] = [self.prune(*pair, include, exclude) for pair in members]
@@ -108,7 +114,7 @@ class _Pruner:
 
     def _properties(self, wire: Json, named: Json, include: Choice, exclude: Choice) -> Json:
         kept = {}
-        for (key, schema), (name, twin) in zip(wire.items(), named.items(), strict=True):
+        for (key, schema), (name, twin) in zip(wire.items(), named.items()):
             included = True if include is None else include.get(name, include.get("__all__"))
             excluded = (exclude or {}).get(name, (exclude or {}).get("__all__"))
             if included not in (None, False) and excluded not in (True, ...):

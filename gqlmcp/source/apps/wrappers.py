@@ -1,5 +1,7 @@
 """Finding the app that ASGI wrappers lead to."""
 
+from __future__ import annotations
+
 import gc
 import inspect
 from collections.abc import Collection, Iterator
@@ -43,5 +45,5 @@ def _held_by(holder: Any) -> Iterator[Any]:
         # An instance's attributes may be in a dict, and a partial's arguments are in a tuple.
         contents = gc.get_referents(reference) if type(reference) in (dict, tuple, list) else [reference]
         for item in contents:
-            if type(item) is dict or (callable(item) and not issubclass(type(item), type | ModuleType)):
+            if type(item) is dict or (callable(item) and not issubclass(type(item), (type, ModuleType))):
                 yield item

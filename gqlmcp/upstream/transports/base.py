@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Protocol
 
@@ -29,6 +30,9 @@ class Listener(Protocol):
     def lost(self, sent: bool, problem: str | None = None) -> None:
         """No whole response will come. `sent`: the request may have reached the route."""
 
+    def died(self) -> None:
+        """In place of `end`: the app's process is gone, so nothing that it sent tells what it did."""
+
     def log(self, problem: str) -> None:
         """Tell the operator."""
 
@@ -50,6 +54,23 @@ class Transport(Protocol):
     def exchange(self) -> Callable[[HttpRequest, Caller, Listener], Exchange]: ...
 
     async def close(self) -> None: ...
+
+
+class HostedApp(ABC):
+    """An ASGI app that runs in another process, and is its own transport."""
+
+    exchange: Callable[[HttpRequest, Caller, Listener], Exchange]
+
+    async def close(self) -> None:  # noqa: B027
+        """The process stays until we exit, as an imported module does."""
+
+    @abstractmethod
+    async def answers(self) -> bool:
+        """False if it is not running. While its event loop is blocked, this waits."""
+
+    @abstractmethod
+    def expect_stop(self) -> None:
+        """Shutdown has begun."""
 
 
 async def pace_discarding() -> None:

@@ -1,5 +1,7 @@
 """The ASGI lifespan protocol, run once for an app however many bridges share it."""
 
+from __future__ import annotations
+
 import asyncio
 import logging
 from collections.abc import AsyncIterator
@@ -13,7 +15,7 @@ from gqlmcp.upstream.transports.progress import ASGIApp, Message
 
 logger = logging.getLogger("gqlmcp.upstream")
 
-_running: dict[tuple[int, asyncio.AbstractEventLoop], "_Lifespan"] = {}
+_running: dict[tuple[int, asyncio.AbstractEventLoop], _Lifespan] = {}
 
 
 @asynccontextmanager
@@ -74,6 +76,8 @@ class _Lifespan:
         await self._up.wait()
         if problem := self._problem():
             self._start_failed = True
+            if isinstance(self._error, TargetError):
+                raise self._error
             raise TargetError(
                 f"The app failed to start: {problem}. Fix its lifespan, or start what it depends on."
             ) from self._error

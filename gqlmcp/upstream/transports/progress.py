@@ -27,7 +27,7 @@ ONLY_BACKGROUND = "gqlmcp.only_background"
 POLL_SECONDS = 0.01
 """It delays that message, and has no bearing on whether it is true."""
 
-_ROUTE_STACK = "fastapi_inner_astack"
+_EXITED = AsyncExitStack()
 _IDLE_MODULES = ("asyncio.locks", "asyncio.queues", "asyncio.streams")
 
 
@@ -46,9 +46,9 @@ class WatchedApp:
             nonlocal independent
             await send(message)
             if message["type"] == "http.response.start":
-                independent = _ROUTE_STACK in scope and not _holds_dependency(scope[_ROUTE_STACK])
+                independent = (stack := _route_stack(scope)) is not None and not _holds_dependency(stack)
             # A route that is known to have a dependency ends only when the app returns.
-            elif not message.get("more_body") and (independent or _ROUTE_STACK not in scope):
+            elif not message.get("more_body") and (independent or _route_stack(scope) is None):
                 self.watch(scope, send, dependencies_count=True)
 
         try:
@@ -97,10 +97,20 @@ def cancel_if_idle(scope: Message) -> None:
     identity = _identity(scope)
     tasks = {} if _has_dependency(scope) else _tasks_of({identity}).get(identity, {})
     frames = [frame for chain in tasks.values() for frame in chain]
-    routed = any(_ROUTE_STACK in _scope_in(frame) for frame in frames)
+    routed = any(_route_stack(_scope_in(frame)) not in (None, _EXITED) for frame in frames)
     if routed and not _in_dependency(frames) and all(_is_idle(chain[-1]) for chain in tasks.values()):
         for task in tasks:
             task.cancel()
+
+
+def _route_stack(scope: Message) -> Any:
+    """What holds the route's dependencies, if this scope is the route's own.
+
+    From FastAPI 0.106 to 0.117 the scope has no stack, and they have exited when the response begins.
+    """
+    if "fastapi_middleware_astack" in scope or not hasattr(scope.get("route"), "dependant"):
+        return scope.get("fastapi_inner_astack")
+    return scope.get("fastapi_astack", _EXITED)
 
 
 def _identity(scope: Message) -> int:

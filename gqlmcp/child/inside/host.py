@@ -1,0 +1,127 @@
+"""Imports the app, describes it, and runs each stream that the parent opens."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import Context
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gqlmcp.child.channel import CONTROL, Channel, Note
+from gqlmcp.child.inside.streams import Call, Guest, Lifespan, Ping, Request, Stream, failure_of
+from gqlmcp.errors import TargetError
+from gqlmcp.source.apps import import_app
+from gqlmcp.source.importing import fewer_collections
+
+_STREAMS: dict[str, Callable[..., Stream]] = {
+    "call": Call,
+    "request": Request,
+    "lifespan": Lifespan,
+    "ping": Ping,
+}
+
+
+def main(
+    connection: int,
+    module: str,
+    attribute: str,
+    folder: str,
+    factory: bool,
+    describe: bool,
+    exporting: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> None:
+    os.set_inheritable(connection, False)
+    channel = Channel(socket.socket(fileno=connection))
+    # In Python 3.9 a lock or a queue that is made on import belongs to the loop of that moment.
+    asyncio.set_event_loop(loop := asyncio.new_event_loop())
+    logging.getLogger("gqlmcp").addHandler(_ToParent(channel, loop))
+    try:
+        with fewer_collections():
+            guest = Guest(*import_app(module, attribute, Path(folder), factory), exporting)
+            _own_the_log()
+            channel.send(CONTROL, "loaded", guest.describe() if describe else None)
+    except TargetError as error:
+        channel.send(CONTROL, "failed", *failure_of(error))
+        return channel.flush()
+    channel.flush()
+    _pass_on_signals(channel, loop)
+    asyncio.set_event_loop(loop)
+    loop.run_until_complete(Host(guest, channel).serve())
+    for task in (left := asyncio.all_tasks(loop)):
+        task.cancel()
+    loop.run_until_complete(asyncio.gather(*left, loop.shutdown_asyncgens(), return_exceptions=True))
+    return loop.close()
+
+
+class Host:
+    def __init__(self, guest: Guest, channel: Channel) -> None:
+        self._guest, self._channel = guest, channel
+        self._open: dict[int, Stream] = {}
+
+    async def serve(self) -> None:
+        """Until the parent closes the socket."""
+        ended = asyncio.Event()
+        self._channel.listen(self._dispatch, ended.set, answering=True)
+        await ended.wait()
+
+    def _dispatch(self, message: Note) -> None:
+        number, verb, *arguments = message
+        if verb in _STREAMS:
+            stream = _STREAMS[verb](self._guest, partial(self._channel.send, number), *arguments)
+            self._open[number] = stream
+            # Not `create_task`: an app's eager task factory would run the route inside this very method.
+            stream.task = Context().run(asyncio.Task, self._run(number, stream))
+        elif number in self._open:
+            getattr(self._open[number], verb)(*arguments)
+
+    async def _run(self, number: int, stream: Stream) -> None:
+        try:
+            await stream.run()
+        finally:
+            del self._open[number]
+            self._channel.send(number, "done")
+
+
+class _ToParent(logging.Handler):
+    """gqlmcp's own records go to the parent's log, in its format."""
+
+    def __init__(self, channel: Channel, loop: asyncio.AbstractEventLoop) -> None:
+        super().__init__()
+        self._channel, self._loop = channel, loop
+
+    def emit(self, record: logging.LogRecord) -> None:
+        send = partial(self._channel.send, CONTROL, "log", record.name, record.levelno, self.format(record))
+        if self._channel.loop is None:
+            send()
+        else:
+            self._loop.call_soon_threadsafe(send)
+
+
+def _own_the_log() -> None:
+    """An app's `dictConfig` switches off every logger that it does not name."""
+    for name in ("gqlmcp", "gqlmcp.upstream"):
+        logging.getLogger(name).disabled = False
+    logging.getLogger("gqlmcp").propagate = False
+    logging.getLogger("gqlmcp").setLevel(logging.INFO)
+
+
+def _pass_on_signals(channel: Channel, loop: asyncio.AbstractEventLoop) -> None:
+    """A service manager signals both processes, and the parent needs this one until it has drained."""
+    own = os.getpid()
+
+    def handle(number: int, frame: Any) -> None:
+        if os.getpid() != own:  # A process that the app has forked.
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        elif not loop.is_closed():
+            loop.call_soon_threadsafe(channel.send, CONTROL, "signalled")
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)

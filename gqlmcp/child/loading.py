@@ -1,0 +1,64 @@
+"""From a target to the source of an app in a child process."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from gqlmcp.catalog.facts import Facts, RouteFacts, RoutePattern
+from gqlmcp.child.interpreter import choose_interpreter
+from gqlmcp.child.process import Child, Process
+from gqlmcp.settings import Settings
+from gqlmcp.source import Source, load_source, target_of
+from gqlmcp.source.targets import is_document, split_target
+
+if TYPE_CHECKING:
+    from gqlmcp.child.app import ChildApp
+
+
+def start_loading(target: Any, settings: Settings, wait: bool = False) -> Callable[[], Source]:
+    """As `load_source`, but in the app's own interpreter. A child imports while the caller goes on."""
+    target = target_of(target, settings)
+    if isinstance(target, str) and not is_document(target):
+        module, attribute, folder = split_target(target, settings.app_dir)
+        if interpreter := choose_interpreter(settings, module, folder):
+            orders = {"module": module, "attribute": attribute, "folder": str(folder)}
+
+            def launch(describe: bool = False) -> Child:
+                given = {**orders, "factory": settings.factory, "describe": describe}
+                return Child(Process(interpreter, given, terminal=os.isatty(0) and not settings.stdio))
+
+            first = launch(describe=True)
+            return lambda: source_in(first, launch, settings, f"{interpreter}, in a child process")
+    return lambda: load_source(target, settings, wait)
+
+
+def source_in(child: Child, launch: Callable[[], Child], settings: Settings, interpreter: str) -> Source:
+    from gqlmcp.child.app import ChildApp
+
+    app = ChildApp(child, launch, settings.grace_period)
+    try:
+        app.described = child.load()
+    except BaseException:
+        child.close()
+        raise
+    if settings.upstream:
+        child.close()  # The calls go elsewhere, so it has done its job.
+    return _source_of(app, settings, interpreter)
+
+
+def _source_of(app: "ChildApp", settings: Settings, interpreter: str) -> Source:
+    label, document, routes, router = described = app.described
+    facts = Facts(
+        {key: RouteFacts(**route) for key, route in routes.items()},
+        tuple(RoutePattern(**pattern) for pattern in router),
+    )
+    return Source(
+        document,
+        facts,
+        app,
+        settings.upstream,
+        label,
+        changed_routes=lambda: [] if app.described is described else app.changed_routes,
+        describe_again=lambda: _source_of(app, settings, interpreter),
+        interpreter=interpreter,
+    )
