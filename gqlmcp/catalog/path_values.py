@@ -1,5 +1,7 @@
 """What a variable of a document's path may hold, as far as that decides which route a request reaches."""
 
+from __future__ import annotations
+
 import re
 import warnings
 from dataclasses import dataclass
@@ -17,7 +19,7 @@ _MOST_REPEATS = 2
 """Of those that compete for the same characters. Each further one multiplies the time that a match takes."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class PathValue:
     regex: str
     """With no group that captures."""

@@ -143,4 +143,4 @@ print(*files, sep="\\n")
         head, choices, tail = re.fullmatch(r"([^{]*)\{?([^}]*)\}?(.*)", pattern).groups()
         linted |= {path for choice in choices.split(",") for path in ROOT.glob(head + choice + tail)}
     assert ROOT / "gqlmcp/errors.py" in imported
-    assert imported <= linted
+    assert imported - linted == set(), "Keep these to Python 3.9, and list them in pyproject.toml."
