@@ -1,7 +1,9 @@
 """JSON that keeps every digit, at any depth."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -27,6 +29,20 @@ class Later:
 
     __slots__ = ("value",)
     value: Any
+
+
+@lru_cache(maxsize=128)
+def record(keys: tuple[str, ...]) -> Callable[..., Any]:
+    """Makes what encodes as an object with these keys, from its values. Far quicker to make than a dict."""
+    names = [f"field{number}" for number in range(len(keys))]
+    return msgspec.defstruct("Record", names, rename=dict(zip(names, keys, strict=True)), gc=False)
+
+
+def as_dict(value: Any) -> Any:
+    """A record as a dict, and anything else as it is."""
+    if isinstance(value, msgspec.Struct):
+        return dict(zip(value.__struct_encode_fields__, msgspec.structs.astuple(value), strict=True))
+    return value
 
 
 def _filled_in(value: Any) -> Any:
@@ -119,7 +135,7 @@ def _dump_with_stack(value: Any) -> bytes:
     stack: list[tuple[bytes, Any, bytes]] = [(b"", value, b"")]
     while stack:
         before, item, after = stack.pop()
-        item = item.value if type(item) is Later else item
+        item = as_dict(item.value if type(item) is Later else item)
         if not (item and isinstance(item, dict | list)):
             parts += (before, _encode(item), after)
             continue

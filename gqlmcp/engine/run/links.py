@@ -1,7 +1,7 @@
 """From the rows that hold a link to the arguments of its calls."""
 
 from collections.abc import Hashable
-from itertools import chain
+from itertools import chain, repeat
 from types import NoneType
 from typing import Any
 
@@ -82,7 +82,7 @@ def id_text(value: Any) -> str | None:
 
 def _input_values(fetch: Fetch, place: LinkInput, rows: list[Any]) -> list[Any]:
     if place.source is not None:
-        return values_at(rows, place.source)
+        return values_at(list(map(dict.get, rows, repeat(place.source[0]))), place.source[1:])
     if slot := fetch.inherits.get(place.slot):
         return [row[SCOPE][slot] if SCOPE in row else _NOT_INHERITED for row in rows]
     return [_NOT_INHERITED if place.inherited else place.constant] * len(rows)

@@ -1,9 +1,9 @@
 """Builds the response's values from a decoded answer, a level of rows at a time."""
 
 from collections import Counter, deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, repeat
 from types import NoneType
 from typing import Any
 
@@ -148,21 +148,18 @@ class Projection:
             self._copies * len(rows) * sum(len(step.name) + 4 for step in form.fields if not step.flatten)
         )
         await self._meter.work(len(rows) * (_UNITS_PER_OBJECT + len(blank) // 8))
-        results = [blank.copy() for _ in rows]
+        columns: dict[str, Iterable[Any]] = {name: repeat(value, len(rows)) for name, value in blank.items()}
         for step in form.fields:
-            name = step.name
             if step.flatten and step.node.selection_set:
-                for result, item in zip(results, await self._field(step, rows, place), strict=True):
-                    result.update(item if type(item) is dict else ())
-                continue
-            if step.repeats:
-                values: list[Any] = [jsonio.Later() for _ in rows]
-                self._deferred.append(partial(self._next_level, step, rows, values, (place, name)))
+                found = map(jsonio.as_dict, await self._field(step, rows, place))
+                items = [item if type(item) is dict else {} for item in found]
+                columns |= {key: [item.get(key) for item in items] for key in set().union(*items)}
+            elif step.repeats:
+                columns[step.name] = later = [jsonio.Later() for _ in rows]
+                self._deferred.append(partial(self._next_level, step, rows, later, (place, step.name)))
             else:
-                values = await self._field(step, rows, (place, name))
-            for result, value in zip(results, values, strict=True):
-                result[name] = value
-        return results
+                columns[step.name] = await self._field(step, rows, (place, step.name))
+        return list(map(jsonio.record(tuple(blank)), *columns.values())) if blank else [{} for _ in rows]
 
     async def _members(
         self, step: FieldStep, form: UnionForm, rows: list[Any], place: Place, name: str | None

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from gqlmcp.catalog.model import Arguments
@@ -86,7 +86,7 @@ class RowReader:
             self.evidence.look(step, rows)
         if (key := step.key) is None:
             return [row.get(None, row) for row in rows]
-        return [row.get(key) for row in rows]
+        return list(map(dict.get, rows, repeat(key)))
 
     def keep_streamed(self, step: FieldStep, first_pages: list[Any], shaped: Shaped) -> None:
         """A paged answer holds only its first page. Where the step meets that list, this is its result."""
