@@ -1,5 +1,6 @@
 """Tells rows apart."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from operator import attrgetter
@@ -12,6 +13,8 @@ from gqlmcp.catalog.paging.rows import OWN_IDS, plain
 from gqlmcp.engine.paging.reading import Reading, members_of
 from gqlmcp.engine.paging.seen import Marks, SeenMarks
 
+IdReader = Callable[[Reading, str], list[Any] | None]
+"""Gives each row's value at a key. None if a row has none."""
 _ID = attrgetter("id")
 
 
@@ -21,7 +24,8 @@ class RowIdentity:
     Where rows have no id, or ids turn out to repeat, it is known by its whole text.
     """
 
-    def __init__(self, first: Reading, path: str) -> None:
+    def __init__(self, first: Reading, path: str, ids_of: IdReader) -> None:
+        self._ids_of = ids_of
         self._key = id_key(first, path)
         self.has_twins = False
         """One answer held two rows that look the same, so such rows are real."""
@@ -43,7 +47,7 @@ class RowIdentity:
             self.remember(marks)
 
     def marks(self, reading: Reading) -> Marks:
-        ids = None if self._key is None else ids_in(reading, self._key)
+        ids = None if self._key is None else self._ids_of(reading, self._key)
         marks = text_marks(reading) if ids is None else _hashes(ids)
         self.has_twins = self.has_twins or _has_twins(marks)
         return marks
@@ -80,7 +84,6 @@ def id_key(reading: Reading, path: str) -> str | None:
 
 
 def ids_in(reading: Reading, key: str) -> list[Any] | None:
-    """None if a row has no id."""
     with suppress(DecodeError, ValueError, RecursionError):
         return list(map(_ID, _id_decoder(key).decode(reading.raw)))
     return None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gqlmcp.engine.paging.calls import PageCalls
+from gqlmcp.engine.paging.identity import IdReader
 from gqlmcp.engine.paging.one_page import names_no_next, says_last, stated_total, unread_after
 from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_budget, shifted
 from gqlmcp.engine.paging.reading import Reading
@@ -43,7 +44,7 @@ class Tally:
 class Onward:
     """`ended` is set once no further call will be made, and `stopped` says why if that is not the end."""
 
-    def __init__(self, first: FirstPage, walk: Walk, calls: PageCalls) -> None:
+    def __init__(self, first: FirstPage, walk: Walk, calls: PageCalls, ids_of: IdReader) -> None:
         reading = first.reading
         self.walk = walk
         self.tally = Tally(len(reading.rows), walk.start, stated_total(first))
@@ -65,7 +66,7 @@ class Onward:
         self._if_stuck = _if_stuck(first, walk, self.tally)
         self._after_first(first)
         if not self.ended:
-            self._repeats = Repeats(first, walk, calls)
+            self._repeats = Repeats(first, walk, calls, ids_of)
 
     @property
     def doubt(self) -> Doubt | None:

@@ -8,6 +8,7 @@ from functools import partial
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.paging.calls import PageCalls
+from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
 from gqlmcp.engine.paging.onward import Onward
 from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
@@ -28,7 +29,7 @@ class Pages:
 
     `wanted` is the number of rows that settles the answer, and `exhaustive` says that it takes every row.
     With neither, the reader may stop at any page. `onward` reads on from a page that the caller named.
-    `counts` says that `count` will be called.
+    `counts` says that `count` will be called. With `ids_of`, a reader that decodes each page saves a pass.
     """
 
     def __init__(
@@ -43,12 +44,14 @@ class Pages:
         exhaustive: bool,
         onward: bool,
         counts: bool = False,
+        ids_of: IdReader = ids_in,
     ) -> None:
         self.progress = Progress()
         self.adds_arguments = False
         """The first page was asked for with a size that the caller did not write."""
         self._plain_call = partial(call, arguments)
         self._places = places
+        self._ids_of = ids_of
         self._wanted = None if exhaustive or wanted is None else max(wanted, 1)
         self._size = self._wanted and max(self._wanted, _ROWS_TO_COUNT_BY * counts)
         self._exhaustive = exhaustive
@@ -161,7 +164,7 @@ class Pages:
         elif walk is None:
             self._stopped = await self._unread_after(first, total if start is not None else None)
         else:
-            self._onward = Onward(first, walk, self._calls)
+            self._onward = Onward(first, walk, self._calls, self._ids_of)
             self._most_ahead = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max(reading.reply.size, 1)))
             if total and first.may_be_cut and (numbered := numbered_walk(first)):
                 self._ending = numbered.ending(total) if total >= 2 * len(reading.rows) else []

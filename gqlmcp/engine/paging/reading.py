@@ -42,6 +42,7 @@ class Reading:
         """The scalars beside the rows, and the headers."""
         self.readable = True
         self._paging = paging
+        self._is_paged = paging.convention is not None
         self._expected = paging.rows if rows_at is None else rows_at
         try:
             self._read_body()
@@ -107,7 +108,7 @@ class Reading:
         if len(members) > _MOST_KEYS:
             return
         expected = self._expected
-        may_wrap = not at and (self._paging.convention is not None or any(map(plainly_pages, members)))
+        may_wrap = not at and (self._is_paged or any(map(plainly_pages, members)))
         may_wrap = may_wrap or is_envelope(members)
         for key, raw in members.items():
             place, first = (*at, key), memoryview(raw)[0]
@@ -198,7 +199,7 @@ class Reading:
 
     def _is_amount(self, place: Keys, number: int) -> bool:
         """On a route that shows no paging, a bare `total` may be a sum of money or of a column."""
-        if self._paging.convention or place[0] == HEADER or plain(place[-1]) not in _VAGUE_TOTALS:
+        if self._is_paged or place[0] == HEADER or plain(place[-1]) not in _VAGUE_TOTALS:
             return False
         if any(_MONEY.fullmatch(plain(other[-1])) for other in self.values):
             return True

@@ -5,7 +5,7 @@ from itertools import islice
 from math import inf
 
 from gqlmcp.engine.paging.calls import PageCalls
-from gqlmcp.engine.paging.identity import RowIdentity, text_marks
+from gqlmcp.engine.paging.identity import IdReader, RowIdentity, text_marks
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import Overlay
 from gqlmcp.engine.paging.seen import Marks
@@ -45,8 +45,8 @@ class _PageRead:
 
 
 class Repeats:
-    def __init__(self, first: FirstPage, walk: Walk, calls: PageCalls) -> None:
-        self.identity = RowIdentity(first.reading, first.request.operation.path)
+    def __init__(self, first: FirstPage, walk: Walk, calls: PageCalls, ids_of: IdReader) -> None:
+        self.identity = RowIdentity(first.reading, first.request.operation.path, ids_of)
         self.distrust = False
         """The order has changed, so a row that looks known is known."""
         self._walk = walk

@@ -2,15 +2,17 @@
 
 from asyncio import Future
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.document.inputs import directive_of
-from gqlmcp.engine.paging import Page, Pages, Progress
+from gqlmcp.engine.paging import Page, Pages, Progress, Reading
 from gqlmcp.engine.plan.steps import Fetch, UnionForm, inner_steps
 from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.links import placed, values_at
@@ -48,6 +50,8 @@ class PagedRead:
         self._arguments = arguments
         self._call = partial(call, fetch.route.operation)
         self._bytes = 0
+        self._latest: tuple[Reply | None, Any] = None, None
+        """The reply that was decoded last, and its value."""
         self._envelope: Any = None
         """The latest answer that is of a member of the route's union on which the rows are selected."""
 
@@ -69,6 +73,7 @@ class PagedRead:
             exhaustive=exhaustive or not likely or any(sink.exhaustive for sink in likely),
             onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
             counts=0 in wanted,
+            ids_of=self._ids,
         )
         try:
             return await self._read(pages, sinks, exhaustive) or await self.reply(exhaustive=True)
@@ -119,7 +124,7 @@ class PagedRead:
         reader, fetch, first_rows = self._reader, self._fetch, None
         while True:
             await reader.earn(page.reply)
-            value = decoded(fetch, page.reply)
+            value = self._decoded(page.reply)
             sent = _rows_of(value, at, page)
             linked = await for_links(reader.meter, fetch, self._arguments, value)
             rows = sent if linked is value else _rows_of(linked, at, page)
@@ -137,12 +142,22 @@ class PagedRead:
                 return page.reply, value, first_rows
             page = following
 
+    def _decoded(self, reply: Reply) -> Any:
+        return self._latest[1] if self._latest[0] is reply else decoded(self._fetch, reply)
+
+    def _ids(self, reading: Reading, key: str) -> list[Any] | None:
+        at = reading.rows_at or ()
+        with suppress(CallError, KeyError, TypeError):
+            self._latest = reading.reply, decoded(self._fetch, reading.reply, (*at, key))
+            return list(map(itemgetter(key), values_at([self._latest[1]], at)[0]))
+        return None
+
     def _selects(self, sinks: list[Sink], reply: Reply) -> bool:
         """False if the reply is a member of a union, and these steps are all in fragments on others."""
         form = self._fetch.answer.form
         if not sinks or not isinstance(form, UnionForm):
             return True
-        value = decoded(self._fetch, reply)
+        value = self._decoded(reply)
         if type(value) is not dict or (member := form.members.get(form.pick(value))) is None:
             return True
         steps = list(member.fields)

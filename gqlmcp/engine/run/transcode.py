@@ -1,6 +1,7 @@
 """Decodes a reply, and only the keys that its step needs. Whatever msgspec refuses is decoded whole."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property, lru_cache, reduce
 from operator import or_
 from types import NoneType
@@ -34,6 +35,7 @@ class _Decoders:
     def __init__(self, answer: FieldStep) -> None:
         self.given = 0
         self._answer = answer
+        self.needed = lru_cache(maxsize=2)(self._needed)
 
     @cached_property
     def selected(self) -> Callable[[bytes], Any] | None:
@@ -44,11 +46,10 @@ class _Decoders:
             return None
         return msgspec.json.Decoder(annotation, float_hook=jsonio.number).decode
 
-    @cached_property
-    def needed(self) -> Callable[[bytes], Any]:
+    def _needed(self, also: tuple[str, ...]) -> Callable[[bytes], Any]:
         """Decodes the needed keys as dictionaries."""
-        answer = self._answer
-        annotation = _as_needed(answer.needs) if self.is_small else Any
+        needs = _with_value(self._answer.needs, also) if also else self._answer.needs
+        annotation = _as_needed(needs) if self.is_small else Any
         return msgspec.json.Decoder(annotation, float_hook=jsonio.number).decode
 
     @cached_property
@@ -81,14 +82,17 @@ def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
         return None
 
 
-def decoded(fetch: Fetch, reply: Reply) -> Any:
-    """The reply's value. An object of another shape is an error, since selecting on it gives only nulls."""
+def decoded(fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
+    """The reply's value. An object of another shape is an error, since selecting on it gives only nulls.
+
+    `also` leads to a value that is wanted beside those of the plan.
+    """
     if (body := reply.json) is None:
         return reply.value
     decoders = fetch.decoder = fetch.decoder or _Decoders(fetch.answer)
     decoders.given += len(body)
     try:
-        value = decoders.needed(body) if decoders.given >= WORTHWHILE_BYTES else {}
+        value = decoders.needed(also)(body) if decoders.given >= WORTHWHILE_BYTES else {}
     except _REFUSED:
         value = {}
     try:
@@ -135,6 +139,15 @@ def _struct_field(number: int, step: FieldStep) -> Any:
     nullable = NoneType in step.form.kinds
     spec = msgspec.field(name=step.name, default=None) if nullable else msgspec.field(name=step.name)
     return f"field{number}", _as_selected(step, step.form), spec
+
+
+def _with_value(needs: Needs, keys: tuple[str, ...]) -> Needs:
+    wider = copy(needs)
+    if keys:
+        wider.keys = {**needs.keys, keys[0]: _with_value(needs.keys.get(keys[0]) or Needs(), keys[1:])}
+    else:
+        wider.all_as(JSON)
+    return wider
 
 
 def _as_needed(needs: Needs) -> Any:

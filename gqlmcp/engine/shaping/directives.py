@@ -142,8 +142,8 @@ class Shaper:
         rows, owners = await self._filtered(self._operands.group_filters, rows, owners)
         per = self._shaping.per
         columns = [rows, owners, await self._column(per, rows) if per else owners]
-        columns = self._without_failed(columns[-1], columns)
         if per:
+            columns = self._without_failed(columns[-1], columns)
             columns[2] = list(zip(columns[1], identities(columns[2], per.leaf), strict=True))
         for (term, _), ordering in zip(self._shaping.sorts, self._orderings, strict=True):
             columns.append(await self._column(term, columns[0]))
