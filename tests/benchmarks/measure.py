@@ -110,7 +110,9 @@ def cpu_seconds(server):
     for pid in _family(server):
         assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0, server.log
         total += time.clock_gettime(clock.value)
-    return total
+    # CodeMode runs each program in a child that has ended by now.
+    ticks = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    return total + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def _family(server):
