@@ -16,14 +16,14 @@ def main():
     run_beside_peers("tests.benchmarks")
     import uvloop
 
-    from tests.benchmarks import features, growth, pressure, side_by_side, starting, steps, whole_lists
+    from tests.benchmarks import features, growth, links, pressure, side_by_side, starting, steps, whole_lists
     from tests.benchmarks.measure import Effort
 
     in_order = (
         *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.remote),
         *(side_by_side.own_routes, side_by_side.child, side_by_side.join, starting.cli, starting.github),
         *(features.features, features.refusals, growth.growth, growth.routes, growth.large),
-        steps.steps,
+        *(steps.steps, links.links),
         *(whole_lists.top_ten, whole_lists.sum_pages),
         *(pressure.stalls, pressure.nested, pressure.in_flight),
     )
