@@ -24,13 +24,24 @@ class Meter:
     Aliases, conditions and links multiply work, so it is held to what the size of the replies accounts for.
     """
 
-    __slots__ = ("_account", "_checkpoint", "_claim", "_left", "_settings", "_turn", "_writes", "room")
+    __slots__ = (
+        "_account",
+        "_checkpoint",
+        "_claim",
+        "_held",
+        "_left",
+        "_settings",
+        "_turn",
+        "_writes",
+        "room",
+    )
 
     def __init__(self, settings: Settings, account: ByteAccount, writes: bool) -> None:
         self.room = settings.max_output_bytes
         """Bytes of output that are left."""
         self._settings = settings
         self._left = settings.max_work
+        self._held = 0
         self._checkpoint = self._left - _UNITS_PER_TURN
         self._turn: asyncio.Lock | None = None
         self._account, self._writes = account, writes
@@ -44,6 +55,14 @@ class Meter:
         if (written := self._settings.max_output_bytes - self.room) > SMALL or self._claim:
             self._claim = self._claim or Claim(byte_budget(self._settings), self._account)
             self._claim.set(written)
+
+    def hold(self, size: int) -> None:
+        """Count the memory of a link's answer that is kept, decoded, until the directives are done."""
+        self._held += size
+        if self._held > (limit := self._settings.max_bytes_in_flight):
+            what = "The linked answers that the directives read take too much memory"
+            advice = "Follow the link from fewer rows, or select it and summarise inside each answer."
+            raise CallError(Code.LIMIT_EXCEEDED, limit_message(what, "max_bytes_in_flight", limit, advice))
 
     async def work(self, units: int, earned_bytes: int = 0) -> None:
         """Call it before the work. `earned_bytes` is the size of a reply that is about to be decoded."""

@@ -1,5 +1,6 @@
 """What links need of a decoded answer: that a filter was obeyed, and that its rows know their scope."""
 
+import sys
 from functools import partial
 from typing import Any
 
@@ -13,6 +14,7 @@ from gqlmcp.engine.shaping.field_path import annotated
 from gqlmcp.errors import CallError, Code
 
 _UNITS_PER_COPY = 4
+_SAMPLED: dict[type, int] = {list: 3, dict: 32}
 
 
 async def for_links(meter: Meter, fetch: Fetch, arguments: Arguments, answer: Any) -> Any:
@@ -22,6 +24,16 @@ async def for_links(meter: Meter, fetch: Fetch, arguments: Arguments, answer: An
     for keys in fetch.heirs:
         answer = await _with_scope(meter, answer, keys, arguments)
     return answer
+
+
+def memory_of(value: Any, depth: int = 6) -> int:
+    """Roughly the bytes of a decoded value, judged by a few parts of each list and object."""
+    if type(value) not in (dict, list) or not value or not depth:
+        return sys.getsizeof(value)
+    parts = value if type(value) is list else [one for key, one in value.items() if type(key) is str]
+    sample = parts[:: len(parts) // _SAMPLED[type(value)] + 1]
+    inside = sum(memory_of(part, depth - 1) for part in sample)
+    return sys.getsizeof(value) + inside * len(parts) // max(1, len(sample))
 
 
 async def _check_rows(meter: Meter, link: Link, arguments: Arguments, answer: Any) -> None:

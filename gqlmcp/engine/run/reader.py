@@ -14,7 +14,7 @@ from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.engine.run.batches import Batches
 from gqlmcp.engine.run.calls import Calls
-from gqlmcp.engine.run.link_answers import for_links
+from gqlmcp.engine.run.link_answers import for_links, memory_of
 from gqlmcp.engine.run.links import LinkKey, link_arguments, link_keys
 from gqlmcp.engine.run.pages import PagedRead
 from gqlmcp.engine.run.rejections import name_arguments
@@ -31,6 +31,7 @@ from gqlmcp.upstream.messages import Reply
 
 _BYTES_PER_UNIT = 64
 _UNITS_PER_REPLY = 200
+_SMALL_REPLY = 4096
 
 
 @dataclass(slots=True)
@@ -184,11 +185,14 @@ class RowReader:
 
         async def load(key: Any, reply: Reply | None = None) -> None:
             try:
+                self.meter.hold(0)
                 arguments = self.arguments(fetch, key)
                 await self.earn(reply := reply or await self.call(fetch, arguments))
                 (known[key],) = await self._certain(fetch.answer, [await self.value(fetch, arguments, reply)])
+                if reply.size > _SMALL_REPLY or type(reply) is PagedReply:
+                    self.meter.hold(memory_of(known[key]))
             except CallError as error:
-                known[key] = error
+                known[key] = error.with_traceback(None)
 
         wanted = [key for key in dict.fromkeys(keys) if type(key) is not CallError and key not in known]
         await self.for_each(fetch, wanted, load)

@@ -103,10 +103,10 @@ def orders_of(*customers):
     return [Order(id=place, customer_id=customer) for place, customer in enumerate(customers)]
 
 
-async def ask(made, selection):
+async def ask(made, selection, **settings):
     """The data, the errors and the URLs called."""
     app, calls = made
-    async with Bridge(app) as bridge:
+    async with Bridge(app, **settings) as bridge:
         response = await bridge.execute(f"{{ t {{ {selection} }} }}")
     return (response.get("data") or {}).get("t"), response.get("errors", []), calls
 
@@ -213,6 +213,16 @@ async def test_a_condition_on_an_ignored_filter_is_incomplete():
     selection = 'list_orders { results @where(field: "customer.orders.total", gt: 2) { id } }'
     data, errors, _ = await ask(make_shop(orders_of(1, 2, 1), honours_filters=False), selection)
     assert (data["list_orders"]["results"], errors[0]["extensions"]["code"]) == ([], "INCOMPLETE")
+
+
+async def test_the_answers_that_a_condition_keeps_in_memory_are_bounded():
+    selection = 'list_orders { results @where(field: "customer.orders.results.id", eq: 0) { id } }'
+    orders = orders_of(*list(range(10)) * 300)
+    data, errors, _ = await ask(make_shop(orders), selection)
+    assert (len(data["list_orders"]["results"]), errors) == (300, [])
+    _, errors, _ = await ask(make_shop(orders), selection, max_bytes_in_flight=300_000)
+    assert [error["extensions"]["code"] for error in errors] == ["INCOMPLETE"]
+    assert "--max-bytes-in-flight" in errors[0]["message"]
 
 
 async def names(customers, **options):
