@@ -15,7 +15,7 @@ from difflib import get_close_matches
 from enum import Enum
 from typing import Any
 
-USE_RAW = "To get the body as it was sent, put @raw on the route's field in place of its selection."
+USE_RAW = "To get the body as it was sent, write @raw in place of the route's selection."
 
 
 class GqlmcpError(Exception):

@@ -9,7 +9,7 @@ from graphql import DocumentNode, ExecutionResult, FieldNode, GraphQLSchema, Sel
 
 from gqlmcp.engine.document.cache import PreparedOperation
 from gqlmcp.engine.document.graphql_core import execute_at_most
-from gqlmcp.engine.document.variables import with_floats
+from gqlmcp.engine.document.inputs import with_floats
 from gqlmcp.engine.refusal import refuse
 
 _FIELDS_PER_ELEMENT = 25

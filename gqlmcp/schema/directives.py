@@ -74,6 +74,7 @@ SHAPING = (
     _directive("flatten", "One row for each item of a nested list."),
     _directive("calc", "Replace a leaf with an expression over its object.", expr=_TEXT),
     *AGGREGATES,
+    _directive("raw", "On a route: its body as sent, as JSON, text or a file.", accept=GraphQLString),
     _directive(
         "export",
         "Set a variable for later fields, with no declaration. Beneath a list it has each row's value.",

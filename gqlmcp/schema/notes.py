@@ -20,6 +20,7 @@ DIRECTIVE_USAGE = {
     "count": "n: id @count(distinct: true)",
     **{name: f"total: amount @{name}" for name in ("sum", "avg", "min", "max")},
     "flatten": "lines @flatten { sku }",
+    "raw": 'route(id: 1) @raw(accept: "text/csv")',
     "all": "items @all { id }",
     "export": 'id @export(as: "id")',
     "each": "route(id: $id) @each(in: $id, max: 100)",

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from gqlmcp import jsonio
 from gqlmcp.errors import CallError
 from gqlmcp.upstream.budget import Claim
 
@@ -70,3 +71,10 @@ class Reply:
     warnings: tuple[str, ...] = ()
     claim: Claim | None = field(default=None, compare=False)
     """A large body counts against the byte budget for as long as anything refers to the reply."""
+    is_mended: bool = False
+
+    def mend(self) -> bool:
+        """For JSON that did not decode: replace its broken characters. False if it had none."""
+        sent, self.json = self.json, self.json and jsonio.well_formed(self.json)
+        self.is_mended |= self.json != sent
+        return self.json != sent

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from graphql import (
@@ -23,17 +24,21 @@ from graphql import (
     ValueNode,
     VariableNode,
     coerce_input_literal,
+    coerce_input_value,
     get_named_type,
     get_nullable_type,
     is_required_argument,
 )
 
+from gqlmcp.engine.document.json_text import parsed_throughout
 from gqlmcp.engine.refusal import RefusedError, over_limit, refuse
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 CHARACTERS_PER_VALUE = 256
-_PLANNED = frozenset(("if", "field", "by", "paths", "per", "expr", "distinct"))
+WHOLE = "_whole"
+"""The directive of a tool that selects nothing. Unlike `@raw`, it reads a stream as its items."""
+_PLANNED = frozenset(("if", "field", "by", "paths", "per", "expr", "distinct", "accept"))
 
 VariablePlace = tuple[VariableNode, GraphQLInputType | None]
 """The type is None inside a JSON literal."""
@@ -178,7 +183,28 @@ def weight_of(node: ValueNode) -> int:
 
 
 def literal_fits(node: ValueNode, expected: GraphQLInputType) -> bool:
-    return coerce_input_literal(node, expected) is not Undefined
+    return coerce_input_literal(node, expected) is not Undefined or fits_as_json_text(node, expected)
+
+
+def fits_as_json_text(node: ValueNode, expected: GraphQLInputType) -> bool:
+    if not isinstance(node, StringValueNode):
+        return False
+    try:
+        return (
+            coerce_input_value(with_floats(parsed_throughout(node.value, expected)), expected)
+            is not Undefined
+        )
+    except RecursionError:
+        return False
+
+
+def with_floats(value: Any) -> Any:
+    """A value for graphql-core to check. Its `Float` refuses the Decimal that holds a long fraction."""
+    if isinstance(value, dict):
+        return {key: with_floats(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_floats(item) for item in value]
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def too_many_values(settings: Settings) -> RefusedError:

@@ -22,7 +22,8 @@ from graphql import (
     get_named_type,
 )
 
-from gqlmcp.engine.document.inputs import InputPlaces, too_many_values
+from gqlmcp.engine.document.inputs import InputPlaces, directive_of, too_many_values
+from gqlmcp.engine.document.raw import raw_field
 from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
 from gqlmcp.schema.bindings import BINDING, Group, Route, Whole, binding_of
@@ -64,7 +65,9 @@ class Inspection:
     def __init__(self, schema: GraphQLSchema, document: DocumentNode, settings: Settings) -> None:
         self.unusual = False
         """Something is rare or wrong, so every rule must run."""
-        self.repeats_fields = False
+        self.repeats_fields = self.has_raw = False
+        self.untyped: set[int] = set()
+        """By identity: the fields inside JSON. Beneath `@raw`, validation would take them for typed ones."""
         self.size = self.values = 0
         """Fields and literals, over all operations."""
         self.operations: list[OperationFacts] = []
@@ -118,6 +121,8 @@ class Inspection:
                 self._facts.inputs.directives(node)
             if isinstance(node, FieldNode):
                 written = _Written(node, self._definition(parent, node), fragments)
+                if node.directives and directive_of(node, "raw"):
+                    written.definition = self._raw(node, written.definition)
                 twins = merged.setdefault((node.alias or node.name).value, [])
                 if twins:
                     self._repeat(twins, node, nesting)
@@ -153,6 +158,7 @@ class Inspection:
                 raise refuse(
                     "document", f"'{node.name.value}' is a key inside JSON, and takes no arguments.", node
                 )
+            self.untyped.add(id(node))
             return _INSIDE_JSON
         if isinstance(parent, GraphQLObjectType | GraphQLUnionType):
             definition = self._schema.get_field(parent, node.name.value)
@@ -161,6 +167,15 @@ class Inspection:
         elif definition.args or node.arguments:
             self._facts.inputs.arguments(node, definition.args, liftable=bool(binding_of(definition)))
         return definition
+
+    def _raw(self, node: FieldNode, definition: GraphQLField | None) -> GraphQLField | None:
+        binding = definition and binding_of(definition)
+        if definition and not (isinstance(binding, Route) and binding.link is None):
+            raise refuse(
+                "document", "@raw goes on a route's own field, and on no link or group. Move it.", node
+            )
+        self.has_raw = True
+        return definition and raw_field(definition)
 
     def _repeat(self, twins: list[_Written], node: FieldNode, nesting: int) -> None:
         self.repeats_fields = True

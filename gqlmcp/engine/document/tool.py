@@ -23,6 +23,7 @@ from graphql import (
 
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.engine.document.cache import Documents, RequestDocument
+from gqlmcp.engine.document.inputs import WHOLE, directive_of
 from gqlmcp.engine.document.tool_fields import every_field, field_node, named, selected, selection_of
 from gqlmcp.engine.document.validation import Rules, check_rules
 from gqlmcp.engine.plan.arguments import named_value
@@ -70,7 +71,7 @@ class ToolDocuments:
             if slot in given
         )
         field = replace(field, arguments=arguments)
-        if whole:
+        if whole or directive_of(field, "raw"):
             field = replace(
                 field, directives=None, selection_set=every_field(get_named_type(definition.type))
             )
@@ -85,7 +86,7 @@ class ToolDocuments:
 
 
 def _prepared(operation: Operation, definition: GraphQLField, fields: str) -> DocumentNode:
-    field = FieldNode(name=named(operation.name), directives=(DirectiveNode(name=named("raw")),))
+    field = FieldNode(name=named(operation.name), directives=(DirectiveNode(name=named(WHOLE)),))
     if fields:
         field = selected(operation.name, get_named_type(definition.type), fields)
     # The real arguments come beside the document. Unset variables stand in for the required ones.

@@ -48,8 +48,9 @@ def selected(name: str, type_: GraphQLNamedType, fields: str) -> FieldNode:
     directives = fields.removesuffix(keys)
     if (tree := None if _GRAPHQL.search(keys) else _tree(keys)) is None:
         return _parsed(name, fields if keys.startswith("{") else f"{directives} {{ {keys}\n}}")
-    field = _Selector().field(name, type_, tree, ())
     written = _parsed(name, directives).directives if directives else None
+    is_raw = any(directive.name.value == "raw" for directive in written or ())
+    field = _Selector().field(name, JSON if is_raw else type_, tree, ())
     return replace(field, directives=(*(written or ()), *(field.directives or ())))
 
 

@@ -10,6 +10,7 @@ from graphql import (
     FieldNode,
     GraphQLError,
     GraphQLSchema,
+    StringValueNode,
     get_named_type,
     specified_rules,
     validate,
@@ -17,7 +18,9 @@ from graphql import (
 
 from gqlmcp.engine.document.graphql_core import MergingRule
 from gqlmcp.engine.document.hints import with_hints
+from gqlmcp.engine.document.inputs import directive_of, fits_as_json_text
 from gqlmcp.engine.document.limits import Inspection
+from gqlmcp.engine.document.raw import with_raw_spelled_out
 from gqlmcp.engine.document.variables import StandInsAllowedRule
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError
 from gqlmcp.schema.scalars import JSON
@@ -29,11 +32,22 @@ class _LeavesRule(graphql.ScalarLeafsRule):
     """`JSON` takes a selection, and needs none."""
 
     def enter_field(self, node: FieldNode, *arguments: Any) -> None:
-        if get_named_type(self.context.get_type()) is not JSON:
+        if get_named_type(self.context.get_type()) is not JSON and not directive_of(node, "raw"):
             super().enter_field(node, *arguments)
 
 
+class _ValuesRule(graphql.ValuesOfCorrectTypeRule):
+    """JSON text may stand for a list or an input object."""
+
+    def enter_string_value(self, node: StringValueNode, *arguments: Any) -> Any:
+        expected = self.context.get_input_type()
+        if not (expected and fits_as_json_text(node, expected)):
+            return super().enter_string_value(node, *arguments)
+        return None
+
+
 _OURS: dict[Any, Any] = {
+    graphql.ValuesOfCorrectTypeRule: _ValuesRule,
     graphql.VariablesInAllowedPositionRule: StandInsAllowedRule,
     graphql.ScalarLeafsRule: _LeavesRule,
 }
@@ -58,7 +72,10 @@ def check_document(
         raise RefusedError("document", *with_hints(schema, document, errors))
     # These run only on a sound document: the inspection bounded the merging of the fields that it reached,
     # which leaves out unused fragments.
-    check_rules(schema, document, [MergingRule, *extra] if inspection.repeats_fields else extra)
+    check_rules(schema, document, [MergingRule] if inspection.repeats_fields else ())
+    check_rules(
+        schema, with_raw_spelled_out(schema, document) if extra and inspection.has_raw else document, extra
+    )
 
 
 def _errors(
@@ -66,8 +83,9 @@ def _errors(
 ) -> list[GraphQLError]:
     """An exported variable needs no declaration, and the item of `@each` has not its list's type."""
     stepped = {use for facts in inspection.operations for use in facts.inputs.stepped}
-    errors = validate(schema, document, rules, MAX_ERRORS + len(stepped))
-    return [error for error in errors if stepped.isdisjoint(map(id, error.nodes or ()))]
+    excused = stepped | inspection.untyped if inspection.has_raw else stepped
+    errors = validate(schema, document, rules, MAX_ERRORS + len(excused))
+    return [error for error in errors if excused.isdisjoint(map(id, error.nodes or ()))]
 
 
 def check_rules(schema: GraphQLSchema, document: DocumentNode, rules: Rules) -> None:

@@ -41,7 +41,9 @@ from gqlmcp.engine.document.inputs import (
     InputPlaces,
     nested_too_deeply,
     too_many_values,
+    with_floats,
 )
+from gqlmcp.engine.document.json_text import parsed_throughout
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError, listed, refuse
 from gqlmcp.schema.scalars import JSON, STAND_INS, literal_value
 from gqlmcp.settings import Settings
@@ -188,6 +190,8 @@ class Variables:
         written = self._defaults | {name: given[name] for name in self._names if name in given}
         checkable = with_floats(written)
         coerced = get_variable_values(self._schema, self.definitions, checkable, MAX_ERRORS)
+        if isinstance(coerced, list) and (unquoted := self._unquoted(checkable)) != checkable:
+            coerced = get_variable_values(self._schema, self.definitions, checkable := unquoted, MAX_ERRORS)
         if isinstance(coerced, list):
             for one in self.definitions:
                 name, is_json = one.variable.name.value, _declared_name(one) == JSON.name
@@ -202,6 +206,11 @@ class Variables:
                 )
                 raise refuse("variables", message, definition)
         return written
+
+    def _unquoted(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """With JSON text parsed, as it will be where the values are used."""
+        types = {one.variable.name.value: type_from_ast(self._schema, one.type) for one in self.definitions}
+        return {name: with_floats(parsed_throughout(value, types[name])) for name, value in values.items()}
 
     def check_names(self, given: Mapping[str, Any], elsewhere: Container[str]) -> str | None:
         """A misnamed variable would drop its filter in silence. Refuses that, or warns if unsure."""
@@ -254,12 +263,3 @@ def _require_json(value: Any) -> None:
         raise refuse("variables", f"A variable holds a {type(value).__name__}. Give JSON values.") from None
     if isinstance(value, float | Decimal) and not Decimal(value).is_finite():
         raise refuse("variables", f"A variable holds {value}, which JSON cannot. Give a finite number.")
-
-
-def with_floats(value: Any) -> Any:
-    """The variables for graphql-core to check. Its `Float` refuses the Decimal that holds a long fraction."""
-    if isinstance(value, dict):
-        return {key: with_floats(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [with_floats(item) for item in value]
-    return float(value) if isinstance(value, Decimal) else value

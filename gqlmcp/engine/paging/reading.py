@@ -40,14 +40,10 @@ class Reading:
         self.lists: dict[Keys, Raw] = {}
         self.values: dict[Keys, Any] = {}
         """The scalars beside the rows, and the headers."""
-        self.readable = True
         self._paging = paging
         self._is_paged = paging.convention is not None
         self._expected = paging.rows if rows_at is None else rows_at
-        try:
-            self._read_body()
-        except (DecodeError, ValueError, RecursionError):
-            self.readable = False
+        self.readable = self._reads_body() or (reply.mend() and self._reads_body())
         self._read_headers()
         self.candidates = self._main_lists() if rows_at is None else [rows_at]
         self.rows_at = self._chosen(places)
@@ -91,6 +87,13 @@ class Reading:
         top = self._top
         failed = any(plain(key) in ("error", "errors", "detail") and len(top[key]) > 4 for key in top)
         return failed or () in self.lists or any(top.get(key) == Raw(b"false") for key in ("ok", "success"))
+
+    def _reads_body(self) -> bool:
+        try:
+            self._read_body()
+        except (DecodeError, ValueError, RecursionError):
+            return False
+        return True
 
     def _read_body(self) -> None:
         self._top: dict[str, Raw] = {}

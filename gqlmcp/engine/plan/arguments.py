@@ -16,6 +16,7 @@ from graphql import (
     get_named_type,
 )
 
+from gqlmcp.engine.document.json_text import parsed
 from gqlmcp.errors import CallError, Code
 from gqlmcp.schema.scalars import is_unset, literal_value
 
@@ -73,6 +74,8 @@ def wire_value(value: Any, expected: GraphQLInputType) -> Any:
         expected = expected.of_type
     if value is None or type(value) is Placeholder:
         return value
+    if type(value) is str and isinstance(expected, (GraphQLList, GraphQLInputObjectType)):
+        value = parsed(value, expected)
     if isinstance(expected, GraphQLList):
         items = value if isinstance(value, list | tuple) else [value]
         return [wire_value(item, expected.of_type) for item in items]

@@ -7,6 +7,7 @@ from typing import Any
 from graphql import (
     FieldNode,
     FragmentDefinitionNode,
+    GraphQLField,
     GraphQLList,
     GraphQLNonNull,
     GraphQLObjectType,
@@ -18,7 +19,8 @@ from graphql import (
     get_named_type,
 )
 
-from gqlmcp.engine.document.inputs import InputPlaces, directive_of
+from gqlmcp.engine.document.inputs import WHOLE, InputPlaces, directive_of
+from gqlmcp.engine.document.raw import raw_field
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.directives import Directives, is_computed, refuse_regrouping
 from gqlmcp.engine.plan.exports import plan_steps
@@ -67,6 +69,7 @@ class Planner:
         self._schema = schema
         self._selections = Selections(schema, fragments, values)
         self._plan = Plan()
+        self._values = values
         self._directives = Directives(self._plan, values, settings)
 
     def plan(self, operation: OperationDefinitionNode, inputs: InputPlaces) -> Plan:
@@ -92,7 +95,7 @@ class Planner:
             binding = binding_of(definition) if definition else None
             blank[name] = group.name if node.name.value == "__typename" else None
             if isinstance(binding, Route):
-                self._route(route_fetch(binding, definition, node, (*above, name)), nodes)
+                self._route(self._fetch(definition, node, (*above, name)), nodes)
             elif isinstance(binding, Group):
                 blank[name] = {}
                 inner = [node.selection_set for node in nodes]
@@ -104,10 +107,18 @@ class Planner:
             elif node.name.value == EACH:
                 raise refused_at(node, invalid(_NO_EACH))
 
+    def _fetch(self, definition: GraphQLField, node: FieldNode, path: Path) -> Fetch:
+        if raw := directive_of(node, "raw"):
+            definition = raw_field(definition)
+        fetch = route_fetch(definition.extensions[BINDING], definition, node, path)
+        if raw and (accept := self._values.of(raw, "accept")) is not None:
+            fetch.headers = {("header", "accept"): accept}
+        return fetch
+
     def _route(self, fetch: Fetch, nodes: list[FieldNode]) -> None:
         answer, type_ = fetch.answer, fetch.definition.type
         self._plan.routes.append(fetch)
-        if directive_of(answer.node, "raw"):
+        if directive_of(answer.node, WHOLE):
             answer.type, answer.form = JSON, leaf_form(JSON, _NULL)
             answer.needs.all_as(JSON)
         elif (

@@ -167,6 +167,8 @@ class Fetch:
     answer: FieldStep
     decoder: Any = None
     """Kept here by `run.transcode`, which makes it once the step has been given enough bytes."""
+    headers: dict[Slot, str] = field(default_factory=dict)
+    """What `@raw(accept:)` adds to each call."""
     inherits: dict[Slot, Slot] = field(default_factory=dict)
     """For a link: its places that take an argument of the call which fetched the object."""
     heirs: set[tuple[str, ...]] = field(default_factory=set)

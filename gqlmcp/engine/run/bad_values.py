@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.errors import CallError, Code
+from gqlmcp.errors import USE_RAW, CallError, Code
 
 _SHOWN_BYTES = 2000
 
@@ -28,7 +28,7 @@ def mismatch(expected: str, value: Any, **details: Any) -> CallError:
     return CallError(
         Code.BAD_RESPONSE,
         f"The route answered with a value that is no {expected}, though its document says so. "
-        "The value is in extensions.body.",
+        f"The value is in extensions.body. {USE_RAW}",
         body=excerpt(jsonio.dumps(list(map(_as_sent, value)) if type(value) is list else _as_sent(value))),
         **details,
     )

@@ -14,7 +14,7 @@ from graphql import (
     get_nullable_type,
 )
 
-from gqlmcp.engine.document.variables import with_floats
+from gqlmcp.engine.document.inputs import with_floats
 from gqlmcp.engine.plan.arguments import Known, Placeholder, Values
 from gqlmcp.engine.plan.exports import parameter_of
 from gqlmcp.engine.plan.steps import Export, Fetch, Path, Use

@@ -11,6 +11,7 @@ from gqlmcp.engine.report import ERRORS_PER_FIELD, Report
 from gqlmcp.engine.run.places import Located, Place, locate
 from gqlmcp.errors import CallError
 from gqlmcp.upstream.messages import Reply
+from gqlmcp.upstream.response.reader import PER_ANSWER_HEADERS
 
 Fault = CallError | Callable[[], CallError]
 """A bad value's error is made only if it is among those that are shown."""
@@ -27,6 +28,7 @@ class Notes:
         self._errors: list[tuple[FieldStep, Place, Sequence[int], Sequence[Fault]]] = []
         self._extensions: list[tuple[str, Place, list[Any], str]] = []
         self._replies: list[tuple[Fetch, Place, Reply]] = []
+        self._said: dict[Fetch, set[str]] = {}
 
     def spend(self, size: int) -> None:
         self._meter.spend(size)
@@ -47,7 +49,18 @@ class Notes:
     def reply(self, fetch: Fetch, place: Place, reply: Reply) -> None:
         """What a link's reply says beside its body is reported once, at the first row that asked."""
         headers = {name: value for name, value in reply.headers.items() if name not in _QUIET_ON_LINKS}
-        if headers or reply.notice or reply.undocumented is not None or isinstance(reply.value, dict):
+        if headers:
+            # All but those about this call's rows would say the same at every row.
+            said = self._said.setdefault(fetch, set())
+            headers = {name: value for name, value in headers.items() if name not in said}
+            said.update(headers.keys() - PER_ANSWER_HEADERS)
+        if (
+            headers
+            or reply.warnings
+            or reply.notice
+            or reply.undocumented is not None
+            or isinstance(reply.value, dict)
+        ):
             self._replies.append((fetch, place, replace(reply, json=None, headers=headers, claim=None)))
 
     async def located_extensions(self, above: str) -> dict[str, dict[str, Any]]:

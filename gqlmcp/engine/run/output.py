@@ -72,6 +72,11 @@ class Output:
             await self._follow(links)
             self._weigh_evidence()
             json = jsonio.dumps(value)
+            if self.reader.saw_mended and "\ufffd".encode() in json:
+                report.warn(
+                    self._path,
+                    "The route sent broken characters, such as half an emoji. Each shows as U+FFFD.",
+                )
             notes.refund()
             notes.spend(len(json))
             extensions = await notes.located_extensions(report.dotted(self._path))

@@ -17,7 +17,6 @@ from gqlmcp.engine.plan.steps import Fetch, UnionForm, inner_steps
 from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.links import placed, values_at
 from gqlmcp.engine.run.sinks import Sink
-from gqlmcp.engine.run.transcode import decoded
 from gqlmcp.engine.run.unread import PagedReply, entry_of, places_of_rows
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream import Reply
@@ -143,12 +142,12 @@ class PagedRead:
             page = following
 
     def _decoded(self, reply: Reply) -> Any:
-        return self._latest[1] if self._latest[0] is reply else decoded(self._fetch, reply)
+        return self._latest[1] if self._latest[0] is reply else self._reader.decoded(self._fetch, reply)
 
     def _ids(self, reading: Reading, key: str) -> list[Any] | None:
         at = reading.rows_at or ()
         with suppress(CallError, KeyError, TypeError):
-            self._latest = reading.reply, decoded(self._fetch, reading.reply, (*at, key))
+            self._latest = reading.reply, self._reader.decoded(self._fetch, reading.reply, (*at, key))
             return list(map(itemgetter(key), values_at([self._latest[1]], at)[0]))
         return None
 

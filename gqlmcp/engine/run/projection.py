@@ -165,6 +165,11 @@ class Projection:
         self, step: FieldStep, form: UnionForm, rows: list[Any], place: Place, name: str | None
     ) -> list[Any]:
         if member := form.members.get(name):
+            if not member.blank:
+                advice = f"Add `... on {name} {{ }}`, or select fields with no fragment."
+                self._reader.evidence.warn(
+                    step, f"An object is a {name}, which no fragment matches. {advice}", member.name
+                )
             return await self._objects(member, rows, place)
         self._notes.errors(
             step, place, range(len(rows)), [partial(mismatch, form.name, row.get(None, row)) for row in rows]

@@ -61,6 +61,8 @@ class RowReader:
         self._streamed: dict[FieldStep, dict[int, tuple[list[Any], Shaped]]] = {}
         self.meter = context.meter
         self.evidence = Evidence()
+        self.saw_mended = False
+        """Some reply had a broken character."""
         self._linked: dict[Fetch, dict[LinkKey, Any]] = {}
 
     async def values(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
@@ -157,6 +159,7 @@ class RowReader:
     async def call(self, fetch: Fetch, arguments: Arguments) -> Reply:
         """One call of a link or of `@each`, or all the calls of a paged read."""
         calls = self.context.calls
+        arguments = arguments | fetch.headers if fetch.headers else arguments
         try:
             if not fetch.lists:
                 return await calls.share(fetch.route.operation, arguments)
@@ -169,7 +172,12 @@ class RowReader:
         """The reply decoded, and ready for the links inside it. Raises CallError."""
         if type(reply) is PagedReply and reply.is_merged:
             return reply.value
-        return await for_links(self.meter, fetch, arguments, decoded(fetch, reply))
+        return await for_links(self.meter, fetch, arguments, self.decoded(fetch, reply))
+
+    def decoded(self, fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
+        value = decoded(fetch, reply, also)
+        self.saw_mended |= reply.is_mended
+        return value
 
     async def earn(self, reply: Reply) -> None:
         """Before a reply is decoded."""

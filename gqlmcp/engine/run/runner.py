@@ -54,6 +54,8 @@ class Runner:
         operation = fetch.route.operation
         try:
             arguments = context.arguments(fetch) if arguments is None else arguments
+            if fetch.headers:
+                arguments = arguments | fetch.headers
             if fetch.each and not operation.writes:
                 return context.calls.share(operation, arguments)
             return context.calls.start(operation, arguments, self._plan.calls_again and not operation.writes)

@@ -14,7 +14,7 @@ from msgspec.structs import astuple
 from gqlmcp import jsonio
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, Form, LeafForm, ListForm, Needs, ObjectForm
 from gqlmcp.engine.run.bad_values import excerpt, mismatch
-from gqlmcp.errors import CallError, Code
+from gqlmcp.errors import USE_RAW, CallError, Code
 from gqlmcp.schema.bindings import Key, Whole, binding_of
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
@@ -65,7 +65,7 @@ class _Decoders:
 def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
     """The answer's JSON, where the selection is plain and the body fits it."""
     body, answer = reply.json, fetch.answer
-    if body is None or answer.shaping:
+    if body is None or answer.shaping or reply.is_mended:
         return None
     try:
         if answer.type is JSON and isinstance(answer.form, LeafForm):
@@ -98,8 +98,12 @@ def decoded(fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
     try:
         value = jsonio.loads_deep(body) if value == {} else value
     except ValueError as error:
+        if reply.mend():
+            return decoded(fetch, reply)
         message = f"The route's answer is not valid JSON ({error}). Its beginning is in extensions.body."
-        raise CallError(Code.BAD_RESPONSE, message, http_status=reply.status, body=excerpt(body)) from None
+        raise CallError(
+            Code.BAD_RESPONSE, f"{message} {USE_RAW}", http_status=reply.status, body=excerpt(body)
+        ) from None
     type_ = fetch.answer.type
     if type(value) is dict and value and (known := _wire_keys(type_)) and known.isdisjoint(value):
         raise mismatch(type_.name, value, http_status=reply.status)

@@ -33,10 +33,10 @@ class Evidence:
         self._comparable: set[Term] = set()
         self._incomparable: dict[Term, tuple[Any, Any]] = {}
         self._as_text: dict[Term, str] = {}
-        self._warnings: dict[FieldStep, str] = {}
+        self._warnings: dict[tuple[FieldStep, str], Remark] = {}
 
-    def warn(self, step: FieldStep, message: str) -> None:
-        self._warnings.setdefault(step, message)
+    def warn(self, step: FieldStep, message: str, topic: str = "") -> None:
+        self._warnings.setdefault((step, topic), Remark(step, message))
 
     def look(self, step: FieldStep, values: list[Any]) -> None:
         """For a key inside JSON, which is about to be read from these values."""
@@ -76,7 +76,7 @@ class Evidence:
 
     def remarks(self) -> Iterator[Remark]:
         yield from self._on_keys()
-        yield from map(Remark, self._warnings, self._warnings.values())
+        yield from self._warnings.values()
         for path in self._unheld:
             if path not in self.found and path.steps and not any(step.unchecked for step in path.steps):
                 advice = "If the route leaves it out unless asked, ask for it with the route's arguments."

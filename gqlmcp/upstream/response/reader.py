@@ -16,11 +16,11 @@ from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.response.streams import Events, JsonLines, JsonSequence, RawLines, Stream
 
-REPORTED_HEADERS = (
+PER_ANSWER_HEADERS = (
     *("location", "etag", "retry-after", "link", "content-range", "x-total-count", "x-total"),
     *("x-total-pages", "x-page", "x-per-page", "x-next-page", "x-prev-page", "x-next-cursor", "x-pagination"),
-    *("warning", "deprecation", "sunset"),
 )
+REPORTED_HEADERS = (*PER_ANSWER_HEADERS, "warning", "deprecation", "sunset")
 _FOR_READING = ("content-type", "content-encoding", "content-length", "date")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
 
