@@ -239,7 +239,9 @@ def bridge_of(*servers, **settings):
     app = FastAPI()
     for number, server in enumerate(servers):
         options = {"methods": ["POST" if server.in_body else "GET"], "openapi_extra": server.operation()}
-        app.add_api_route(f"/{number}/widgets", _endpoint(server), name=f"s{number}", **options)
+        app.add_api_route(
+            f"/{number}/widgets", _endpoint(server), name=f"s{number}", tags=["lists"], **options
+        )
     return Bridge(app, read=["*"], **settings)
 
 

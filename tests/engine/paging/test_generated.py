@@ -1,29 +1,22 @@
-"""Seeded servers with each convention, kind of row and trap."""
+"""Whole queries on seeded servers with each convention, kind of row and trap."""
 
-import json
+from random import Random
 
 import pytest
 
-from gqlmcp.errors import CallError
-from tests.engine.paging.reading import read_all
+from tests.engine.paging.questions import ALL, FIRST_LARGE, WINDOW, ask, questions_for
 from tests.engine.paging.servers import bridge_of, random_server
 
-BATCHES, SIZE = range(4), 150
+BATCHES, SIZE = range(5), 120
 
 
-def plain(rows):
-    """In any order, and without the value that changes at each call."""
-    return sorted(json.dumps(row | {"age": 0} if isinstance(row, dict) else row) for row in rows)
-
-
-async def each_result(batch, trapped, **need):
-    servers = [random_server(batch * SIZE + number, trapped) for number in range(SIZE)]
+async def each_answer(batch, trapped):
+    seeds = range(batch * SIZE, (batch + 1) * SIZE)
+    servers = [random_server(seed, trapped) for seed in seeds]
     async with bridge_of(*servers) as bridge:
         for number, server in enumerate(servers):
-            try:
-                yield server, await read_all(bridge, f"s{number}", at=server.rows_at, **need)
-            except CallError:
-                assert "fails_at" in server.traps, server
+            question = Random(f"question {server.seed}").choice([ALL, *questions_for(server)])
+            yield server, question, await ask(bridge, number, server, question)
 
 
 def can_be_proved(server):
@@ -36,38 +29,25 @@ def can_be_proved(server):
 
 
 @pytest.mark.parametrize("batch", BATCHES)
-async def test_a_server_with_no_trap_gives_the_right_rows_and_no_doubt(batch):
-    async for server, whole in each_result(batch, trapped=False):
-        if whole.doubt is None or can_be_proved(server):
-            assert (whole.doubt, whole.progress.complete) == (None, True), server
-            assert plain(whole.rows) == plain(server.truth), server
-            assert whole.progress.read == whole.progress.total == server.length, server
+async def test_a_server_with_no_trap_gives_the_right_answer_and_no_doubt(batch):
+    async for server, question, answer in each_answer(batch, trapped=False):
+        if answer.doubt is None or can_be_proved(server):
+            assert (answer.doubt, answer.failure) == (None, None), (question, server)
+            assert answer.value == question.expected(server.truth), (question, server)
 
 
 @pytest.mark.parametrize("batch", BATCHES)
-async def test_no_trap_gives_wrong_rows_without_a_doubt(batch):
+async def test_no_trap_gives_a_wrong_answer_without_a_doubt(batch):
     doubted = 0
-    async for server, whole in each_result(batch, trapped=True):
-        doubted += whole.doubt is not None
-        # Rows that changed meanwhile are right as they were before, and as they were after.
-        changed = not {"deletes_at", "inserts_at"}.isdisjoint(server.traps)
-        right = [plain(server.truth), *[plain(server.table)] * changed]
-        assert whole.doubt or plain(whole.rows) in right, server
-    assert SIZE / 10 < doubted < SIZE / 2
-
-
-@pytest.mark.parametrize("trapped", [False, True])
-async def test_a_slice_gets_the_first_rows_or_a_doubt(trapped):
-    async for server, whole in each_result(9, trapped, wanted=45):
-        if {"ties", "deletes_at", "inserts_at"}.isdisjoint(server.traps):
-            assert whole.doubt or plain(whole.rows) == plain(server.truth[:45]), server
-
-
-@pytest.mark.parametrize("trapped", [False, True])
-async def test_a_count_from_a_look_at_the_end_is_right_or_absent(trapped):
-    counted = 0
-    async for server, whole in each_result(10, trapped, wanted=1, count=True):
-        if {"short_pages", "deletes_at", "inserts_at"}.isdisjoint(server.traps):
-            assert whole.count in (None, server.length), server
-            counted += whole.count is not None
-    assert counted > SIZE / 5
+    async for server, question, answer in each_answer(batch, trapped=True):
+        doubted += answer.doubt is not None
+        assert answer.failure is None or "fails_at" in server.traps, (answer, server)
+        if answer.doubt or answer.failure:
+            assert answer.count is None, (question, server)
+        # With no steady order, no rows are the first.
+        elif "ties" not in server.traps or question not in (WINDOW, FIRST_LARGE):
+            # Rows that changed meanwhile are right as they were before, and as they were after.
+            changed = not {"deletes_at", "inserts_at"}.isdisjoint(server.traps)
+            right = [question.expected(rows) for rows in (server.truth, *[server.table] * changed)]
+            assert answer.value in right, (question, server)
+    assert SIZE / 20 < doubted < SIZE / 2

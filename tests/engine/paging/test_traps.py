@@ -1,8 +1,11 @@
 """Each way in which routes have misled a paging client ends in the right rows, or in a reasoned doubt."""
 
+from dataclasses import replace
+
 import pytest
 
 from gqlmcp.errors import CallError
+from tests.engine.paging.questions import ALL, OF_VALUES, ask, questions_for
 from tests.engine.paging.reading import read_all
 from tests.engine.paging.servers import KINDS, Server, bridge_of
 
@@ -10,6 +13,14 @@ from tests.engine.paging.servers import KINDS, Server, bridge_of
 async def read(server, arguments=None, settings=None, **need):
     async with bridge_of(server, **(settings or {})) as bridge:
         return await read_all(bridge, "s0", arguments, at=server.rows_at, **need)
+
+
+async def each_answer(pattern):
+    """Each question is asked of a fresh copy of the server."""
+    servers = [replace(pattern) for _ in questions_for(pattern)]
+    async with bridge_of(*servers) as bridge:
+        for number, (server, question) in enumerate(zip(servers, questions_for(pattern), strict=True)):
+            yield server, question, await ask(bridge, number, server, question)
 
 
 SURVIVED = {
@@ -59,12 +70,10 @@ SURVIVED = {
 
 
 @pytest.mark.parametrize("name", SURVIVED)
-async def test_these_traps_end_in_the_right_rows(name):
-    whole = await read(server := SURVIVED[name])
-    assert whole.doubt is None
-    assert [row | {"age": 0} if server.rows == "volatile" else row for row in whole.rows] == [
-        row | {"age": 0} if server.rows == "volatile" else row for row in server.truth
-    ]
+async def test_these_traps_end_in_the_right_answers(name):
+    async for server, question, answer in each_answer(SURVIVED[name]):
+        assert (answer.doubt, answer.failure) == (None, None), question
+        assert answer.value == question.expected(server.truth), question
 
 
 DOUBTED = {
@@ -102,12 +111,14 @@ DOUBTED = {
 
 @pytest.mark.parametrize("name", DOUBTED)
 async def test_these_traps_end_in_a_doubt_that_names_the_cause(name):
-    server, cause, gave_up = DOUBTED[name]
-    whole = await read(server)
-    assert cause in whole.doubt
-    assert (whole.progress.gave_up, whole.progress.complete) == (gave_up, False)
-    if server.rows == "ids":
-        assert len({row["id"] for row in whole.rows}) == len(whole.rows) == whole.progress.read
+    pattern, cause, gave_up = DOUBTED[name]
+    async for server, question, answer in each_answer(pattern):
+        if question is ALL:
+            assert cause in answer.doubt
+            assert server.rows == "twins" or len(set(answer.value)) == len(answer.value)
+        elif question in OF_VALUES[:2]:
+            assert cause in answer.doubt
+            assert (answer.value is None) == gave_up
 
 
 async def test_a_row_that_moves_to_the_end_is_not_taken_for_a_second_row_with_its_id():
