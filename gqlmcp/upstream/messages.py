@@ -69,6 +69,8 @@ class Reply:
     undocumented: Any = None
     """What a route sent though it documents no content, so that its field can only say `true`."""
     warnings: tuple[str, ...] = ()
+    length: int | None = None
+    """The number of items in a body that is a list, once something has decoded it."""
     claim: Claim | None = field(default=None, compare=False)
     """A large body counts against the byte budget for as long as anything refers to the reply."""
     is_mended: bool = False

@@ -31,7 +31,8 @@ UPLOAD = 'mutation($file: String) { shop { upload(body: {file: {filename: "a", b
 MULTIPART = (
     b'--cut\r\ncontent-disposition: form-data; name="file"; filename="a"\r\n\r\n' + FILE + b"\r\n--cut--\r\n"
 )
-SHAPED = 'list_items @where(field: "stock", gt: 9) @sort(by: "price", desc: true) @slice(limit: 10) { price }'
+SHAPED = """list_items(count: 1000) @where(field: "stock", gt: 9) @sort(by: "price", desc: true)
+@slice(limit: 10) { price }"""
 
 
 def _read(field):

@@ -29,7 +29,7 @@ def progress_of(first: FirstPage) -> Progress:
     """After a page that is read alone."""
     request, reading = first.request, first.reading
     walk = choose_walk(first)
-    start, total, count = start_of(first, walk), stated_total(first), len(reading.rows)
+    start, total, count = start_of(first, walk), stated_total(first), reading.count
     if total is not None and start is not None and reading.more is None:
         complete = start + count >= total
     elif isinstance(walk, TokenWalk):
@@ -53,7 +53,7 @@ def stated_total(first: FirstPage) -> int | None:
     total = reading.total
     size = first.request.size
     is_echo = size and "count" in size.key.lower() and not reading.total_is_clear and total == first.expected
-    return total if total is not None and total > len(reading.rows) and not is_echo else None
+    return total if total is not None and total > reading.count and not is_echo else None
 
 
 def says_last(first: FirstPage) -> bool:
@@ -61,7 +61,7 @@ def says_last(first: FirstPage) -> bool:
     reading, paging = first.reading, first.request.paging
     if reading.more is not None or reading.names_next:
         return reading.more is False
-    count = len(reading.rows)
+    count = reading.count
     if reading.total == count and reading.total_is_clear and not (first.may_be_cut or is_round(count)):
         return True
     if reading.pages in (0, 1) and not first.is_full:
@@ -85,7 +85,7 @@ def names_no_next(request: PagedRequest, reading: Reading) -> bool:
 def unread_after(first: FirstPage, total: int | None) -> Doubt | None:
     """Why rows may follow a page from which there is no way on."""
     request, reading = first.request, first.reading
-    size, count = request.size, len(reading.rows)
+    size, count = request.size, reading.count
     numbered = reading.pages and reading.pages > (reading.number or 1) and (reading.number or request.styles)
     if total is not None or reading.more or (reading.more is None and (reading.names_next or numbered)):
         return no_way_on(request, "it has more, and no way to ask for them is known")

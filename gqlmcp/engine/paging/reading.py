@@ -68,6 +68,10 @@ class Reading:
         return items_of(self.raw)
 
     @cached_property
+    def count(self) -> int:
+        return self.reply.length if self.rows_at == () and self.reply.length else len(self.rows)
+
+    @cached_property
     def fingerprint(self) -> int:
         return hash(bytes(self.raw))
 
@@ -105,7 +109,8 @@ class Reading:
             self._read_object(self._top, ())
         elif body and opening:
             self.lists[()] = Raw(body)
-            self.rows = items_of(body)
+            if reply.length is None:
+                self.rows = items_of(body)
 
     def _read_object(self, members: dict[str, Raw], at: Keys) -> None:
         if len(members) > _MOST_KEYS:

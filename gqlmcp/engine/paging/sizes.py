@@ -39,12 +39,12 @@ class FirstPage:
 
     @property
     def is_full(self) -> bool:
-        return len(self.reading.rows) == self.expected
+        return self.reading.count == self.expected
 
     @property
     def may_be_cut(self) -> bool:
         """The page is full, or its length is one at which a route may cut a page without saying."""
-        count, size, expected = len(self.reading.rows), self.request.size, self.expected
+        count, size, expected = self.reading.count, self.request.size, self.expected
         if self.is_full or not count:
             return self.is_full
         if size is None or expected is None or count > expected:
@@ -76,7 +76,7 @@ async def read_first(request: PagedRequest, read: Read, wanted: int | None) -> F
 async def enlarged(first: FirstPage, read: Read, wanted: int | None) -> FirstPage:
     """The first page again, at a larger size, where the route may allow one and that saves calls."""
     request, reading = first.request, first.reading
-    size, count = request.free_size, len(reading.rows)
+    size, count = request.free_size, reading.count
     if size is None or not first.is_full or reading.more is False or count >= (wanted or _WHOLE):
         return first
     goes_on = bool(request.styles) or reading.names_next
@@ -89,13 +89,13 @@ async def enlarged(first: FirstPage, read: Read, wanted: int | None) -> FirstPag
     for asked in dict.fromkeys((most, min(most, _LARGE))):
         asked = _allowed(size, min(asked, wanted or asked))
         if asked > count and (larger := await _ask(request, read, asked, count, strict=False)):
-            return larger if len(larger.reading.rows) > count else _cut_at(first, larger)
+            return larger if larger.reading.count > count else _cut_at(first, larger)
     return first
 
 
 def _cut_at(first: FirstPage, larger: FirstPage) -> FirstPage:
     """With no more rows than before, the route either cuts its pages there or has no more."""
-    same = len(larger.reading.rows) == len(first.reading.rows)
+    same = larger.reading.count == first.reading.count
     return larger if same and not first.request.styles and not first.reading.names_next else first
 
 

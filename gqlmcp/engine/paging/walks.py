@@ -25,7 +25,7 @@ class Walk:
     def __init__(self, first: FirstPage) -> None:
         self.request = first.request
         self.sizing = first.sizing
-        self.step = len(first.reading.rows)
+        self.step = first.reading.count
         """The length of a full page."""
         self.start: int | None = None if self.request.has_position else 0
         """How many rows lie before the first page."""

@@ -17,7 +17,7 @@ from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Place, Uses
 from gqlmcp.engine.run.projection import Projection, Wanted
 from gqlmcp.engine.run.reader import Context, RowReader
-from gqlmcp.engine.run.transcode import transcoded
+from gqlmcp.engine.run.transcode import HUGE_BYTES, transcoded, transcoded_in_parts
 from gqlmcp.engine.run.unread import unread_of
 from gqlmcp.engine.shaping.field_path import annotated
 from gqlmcp.errors import CallError
@@ -100,15 +100,19 @@ class Output:
         context = self._context
         async with context.large_reply if reply.size > _LARGE_REPLY else nullcontext():
             await self.reader.earn(reply)
-            for below, entry in unread_of(context, fetch, arguments, reply).items():
-                self._notes.extend("pages", place, [entry], below)
-            if (link := fetch.route.link) and not link.check and (json := transcoded(fetch, reply)):
-                self._notes.spend(copies * len(json))
-                return Raw(json)
+            json = value = None
+            if (link := fetch.route.link) and not link.check:
+                huge = reply.size > HUGE_BYTES
+                json = await transcoded_in_parts(fetch, reply) if huge else transcoded(fetch, reply)
             try:
-                value = await self.reader.value(fetch, arguments, reply)
+                value = None if json else await self.reader.value(fetch, arguments, reply)
             except CallError as error:
                 value = error
+            for below, entry in unread_of(context, fetch, arguments, reply).items():
+                self._notes.extend("pages", place, [entry], below)
+            if json:
+                self._notes.spend(copies * len(json))
+                return Raw(json)
             return await Projection(self.reader, self._notes, links, copies).answer(
                 fetch.answer, value, place
             )

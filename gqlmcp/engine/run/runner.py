@@ -13,7 +13,7 @@ from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import together
 from gqlmcp.engine.run.output import Output
 from gqlmcp.engine.run.reader import Context
-from gqlmcp.engine.run.transcode import transcoded
+from gqlmcp.engine.run.transcode import HUGE_BYTES, transcoded, transcoded_in_parts
 from gqlmcp.engine.run.unread import unread_of
 from gqlmcp.upstream import Reply
 
@@ -88,7 +88,12 @@ class Runner:
             if self._unbroken > _BYTES_PER_TURN:
                 self._unbroken = 0
                 await asyncio.sleep(0)
-            if (json := transcoded(fetch, reply)) is None:
+            json = (
+                await transcoded_in_parts(fetch, reply)
+                if reply.size > HUGE_BYTES
+                else transcoded(fetch, reply)
+            )
+            if json is None:
                 arguments = context.arguments(fetch) if arguments is None else arguments
                 writing = (output or Output(context, report, path, item)).write(fetch, arguments, reply)
                 del reply

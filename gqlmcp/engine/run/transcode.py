@@ -1,5 +1,6 @@
 """Decodes a reply, and only the keys that its step needs. Whatever msgspec refuses is decoded whole."""
 
+import asyncio
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property, lru_cache, reduce
@@ -12,6 +13,7 @@ from graphql import GraphQLFloat, GraphQLNamedType, GraphQLObjectType
 from msgspec.structs import astuple
 
 from gqlmcp import jsonio
+from gqlmcp.engine.paging.reading import items_of
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, Form, LeafForm, ListForm, Needs, ObjectForm
 from gqlmcp.engine.run.bad_values import excerpt, mismatch
 from gqlmcp.errors import USE_RAW, CallError, Code
@@ -21,6 +23,8 @@ from gqlmcp.upstream.messages import Reply
 
 WORTHWHILE_BYTES = 4096
 """What a step must have been given, in one body or in many, before a decoder repays its making."""
+HUGE_BYTES = 4 * 1024 * 1024
+_PART_BYTES = 256 * 1024
 _MAX_NEEDS = 200
 """Making a decoder for more keys than this would hold up the event loop."""
 _DOUBLES = float | int | None | list[float | int | None]
@@ -75,11 +79,33 @@ def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
         if decoders.given + len(body) < WORTHWHILE_BYTES or not decoders.is_small or not decoders.selected:
             return None
         value = decoders.selected(body)
+        reply.length = len(value) if type(value) is list else None
         # An object with none of the selected keys may be of another shape altogether.
         blank = isinstance(value, msgspec.Struct) and {NoneType}.issuperset(map(type, astuple(value)))
         return None if blank else jsonio.dumps(value)
     except _REFUSED:
         return None
+
+
+async def transcoded_in_parts(fetch: Fetch, reply: Reply) -> bytes | None:
+    """For a huge reply. A list goes a part at a time, so that others run and few rows are objects at once."""
+    body, answer = reply.json, fetch.answer
+    decoders = fetch.decoder = fetch.decoder or _Decoders(answer)
+    if reply.is_mended or not (body and body.startswith(b"[") and isinstance(answer.form, ListForm)):
+        return transcoded(fetch, reply)
+    if not decoders.is_small or not (decode := decoders.selected):
+        return None
+    try:
+        rows, parts = items_of(body), list[bytes | memoryview]()
+        step = max(1, len(rows) * _PART_BYTES // len(body))
+        for start in range(0, len(rows), step):
+            await asyncio.sleep(0)
+            part = jsonio.dumps(decode(b"[%b]" % b",".join(rows[start : start + step])))
+            parts += (b"," if parts else b"[", memoryview(part)[1:-1])
+    except _REFUSED:
+        return None
+    reply.length = len(rows)
+    return b"".join([*parts, b"]"]) if parts else b"[]"
 
 
 def decoded(fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
@@ -104,7 +130,7 @@ def decoded(fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
         raise CallError(
             Code.BAD_RESPONSE, f"{message} {USE_RAW}", http_status=reply.status, body=excerpt(body)
         ) from None
-    type_ = fetch.answer.type
+    type_, reply.length = fetch.answer.type, len(value) if type(value) is list else None
     if type(value) is dict and value and (known := _wire_keys(type_)) and known.isdisjoint(value):
         raise mismatch(type_.name, value, http_status=reply.status)
     return value
