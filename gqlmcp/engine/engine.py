@@ -132,7 +132,7 @@ class Engine:
         size = count_values(used, self.settings, inputs.values) if used else inputs.values
         meter = Meter(self.settings, calls.session.share, report.writes)
         context = Context(calls, meter, Values({}, document.literals), {}, request.name_arguments)
-        if size <= _MANY_VALUES and not operation.is_large:
+        if size <= _MANY_VALUES and not operation.is_slow_to_plan:
             return _planned(request, operation, context, report, ahead=False), context
         return await _off_loop(partial(_planned, request, operation, context, report, ahead=True)), context
 

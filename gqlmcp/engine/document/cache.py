@@ -58,7 +58,7 @@ class PreparedOperation:
     planner: Callable[[Values], Planner]
     declared: frozenset[str]
     """The variables of all operations in the document."""
-    is_large: bool
+    is_slow_to_plan: bool
     _planned: tuple[bytes, Plan] | None = None
 
     def plan(self, values: Values) -> Plan:
@@ -76,6 +76,7 @@ class PreparedOperation:
         plan = self.planner(values).plan(self.facts.node, self.facts.inputs)
         if len(key) < _LONG_PATHS:
             self._planned = key, plan
+            self.is_slow_to_plan &= bool(nodes)
         return plan
 
 

@@ -36,6 +36,8 @@ from gqlmcp.errors import CallError
 _TEXT = frozenset((str, NoneType))
 _SHORT = frozenset((float, bool, NoneType))
 _NUMBERS = _SHORT | {int}
+_WORTH_A_RECORD = 8
+"""Fewer objects are quicker to make as dicts than their record's class is."""
 _UNITS_PER_OBJECT = 3
 _BYTES_PER_UNIT = 64
 
@@ -159,7 +161,9 @@ class Projection:
                 self._deferred.append(partial(self._next_level, step, rows, later, (place, step.name)))
             else:
                 columns[step.name] = await self._field(step, rows, (place, step.name))
-        return list(map(jsonio.record(tuple(blank)), *columns.values())) if blank else [{} for _ in rows]
+        if len(rows) >= _WORTH_A_RECORD and blank:
+            return list(map(jsonio.record(tuple(blank)), *columns.values()))
+        return [dict(zip(blank, row, strict=False)) for row in zip(*columns.values(), rows, strict=True)]
 
     async def _members(
         self, step: FieldStep, form: UnionForm, rows: list[Any], place: Place, name: str | None

@@ -47,10 +47,12 @@ class ResponseReader:
         self._settings = settings
         self._secrets = secrets
         read: dict[str, str] = {}
-        paging = operation.paging
         names = _names_read(operation.result.headers)
         for raw_name, raw_value in headers:
-            if name := names.get(raw_name.lower()) or (paging and paging_header(paging, raw_name)):
+            name = names.get(raw_name.lower())
+            if name is None and operation.paging:
+                name = paging_header(operation.paging, raw_name)
+            if name:
                 value = raw_value.decode("latin-1")
                 read[name] = f"{read[name]}, {value}" if name in read else value
         self.location = read.get("location")

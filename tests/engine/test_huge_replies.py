@@ -1,0 +1,34 @@
+"""A huge list is transcoded in parts, which must not show in the response."""
+
+import json
+
+import pytest
+from fastapi import FastAPI, Response
+from pydantic import BaseModel
+
+from gqlmcp import Bridge
+from gqlmcp.engine.run.transcode import HUGE_BYTES
+
+TEXT = '],["x\\' * 400
+COUNT = HUGE_BYTES // len(TEXT) + 1
+
+
+class Row(BaseModel):
+    id: int
+    text: str
+
+
+@pytest.mark.parametrize("last_id", [COUNT - 1, None])
+async def test_every_row_is_given_and_counted_and_a_bad_one_is_reported(last_id):
+    app, ids = FastAPI(), [*range(COUNT - 1), last_id]
+
+    @app.get("/rows", tags=["t"], response_model=list[Row])
+    def rows(offset: int = 0, limit: int = COUNT):
+        return Response(json.dumps([{"id": n, "text": TEXT} for n in ids]), media_type="application/json")
+
+    response = await Bridge(app).execute("{ t { rows { id text } } }")
+    assert response.data["t"]["rows"] == [{"id": n, "text": TEXT} for n in ids]
+    assert response.extensions["pages"]["t.rows"]["read"] == COUNT
+    assert [error["path"] for error in response.errors or ()] == [["t", "rows", COUNT - 1, "id"]] * (
+        not last_id
+    )
