@@ -13,7 +13,7 @@ from itertools import repeat
 import uvloop
 
 from tests.benchmarks import features, work
-from tests.benchmarks.contenders import FEATURES, SHOP, WHOLE_RESULTS, other, ours, rest
+from tests.benchmarks.contenders import FEATURES, SHOP, WHOLE_RESULTS, other, rest
 from tests.benchmarks.measure import (
     Contender,
     Effort,
@@ -29,15 +29,20 @@ from tests.benchmarks.measure import (
 )
 from tests.benchmarks.peers import github_document
 from tests.benchmarks.side_by_side import WORK
-from tests.servers import ROOT
+from tests.servers import ROOT, free_port, process_on
 
 EFFORT = Effort(rounds=21, seconds=0.05)
 
 
 @contextmanager
-def both(folder, *arguments):
+def both(folder, target, *options):
+    factory = ["--factory"] if target in (SHOP, FEATURES) else []
+    command = [sys.executable, "-m", "gqlmcp", "serve", target, *factory, *options, "--log-level", "warning"]
     with ExitStack() as stack:
-        yield [stack.enter_context(ours(*arguments, cwd=cwd)) for cwd in (folder, ROOT)]
+        yield [
+            stack.enter_context(process_on(port := free_port(), [*command, "--port", str(port)], cwd))
+            for cwd in (folder, ROOT)
+        ]
 
 
 def _row(label, before, after, unit=duration):

@@ -11,16 +11,16 @@ from pathlib import Path
 import uvicorn
 from uvicorn.importer import import_from_string
 
-from tests.servers import ROOT, free_port, gqlmcp_serve, process_on
+from tests.servers import free_port, gqlmcp_serve, process_on
 
 SHOP, FEATURES = "tests.benchmarks.apps:shop", "tests.benchmarks.apps:features"
 WHOLE_RESULTS = ("--max-result-bytes", "1000000")
 """The peers never cut a result, and 1,000 rows are over the default."""
 
 
-def ours(target, *options, cwd=ROOT):
+def ours(target, *options):
     factory = ["--factory"] if target in (SHOP, FEATURES) else []
-    return gqlmcp_serve(target, *factory, "--log-level", "warning", *options, cwd=cwd)
+    return gqlmcp_serve(target, *factory, "--log-level", "warning", *options)
 
 
 def other(build, *arguments):
