@@ -112,7 +112,7 @@ class Bridge:
 
     @cached_property
     def api(self) -> Api:
-        source = self.source
+        source = self.source.corrected(self.settings)
         return build_api(
             build_catalog(source.document, source.facts, self.settings, self._customize, source.document_url)
         )

@@ -16,6 +16,7 @@ from enum import Enum
 from typing import Any
 
 USE_RAW = "To get the body as it was sent, write @raw in place of the route's selection."
+USE_OVERLAY = "The operator can correct the document with --overlay."
 
 
 class GqlmcpError(Exception):

@@ -10,16 +10,24 @@ from gqlmcp.catalog.media_variants import media_variants
 from gqlmcp.catalog.model import Catalog, Operation, Result
 from gqlmcp.catalog.names import pascal
 from gqlmcp.catalog.openapi.bodies import body_parameters, read_body
-from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, as_list, as_text, is_true
+from gqlmcp.catalog.openapi.document import (
+    BrokenReference,
+    Document,
+    as_dict,
+    as_list,
+    as_text,
+    is_true,
+    removed_operations,
+)
 from gqlmcp.catalog.openapi.endpoints import Endpoint, find_endpoints, group_of_tag
 from gqlmcp.catalog.openapi.parameters import ParameterReader
 from gqlmcp.catalog.openapi.path_values import read_path_values
 from gqlmcp.catalog.openapi.results import read_result, response_headers
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.paging.attach import with_paging
-from gqlmcp.catalog.path_values import variable_name
+from gqlmcp.catalog.path_values import PLAIN, variable_name
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, router_of, shadowed
-from gqlmcp.catalog.policy.exposure import Diagnosis, Exposure, marked
+from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.headers import HeaderPolicy
 from gqlmcp.catalog.policy.identity import free_keys
 from gqlmcp.catalog.policy.overrides import (
@@ -92,7 +100,11 @@ class _OperationReader:
         self._path_values = (
             {} if facts.router else read_path_values(endpoints, document, settings.slash_parameter)
         )
-        self.router = facts.router or router_of(self._path_values)
+        removed = {
+            key: dict.fromkeys(PATH_VARIABLE.findall(key[1]), PLAIN)
+            for key in removed_operations(document.root)
+        }
+        self.router = facts.router or router_of({**removed, **self._path_values})
         self._shadowed = set() if facts.router else shadowed(self.router)
         from_fastapi = 2 * sum(item.from_fastapi for item in endpoints) > len(endpoints)
         self.shapes = ShapeReader(document, honour_access=not (facts.router or from_fastapi))
@@ -131,16 +143,18 @@ class _OperationReader:
         if endpoint.facts.problem:
             return Diagnosis(*endpoint.facts.problem)
         if not endpoint.path.startswith("/"):
-            return Diagnosis("Its path does not start with a slash.", "Mend the path in the document.")
+            return Diagnosis(
+                "Its path does not start with a slash.", "Mend the path, in the document or with --overlay."
+            )
         if (endpoint.method, bare_path(endpoint.path)) in self._shadowed:
             return Diagnosis(
                 "An earlier path differs only in the names of its variables, so a call could reach either.",
-                "Give the two paths a literal segment that differs.",
+                "Give the two paths a literal segment that differs, or remove one with --overlay.",
             )
         try:
             endpoint.node = self._document.resolve(endpoint.node)
         except BrokenReference as error:
-            return Diagnosis(str(error), "Mend the $ref.")
+            return Diagnosis(str(error), MEND_REFERENCE)
         return None
 
 

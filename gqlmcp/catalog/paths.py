@@ -37,6 +37,12 @@ def router_of(values: Mapping[OperationKey, Mapping[str, PathValue]]) -> tuple[R
     )
 
 
+def plain_pattern(method: str, path: str) -> RoutePattern:
+    """For an operation of an app that has no route of its own. Each variable takes one segment."""
+    regex = "[^/]+".join(map(re.escape, PATH_VARIABLE.split(path)[::2]))
+    return RoutePattern(path, f"^{regex}$", frozenset({method}), path)
+
+
 def shadowed(router: Iterable[RoutePattern]) -> set[OperationKey]:
     """The routes that differ from an earlier one only in the names of their variables."""
     first: dict[tuple[str, str], RoutePattern] = {}

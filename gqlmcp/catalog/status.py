@@ -6,7 +6,7 @@ from dataclasses import replace
 from gqlmcp.catalog.model import FieldFinding, Operation, Status
 from gqlmcp.catalog.names import key_names
 from gqlmcp.catalog.openapi.unions import Classifier
-from gqlmcp.catalog.policy.exposure import Diagnosis
+from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
 
 
@@ -80,7 +80,7 @@ class Judge:
         fix = (
             "Give the endpoint a return type or a response_model, or declare its media type in `responses`."
             if from_fastapi
-            else "Give its 2xx response a schema in the document."
+            else "Give its 2xx response a schema, in the document or with --overlay."
         )
         return "degraded", Diagnosis("It does not declare what it returns.", fix)
 
@@ -118,5 +118,5 @@ def _inputs(operation: Operation) -> list[Shape]:
 def _unreadable(shape: Shape) -> Diagnosis | None:
     for part in parts(shape):
         if isinstance(part, Anything) and part.problem:
-            return Diagnosis(part.problem, "Mend the $ref.")
+            return Diagnosis(part.problem, MEND_REFERENCE)
     return None

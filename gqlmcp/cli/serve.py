@@ -97,7 +97,8 @@ def _watched(invocation: Invocation, settings: Settings) -> dict[str, Any]:
     """The app's source, and the files that the bridge is built from."""
     if not settings.reload:
         return {}
-    files = [path for path in (*invocation.files(), Path(settings.target or "")) if os.path.isfile(path)]
+    named = (*invocation.files(), Path(settings.target or ""), *settings.overlay)
+    files = [path for path in named if os.path.isfile(path)]
     folders = [settings.app_dir, settings.saved_operations, *(path.parent for path in files)]
     return {
         "reload": True,

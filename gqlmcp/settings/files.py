@@ -56,14 +56,17 @@ def file_layer(path: Path) -> Layer:
     table, where = _table(path)
     layer = table_layer(table, where)
     for part in (layer, *layer.servers.values()):
-        part.values = {
-            name: path.parent / value if isinstance(value, Path) else value
-            for name, value in part.values.items()
-        }
+        part.values = {name: _within(path.parent, value) for name, value in part.values.items()}
     target = layer.values.get("target")
     if isinstance(target, str) and ":" not in target and _is_document(path.parent / target):
         layer.values["target"] = str(path.parent / os.path.expanduser(target))
     return layer
+
+
+def _within(folder: Path, value: Any) -> Any:
+    if isinstance(value, list):
+        return [folder / item if isinstance(item, Path) else item for item in value]
+    return folder / value if isinstance(value, Path) else value
 
 
 def _is_document(path: Path) -> bool:

@@ -20,6 +20,9 @@ class TargetSettings(Section):
     lifespan: bool = Field(
         False, description="Let sdl, readiness and search start the app, to see the routes that it adds."
     )
+    overlay: tuple[Path, ...] = Field(
+        (), description="An OpenAPI Overlay file that corrects the target's document."
+    )
     server_variable: tuple[str, ...] = Field(
         (), description="NAME=VALUE for a variable in the document's server URL."
     )

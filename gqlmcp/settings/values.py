@@ -17,7 +17,7 @@ from gqlmcp.settings.section import Section
 
 PHRASES = frozenset(
     {"include", "exclude", "include_tag", "exclude_tag", "mutation_include", "read", "write", "accept"}
-    | {"server_variable"}
+    | {"server_variable", "overlay"}
 )
 """Lists whose items may hold spaces and commas."""
 HEADER_LINES = frozenset({"upstream_header", "caller_header"})
@@ -74,15 +74,30 @@ def read_value(name: str, field: FieldInfo, value: Any, label: str) -> Any:
         raise SettingsError(f"{label} must be a number.")
     if model := rule_model(field):
         return _rules(model, value, label)
+    if kind == tuple[Path, ...]:
+        return _paths(name, value, label)
     if not isinstance(value, str):
         return value
     if is_table(field):
         return _structured(value, label)
     if is_list(field):
-        return _structured(value, label) if _STRUCTURED.match(value) else _items(name, value.strip(), label)
+        return _list(name, value, label)
     if kind is Path:
         return Path(os.path.expanduser(value))
     return value if kind is str else value.strip()
+
+
+def _list(name: str, text: str, label: str) -> Any:
+    return _structured(text, label) if _STRUCTURED.match(text) else _items(name, text.strip(), label)
+
+
+def _paths(name: str, value: Any, label: str) -> Any:
+    items = (
+        _list(name, value, label) if isinstance(value, str) else [value] if isinstance(value, Path) else value
+    )
+    if not isinstance(items, list | tuple):
+        return items
+    return [Path(os.path.expanduser(item)) if isinstance(item, str) else item for item in items]
 
 
 def _structured(text: str, label: str) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp.catalog.facts import Facts, OperationKey
@@ -40,6 +40,18 @@ class Source:
     def current(self) -> "Source":
         """This source, unless the app's routes have changed."""
         return self.describe_again() if self.describe_again and self.changed_routes() else self
+
+    def corrected(self, settings: Settings) -> "Source":
+        """An app with its overlays applied, which may name routes that it adds as it starts.
+
+        A loaded document has had them already.
+        """
+        if self.app is None or not settings.overlay:
+            return self
+        from gqlmcp.source.documents.overlays.apps import overlaid_app
+
+        document, facts = overlaid_app(self.document, self.facts, settings)
+        return replace(self, document=document, facts=facts)
 
     def owns(self, path: str) -> bool:
         """The app has a route or a mount at this very path. One that matches any path does not count."""

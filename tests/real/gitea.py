@@ -49,8 +49,8 @@ class Gitea:
 
     @property
     def document(self):
-        """Its Swagger 2.0 document, converted to OpenAPI 3."""
-        return self.home / "openapi.json"
+        """The URL of its own Swagger 2.0 document."""
+        return str(self.http.base_url.join("/swagger.v1.json"))
 
     @property
     def upstream(self):
@@ -58,9 +58,9 @@ class Gitea:
 
     @property
     def settings(self):
-        """For `Bridge(str(gitea.document), **gitea.settings)`."""
+        """For `Bridge(gitea.document, **gitea.settings)`."""
         header = f"Authorization: {self.http.headers['authorization']}"
-        return {"upstream": self.upstream, "upstream_header": [header]}
+        return {"upstream_header": [header]}
 
     def post(self, path, user=ADMIN, **body):
         return self.http.post(path, json=body, headers={"sudo": user}).raise_for_status().json()
@@ -84,11 +84,6 @@ def live_gitea():
             httpx2.Client(base_url=f"{served.url}/api/v1", timeout=60, trust_env=False) as http,
         ):
             http.headers["authorization"] = f"token {token}"
-            (home / "swagger.json").write_bytes(http.get(f"{served.url}/swagger.v1.json").content)
-            converter = [installed("node/bin/node"), folder / "npm/node_modules/.bin/swagger2openapi"]
-            subprocess.run(
-                [*converter, "--patch", "-o", "openapi.json", "swagger.json"], cwd=home, check=True
-            )
             yield Gitea(http, home)
 
 

@@ -15,7 +15,7 @@ def test_gitea_lists_are_whole():
     with live_gitea() as gitea:
         seed(gitea)
         (header,) = gitea.settings["upstream_header"]
-        with served(gitea.document, "--upstream", gitea.upstream, "--upstream-header", header) as http:
+        with served(gitea.document, "--upstream-header", header) as http:
             for field, truth, key in (
                 (f"issueListIssues({TRACKER})", f"{ISSUES} where not is_closed", "title"),
                 (f"issueListIssues({TRACKER}, state: all)", ISSUES, "title"),

@@ -49,7 +49,7 @@ async def test_every_link_gives_what_its_url_gives():
     with live_gitea() as gitea:
         seed(gitea, issues=5)
         fill(gitea)
-        async with Bridge(str(gitea.document), **gitea.settings) as bridge:
+        async with Bridge(gitea.document, **gitea.settings) as bridge:
             links = {
                 f"{kind}.{name}": field
                 for kind in bridge.schema.type_map.values()

@@ -51,7 +51,7 @@ async def test_steps_leave_gitea_as_plain_http_does():
                 gitea.post(
                     f"/repos/{ADMIN}/{name}/issues", title=f"{'Task' if number % 3 else 'Stale'} {number}"
                 )
-        async with Bridge(str(gitea.document), allow_mutation=True, **gitea.settings) as bridge:
+        async with Bridge(gitea.document, allow_mutation=True, **gitea.settings) as bridge:
             before = state_of(gitea, "ours")
             previews = [await bridge.execute(one, dry_run=True) for one in (CREATE_AND_USE, CLOSE_ALL)]
             assert [len(one.extensions["writes"]) for one in previews] == [3, 20]

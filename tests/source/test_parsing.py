@@ -57,7 +57,7 @@ ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" 
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [
-        ("api.json", '{"swagger": "2.0"}', "Swagger 2.0.*swagger2openapi"),
+        ("api.json", '{"swaggerVersion": "1.2"}', "Swagger '1.2', and gqlmcp reads 2.0"),
         ("api.yaml", "openapi: 4.0.0", "reads 3.0, 3.1 and 3.2"),
         ("api.json", "\n<!DOCTYPE html><html>", "HTML"),
         ("api.json", " \n", "is empty"),

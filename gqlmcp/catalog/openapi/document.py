@@ -9,6 +9,8 @@ from urllib.parse import quote, unquote
 Node = dict[str, Any]
 
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
+REMOVED = "x-gqlmcp-removed"
+"""In a path item: the upper-case methods that an overlay took out, and that the service still serves."""
 
 
 class BrokenReference(Exception):
@@ -71,6 +73,11 @@ def operations_of(document: Mapping[str, Any]) -> Iterator[tuple[str, str, Node,
         for method, operation in operations_in(as_dict(item)):
             if isinstance(operation, dict):
                 yield method, path, item, operation
+
+
+def removed_operations(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    for path, item in as_dict(document.get("paths")).items():
+        yield from ((str(method), path) for method in as_list(as_dict(item).get(REMOVED)))
 
 
 def put_operation(paths: Node, method: str, path: str, operation: Node) -> None:

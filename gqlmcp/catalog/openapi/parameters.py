@@ -24,16 +24,18 @@ from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
 from gqlmcp.catalog.path_values import PLAIN, PathValue, variable_name
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
-from gqlmcp.catalog.policy.exposure import Diagnosis
+from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis
 from gqlmcp.catalog.policy.headers import HeaderPolicy, header_of
 from gqlmcp.catalog.policy.identity import free_keys
 from gqlmcp.catalog.shapes import Anything, MapOf, Ref, Scalar, Shape
 
+_DELIMITED = ("spaceDelimited", "pipeDelimited", "tabDelimited")
+"""Swagger has these in any place. OpenAPI 3 has the first two, in a query."""
 _STYLES: dict[Location, tuple[str, ...]] = {
-    "path": ("simple", "label", "matrix"),
-    "query": ("form", "spaceDelimited", "pipeDelimited", "deepObject"),
+    "path": ("simple", "label", "matrix", *_DELIMITED),
+    "query": ("form", "deepObject", *_DELIMITED),
     "querystring": ("form",),
-    "header": ("simple",),
+    "header": ("simple", *_DELIMITED),
     "cookie": ("form", "cookie"),
 }
 """The styles that each location allows, with its default first."""
@@ -119,14 +121,14 @@ class ParameterReader:
         try:
             node = self._document.resolve(entry)
         except BrokenReference as error:
-            found.flaw = Diagnosis(f"A parameter is left out. {error}", "Mend the $ref.")
+            found.flaw = Diagnosis(f"A parameter is left out. {error}", MEND_REFERENCE)
             return None
         name, location = node.get("name"), node.get("in")
         if isinstance(name, str) and name and isinstance(location, str) and location in _STYLES:
             return node
         found.flaw = Diagnosis(
             f"A parameter is left out: its name is {name!r} and its place is {location!r}.",
-            f"Give it a name, and set `in` to one of: {', '.join(_STYLES)}.",
+            f"Give it a name, and set `in` to one of: {', '.join(_STYLES)}. An --overlay can do that.",
         )
         return None
 
@@ -240,7 +242,10 @@ def _add_templated_query(path: str, declared: Declared, found: Parameters) -> No
             node, stem = declared["path", variable[1]]
             declared.setdefault(("query", key), (node | {"name": key, "in": "query"}, stem))
         elif ("query", key) not in declared:
-            found.obstacle = Diagnosis(f"Its path holds the query key {key!r}.", "Declare it as a parameter.")
+            found.obstacle = Diagnosis(
+                f"Its path holds the query key {key!r}.",
+                "Declare it as a parameter, in the document or with --overlay.",
+            )
 
 
 def _schema_of(parameter: Node) -> tuple[str | None, Any]:

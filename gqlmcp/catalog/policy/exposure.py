@@ -12,6 +12,7 @@ from gqlmcp.settings.exposure import ExposureSettings
 
 WRITES_OFF = "Writes are off."
 WRITE_NOT_SELECTED = "It writes, and no --mutation-include selects it."
+MEND_REFERENCE = "Mend the $ref, in the document or with --overlay."
 
 
 class Diagnosis(NamedTuple):

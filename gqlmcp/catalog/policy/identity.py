@@ -97,5 +97,5 @@ def _holds_identity(url: str | None, scheme_keys: Collection[str]) -> bool:
 def free_keys(what: str) -> Diagnosis:
     return Diagnosis(
         f"{what} takes any keys, so a caller could name another identity beside the fixed credential.",
-        "Declare its properties.",
+        "Declare its properties, in the document or with --overlay.",
     )

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.errors import USE_RAW, CallError, Code
+from gqlmcp.errors import USE_OVERLAY, USE_RAW, CallError, Code
 
 _SHOWN_BYTES = 2000
 
@@ -23,12 +23,13 @@ def mismatch(expected: str, value: Any, **details: Any) -> CallError:
     if value is None:
         return CallError(
             Code.BAD_RESPONSE,
-            f"The route left this value out or sent null, though its document promises a {expected}.",
+            f"The route left this value out or sent null, though its document promises a {expected}. "
+            f"{USE_OVERLAY}",
         )
     return CallError(
         Code.BAD_RESPONSE,
         f"The route answered with a value that is no {expected}, though its document says so. "
-        f"The value is in extensions.body. {USE_RAW}",
+        f"The value is in extensions.body. {USE_RAW} {USE_OVERLAY}",
         body=excerpt(jsonio.dumps(list(map(_as_sent, value)) if type(value) is list else _as_sent(value))),
         **details,
     )

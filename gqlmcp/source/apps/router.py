@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from starlette import convertors as builtin
 
 from gqlmcp.catalog.facts import OperationKey, RoutePattern
-from gqlmcp.catalog.paths import PATH_VARIABLE
+from gqlmcp.catalog.paths import PATH_VARIABLE, plain_pattern
 from gqlmcp.catalog.router import Router
 from gqlmcp.source.apps.entries import Entry
 
@@ -64,9 +64,7 @@ class AppRouter:
         before = defaultdict(list)
         for method, path in self._unrouted:
             if not self.unrouted_problem(method, path):
-                regex = "[^/]+".join(map(re.escape, PATH_VARIABLE.split(path)[::2]))
-                pattern = RoutePattern(path, f"^{regex}$", frozenset({method}), path)
-                before[self._first_match(method, path, {})].append(pattern)
+                before[self._first_match(method, path, {})].append(plain_pattern(method, path))
         paths = {entry: path for (_, path), entry in self.served.items()}
         patterns = []
         for entry in self._entries:

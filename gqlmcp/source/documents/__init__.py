@@ -1,4 +1,4 @@
-"""An OpenAPI document from a URL or a file, with its sibling files folded in."""
+"""An OpenAPI 3 document from a URL or a file: corrected, with its sibling files folded in, and converted."""
 
 from contextlib import closing
 from typing import Any
@@ -12,6 +12,7 @@ from gqlmcp.settings import Settings
 from gqlmcp.source.documents.bundling import bundle
 from gqlmcp.source.documents.parsing import parse
 from gqlmcp.source.documents.reading import Folder, Reader
+from gqlmcp.source.documents.swagger import from_swagger
 from gqlmcp.source.servers import base_path
 from gqlmcp.source.targets import is_url
 
@@ -31,16 +32,22 @@ def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str
     with closing(reader):
         try:
             document = _checked(parse(reader.read_root(), reader.label), reader.label)
+            if settings.overlay:
+                from gqlmcp.source.documents.overlays import overlaid
+
+                document = _checked(overlaid(document, settings), reader.label)
             bundle(document, reader, credentials.for_log)
         except TargetError as error:
             raise TargetError(credentials.for_log(str(error))) from None
         if is_url(target) and not settings.upstream:
             _drop_proxy_prefix(document, reader)
-    if credentials.secrets is not None:
-        _redact_prose(document, credentials.secrets)
     paths = document.get("paths") or {}
     if not isinstance(paths, dict) or "$ref" in paths:
         raise TargetError(f"{reader.label}: `paths` must map each path to its operations.")
+    if "openapi" not in document:
+        document = from_swagger(document)
+    if credentials.secrets is not None:
+        _redact_prose(document, credentials.secrets)
     return document, reader
 
 
@@ -76,10 +83,14 @@ def _drop_proxy_prefix(document: dict[str, Any], reader: Reader) -> None:
 
 def _checked(document: Any, label: str) -> dict[str, Any]:
     keys = document if isinstance(document, dict) else {}
-    if "swagger" in keys or "swaggerVersion" in keys:
+    if "openapi" not in keys and ("swagger" in keys or "swaggerVersion" in keys):
+        version = str(keys.get("swagger", keys.get("swaggerVersion"))).strip()
+        if version.partition(".")[0] != "2":
+            raise TargetError(f"{label} is Swagger {version!r}, and gqlmcp reads 2.0. Convert it to that.")
+        return keys
+    if "overlay" in keys and "openapi" not in keys:
         raise TargetError(
-            f"{label} is a Swagger {keys.get('swagger') or keys.get('swaggerVersion')} document, and gqlmcp "
-            "reads OpenAPI 3. Convert it, for example with swagger2openapi."
+            f"{label} is an overlay. Give it with --overlay, beside the document's URL or file."
         )
     if "openapi" not in keys:
         found = f"It has the keys {', '.join(map(repr, list(keys)[:5]))}." if keys else "It has no keys."

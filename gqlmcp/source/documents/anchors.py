@@ -12,6 +12,8 @@ from gqlmcp.catalog.openapi.document import pointer_to
 Json = dict[str, Any]
 Location = tuple[str, ...]
 
+_NAMED_IN_SWAGGER = (("definitions",), ("parameters",), ("responses",))
+
 
 def objects_in(value: Any, location: Location = ()) -> Iterator[tuple[Json, Location]]:
     """Every object with its place, apart from examples and extensions, which are only data."""
@@ -22,8 +24,10 @@ def objects_in(value: Any, location: Location = ()) -> Iterator[tuple[Json, Loca
         if not isinstance(node, dict | list) or id(node) in seen:
             continue
         seen.add(id(node))
-        named = where[-1:] in (("properties",), ("headers",)) or (
-            len(where) == 2 and where[0] == "components"
+        named = (
+            where[-1:] in (("properties",), ("headers",))
+            or (len(where) == 2 and where[0] == "components")
+            or where in _NAMED_IN_SWAGGER
         )
         for key, child in node.items() if isinstance(node, dict) else enumerate(node):
             if named or not re.match(r"examples?$|x-", str(key)):

@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.openapi.document import pointed_at, pointer_to
+from gqlmcp.catalog.openapi.document import as_dict, pointed_at, pointer_to
 from gqlmcp.errors import TargetError
 from gqlmcp.source.documents.anchors import Json, Location, mapping_keys, objects_in, resolve_names
 from gqlmcp.source.documents.parsing import parse
@@ -20,7 +20,6 @@ from gqlmcp.source.documents.reading import Reader, TooLarge
 
 logger = logging.getLogger("gqlmcp")
 MAX_FILES = 10_000
-_SCHEMAS = ("components", "schemas")
 
 
 def bundle(document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
@@ -29,20 +28,19 @@ def bundle(document: Json, reader: Reader, redact: Callable[[str], str]) -> None
         _Bundler(document, reader, redact).run()
 
 
-def _is_inner_schema(location: Location) -> bool:
-    if location[:2] == _SCHEMAS:
-        return len(location) > 3
-    return "schema" in location or "itemSchema" in location
-
-
 class _Bundler:
-    """A schema moves to `components`, under its own name. Anything else replaces its first reference."""
+    """A schema moves to the named ones, under its own name. Anything else replaces its first reference."""
 
     def __init__(self, document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
         self._document = document
+        self._home: Location = ("components", "schemas") if "openapi" in document else ("definitions",)
+        self._defined = set(() if "openapi" in document else as_dict(document.get("definitions")))
+        """Swagger's older generators refer to a definition by its name alone."""
         self._redact = redact
         self._reader = reader
         self._files: dict[str, Any] = {}
+        """What each file holds, or why it cannot be read."""
+        self._logged: set[str] = set()
         self._names: dict[str, str] = {}
         self._placed: dict[str, str] = {}
         self._done: dict[int, Json] = {}
@@ -56,6 +54,8 @@ class _Bundler:
         while queue := self._pending or self._schemas:
             holder, key, base, location = queue.popleft()
             written = holder[key]
+            if written in self._defined:
+                continue
             try:
                 self._follow(holder, key, urljoin(base, written), location)
             except TooLarge:
@@ -64,9 +64,16 @@ class _Bundler:
                 message = f"{self._reader.label}: cannot follow $ref {written!r}: {str(error).rstrip('.')}."
                 if location == ("paths",):
                     raise TargetError(message) from None
-                logger.warning("%s", self._redact(message))
+                if message not in self._logged:
+                    self._logged.add(message)
+                    logger.warning("%s", self._redact(message))
                 if written.startswith("#"):
                     holder[key] = PurePosixPath(urlsplit(base).path).name + written
+
+    def _is_inner_schema(self, location: Location) -> bool:
+        if location[: len(self._home)] == self._home:
+            return len(location) > len(self._home) + 1
+        return "schema" in location or "itemSchema" in location
 
     def _collect(self, value: Any, base: str, location: Location) -> None:
         for node, where in objects_in(value, location):
@@ -74,7 +81,7 @@ class _Bundler:
                 continue
             self._done[id(node)] = node
             if isinstance(node.get("$ref"), str):
-                (self._schemas if _is_inner_schema(where) else self._pending).append(
+                (self._schemas if self._is_inner_schema(where) else self._pending).append(
                     (node, "$ref", base, where)
                 )
             self._schemas.extend((node, key, base, (*where, "schema")) for key in mapping_keys(node, where))
@@ -87,7 +94,7 @@ class _Bundler:
             )
         elif (url := self._as_pointer(url)) in self._placed:
             holder[key] = self._placed[url]
-        elif _is_inner_schema(location):
+        elif self._is_inner_schema(location):
             holder[key] = self._move_schema(url)
         else:
             self._replace(holder, url, location)
@@ -96,18 +103,17 @@ class _Bundler:
         target = self._resolve(url)
         file, fragment = urldefrag(url)
         path = PurePosixPath(unquote(urlsplit(file).path))
-        if not isinstance(self._document.get("components"), dict):
-            self._document["components"] = {}
-        if not isinstance(self._document["components"].get("schemas"), dict):
-            self._document["components"]["schemas"] = {}
-        schemas = self._document["components"]["schemas"]
+        schemas = self._document
+        for step in self._home:
+            schemas[step] = as_dict(schemas.get(step))
+            schemas = schemas[step]
         name = unquote(fragment).rpartition("/")[2] or path.stem
         qualifiers = chain((path.stem,) if fragment else (), reversed(path.parent.parts[1:]), repeat("other"))
         while name in schemas:
             name = f"{next(qualifiers)}_{name}"
         schemas[name] = target
-        self._placed[url] = pointer_to((*_SCHEMAS, name))
-        self._collect(target, file, (*_SCHEMAS, name))
+        self._placed[url] = pointer_to((*self._home, name))
+        self._collect(target, file, (*self._home, name))
         return self._placed[url]
 
     def _replace(self, holder: Json, url: str, location: Location) -> None:
@@ -126,9 +132,13 @@ class _Bundler:
         if file not in self._files:
             if len(self._files) >= MAX_FILES:
                 raise TooLarge(f"{self._reader.label} refers to more than {MAX_FILES:,} files.")
-            self._files[file] = None
-            self._files[file] = parse(self._reader.read(file), PurePosixPath(urlsplit(file).path).name)
+            try:
+                self._files[file] = parse(self._reader.read(file), PurePosixPath(urlsplit(file).path).name)
+            except (TargetError, ValueError) as error:
+                self._files[file] = error
             self._names |= resolve_names(self._files[file], file)
+        if isinstance(self._files[file], Exception):
+            raise self._files[file].with_traceback(None)
         return file + self._names[url] if url in self._names and url != file else url
 
     def _resolve(self, url: str) -> Any:

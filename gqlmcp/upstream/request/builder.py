@@ -151,7 +151,7 @@ class RequestBuilder:
         if name in _TRANSPORT_HEADERS or name == b"host":
             return
         lines = value if self._repeat_headers and isinstance(value, list) else [value]
-        texts = [styles.expand("", line, "simple", parameter.explode, str) for line in lines]
+        texts = [styles.expand("", line, parameter.style, parameter.explode, str) for line in lines]
         request.set_headers([(name, header_value(text)) for text in texts])
 
 

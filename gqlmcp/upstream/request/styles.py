@@ -12,7 +12,7 @@ from gqlmcp.upstream.request.nesting import filled, spread
 Escape = Callable[[str], str]
 
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]*").fullmatch
-_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|"}
+_DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 _LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
 has_control_character = re.compile(rb"[\x00-\x08\x0a-\x1f\x7f]").search
 
@@ -53,7 +53,9 @@ def content_text(value: Any, media_type: str | None) -> str:
 
 
 def expand(name: str, value: Any, style: str, explode: bool, encode: Escape) -> str:
-    """A value in the style `simple`, `label` or `matrix`."""
+    """A value in the style `simple`, `label` or `matrix`, or in a delimited one."""
+    if style in _DELIMITERS and isinstance(value, (list, dict)):
+        return _delimited(_flat(value), _DELIMITERS[style], encode)
     if style == "matrix":
         entries = pairs(name, value, "form", explode, encode)
         return "".join(f";{key}={text}" if text else f";{key}" for key, text in entries)

@@ -9,7 +9,7 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.media import OCTETS
 from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Ref, Scalar, Shape
-from gqlmcp.errors import USE_RAW, CallError, Code
+from gqlmcp.errors import USE_OVERLAY, USE_RAW, CallError, Code
 from gqlmcp.upstream.failures import bounded, shown_body
 from gqlmcp.upstream.messages import Reply
 from gqlmcp.upstream.request.empty_values import Objects
@@ -147,7 +147,7 @@ def _check_shape(response: ResponseReader, body: bytes, shape: Shape, catalog: C
 
 
 def _undeclared(response: ResponseReader, problem: str, body: Any) -> CallError:
-    message = f"{response.operation.label} answered {response.status}, but {problem}. {USE_RAW}"
+    message = f"{response.operation.label} answered {response.status}, but {problem}. {USE_RAW} {USE_OVERLAY}"
     return CallError(Code.BAD_RESPONSE, message, http_status=response.status, body=body)
 
 
