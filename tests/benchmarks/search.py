@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import gc
 import json
+import re
 import time
 from statistics import mean, median
 
@@ -73,6 +74,16 @@ def search_alone(document, tasks):
     return [f"{len(api.routes):,}", f"{took[0]:.0f}", f"{median(took[1:]):.1f}", f"{max(took[1:]):.1f}"]
 
 
+def example_fit(document, tasks):
+    """Of the tasks that have patterns, how many get an example that matches them all."""
+    from tests.discovery.apis import discover
+
+    _, discovery = discover(document)
+    examples = [(task, discovery.search(task.text).splitlines()[-1]) for task in tasks if task.patterns]
+    fitting = [all(re.search(pattern, example) for pattern in task.patterns) for task, example in examples]
+    return f"{sum(fitting)} of {len(fitting)}"
+
+
 def copied(document, times):
     paths = {f"/copy{n}{path}": item for n in range(times) for path, item in document["paths"].items()}
     return {**document, "paths": paths}
@@ -85,9 +96,11 @@ async def compare(names, show_misses, with_peers):
     from tests.benchmarks.search_contenders import FastMcp, FastMcpWide, Gqlmcp, Neo
     from tests.benchmarks.search_sets import load
 
-    rows, alone, lists = [], [], []
+    rows, alone, lists, fits = [], [], [], []
     for name, document, tasks in load(names):
         alone.append([name, *search_alone(document, tasks)])
+        if any(task.patterns for task in tasks):
+            fits.append([name, example_fit(document, tasks)])
         if name == "github":
             alone.append(["github, 8 copies", *search_alone(copied(document, 8), tasks)])
         async with Client(Gqlmcp(document, "simple").server) as client:
@@ -102,13 +115,14 @@ async def compare(names, show_misses, with_peers):
                     print(f"{task.text}: {', '.join(missed)}")
     header = ["API (tasks)", "Search", "Tool list, bytes", "Tuned", "Held out", "All", "Calls", "Bytes", "ms"]
     table("Needed operations named / tasks with all of them named", header, rows)
+    table("Examples that fit their task", ["API", "Tasks"], fits)
     table("Search alone, ms of CPU", ["API", "Operations", "Index", "Median", "Slowest"], alone)
     table("The tool list in simple mode", ["API", "Bytes"], lists)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("apis", nargs="*", help="spotify, github, prefect, twitter or asana; all by default")
+    parser.add_argument("apis", nargs="*", help="such as spotify, github or prefect; all by default")
     parser.add_argument("--misses", action="store_true", help="print the operations that gqlmcp missed")
     parser.add_argument("--no-peers", action="store_true", help="measure gqlmcp alone, which is quick")
     arguments = parser.parse_args()

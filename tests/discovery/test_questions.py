@@ -106,6 +106,10 @@ async def test_what_is_ranked_may_be_a_group(invoices):
         ("units sold by product in invoices", "lines @flatten { product { id name } sum: quantity @sum }"),
         ("each country's largest order", '@slice(limit: 1, per: "customer.address.country")'),
         ("customers with more than ten orders", '@where(expr: "len(orders) > 10")'),
+        ("customers with no orders", '@where(expr: "len(orders) == 0")'),
+        ("orders that are late or over 500", """@where(expr: "status == 'late' or total > 500")"""),
+        ("late or cancelled orders", '@where(field: "status", in: ["late", "cancelled"])'),
+        ("orders over 100 and under 200", '@where(field: "total", gt: 100) @where(field: "total", lt: 200)'),
         ("the 3 newest customers", '@sort(by: "joined", desc: true) @slice(limit: 3)'),
         ("cheapest products", '@sort(by: "price") @slice(limit: 5)'),
         ('customers named "Alpine Club"', '@where(field: "name", eq: "Alpine Club")'),
@@ -135,8 +139,8 @@ async def test_a_change_to_many_rows_is_shown_as_steps(invoices):
 
 
 async def test_a_thing_that_is_known_by_name_is_looked_up_first():
-    (write,) = await previewed('Rename the customer called "Alpine Club"')
-    assert (write["method"], write["path"]) == ("PATCH", "/customers/1")
+    (write,) = await previewed('Rename the customer called "Alpine Club" to Peak Club')
+    assert write == {"method": "PATCH", "path": "/customers/1", "body": {"name": "Peak Club"}}
 
 
 @pytest.mark.parametrize(
@@ -148,10 +152,15 @@ async def test_a_thing_that_is_known_by_name_is_looked_up_first():
         "Mark all overdue invoices as void unless the customer is in France",
         "Mark overdue invoices as void, except number 12",
         "cancel all late orders of Ann",
+        "cancel all orders shipped to France",
+        "cancel all orders from yesterday or last week",
+        "cancel those orders",
+        "Archive all overdue invoices",
+        'Rename the customer called "Alpine Club"',
         "cancel all orders that are late or over 500",
     ],
 )
-async def test_a_condition_that_was_not_understood_selects_no_row(task):
+async def test_steps_that_hold_less_or_more_than_the_task_select_no_row(task):
     assert await previewed(task) == []
 
 
@@ -189,6 +198,15 @@ def test_a_question_that_only_writes_match_gets_no_example():
 @pytest.mark.parametrize("task", ["Delete the longest run", "Is there a way to delete a run?"])
 def test_an_order_is_not_taken_for_a_question(task):
     assert operations_in(discover(JOBS)[1].search(task))[0] == "runs.delete_run"
+
+
+def test_a_name_that_starts_with_its_path_gives_no_verb():
+    machines = document(
+        route("GET /virtual/machines", "virtual_machines_list", "vm", many(record(id=STRING, cpus=NUMBER))),
+        route("POST /virtual/machines", "virtual_machines_create", "vm", body=record(cpus=NUMBER)),
+    )
+    answer = discover(machines)[1].search("Virtual machines with more than 8 cpus")
+    assert answer.startswith("type VmQuery") and '@where(field: "cpus", gt: 8)' in answer
 
 
 def test_a_status_in_plain_text_is_compared_in_any_case():
@@ -268,7 +286,7 @@ PIECES = [
     *('named "a\\b"', "'é'", "tagged x"),
     *"""total average top five 10 0 largest latest longest cheapest most by per each all not month invoices
     orders customers products lines amount quantity status country city customer product name newsletter paid
-    late void cancel mark as rename units categories , and""".split(),  # noqa: SIM905
+    late void cancel mark as rename units categories , and or without to""".split(),  # noqa: SIM905
 ]
 FEW_CALLS = Bridge(demo, allow_mutation=True, max_calls=3)
 

@@ -1,5 +1,6 @@
 """The values that a query can reach from a row, and which of them a task's words mean."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ _KINDS: dict[str, Kind] = {
     "UUID": "id",
     "JSON": "json",
 }
+_TIME_NAME = re.compile(r"(?:_at|[a-z]At|^created|^updated|^timestamp|^date)$")
 _MOST_COLUMNS = 400
 _DEEPEST = 3
 _SHORTEST_PREFIX = 4
@@ -101,6 +103,8 @@ def _kind(name: str, type_: GraphQLNamedType) -> Kind:
         return "object"
     if isinstance(type_, GraphQLEnumType):
         return "enum"
+    if type_.name == "String" and _TIME_NAME.search(name):
+        return "time"
     ending = name_terms(name)[-1:]
     return "id" if not OPAQUE.isdisjoint(ending) and type_.name != "JSON" else _KINDS.get(type_.name, "text")
 

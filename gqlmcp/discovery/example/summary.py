@@ -113,6 +113,8 @@ class Summariser:
         self._summary.fit += self._names_rows(question.head if question.ranks_head else question.measure)
         if rank.scale == "time":
             value = self._time(asked) or _selected(next(iter(self._of_kind("time")), None))
+            # Seconds since 1970 sort as well.
+            value = value or _selected(usual(self._of_kind("number"), ("creat", "timestamp")))
         else:
             value = self._value(asked, flat=True) or (
                 self._other_value(asked) if rank.scale == "size" else None

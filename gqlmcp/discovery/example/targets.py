@@ -9,7 +9,7 @@ from graphql import get_named_type
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.discovery.example.columns import Column
 from gqlmcp.discovery.example.filters import Filters
-from gqlmcp.discovery.search.profile import subject_of
+from gqlmcp.discovery.search.profile import Thing, subject_of
 from gqlmcp.discovery.search.question import Question, read_question
 from gqlmcp.discovery.search.vocabulary import VERBS
 from gqlmcp.discovery.search.words import MINE, name_terms, terms, words
@@ -20,7 +20,10 @@ _DATES = {"lt": "2000-01-01", "gte": "2100-01-01"}
 """A made-up date must select no row for a write."""
 _NEW_VALUE = re.compile(r"\b(?:as|to|into)\b", re.IGNORECASE)
 _FILLERS = frozenset({*VERBS, "all", "everi", "onc", "bulk", "status", "state", "now", "still", "current"})
-_NARROWS = re.compile(r"\b(?:or|but|if|unless|only|before|after|between|until|no|without|except)\b")
+_ALIKE = {name: kinds for kinds in (("String", "ID", "UUID"), ("Int", "BigInt")) for name in kinds}
+_NARROWS = re.compile(
+    r"\b(?:or|but|if|unless|before|after|between|until|no|nor|without|these|those|their|his|her|some|such)\b"
+)
 """Words of grammar that change which rows are meant, in ways that the filters do not follow."""
 
 
@@ -31,36 +34,31 @@ class Picked:
     key: Column
     filters: Filters
     many: bool
+    new_value: str
+    """What follows "as" or "to"."""
+    understood: bool
+    """The filters hold every condition of the task."""
 
 
 def pick_rows(write: TreeEntry, lister: TreeEntry, columns: Sequence[Column], task: str) -> Picked | None:
-    subject, found = subject_of(lister.operation), _key_of(write, columns)
+    subject, found = subject_of(lister.operation), _key_of(write, subject_of(lister.operation), columns)
     # In "mark the late orders as cancelled", the verb and the end are the change. The rest picks the rows.
-    picking, *change = _NEW_VALUE.split(task, maxsplit=1)
+    picking, new_value, *_ = (*_NEW_VALUE.split(task, maxsplit=1), "")
     question = read_question(picking)
     question = replace(question, text=question.text.partition(" ")[2], by=())
-    plural = question.plural
-    many = plural in subject[-1:] or (question.every and plural is None)
-    if found is None or not set(subject[-1:]) & set(terms(question.text)) or (plural and not many):
+    many = question.plural in subject[-1:] or (question.every and question.plural is None)
+    if found is None or set(subject[-1:]).isdisjoint(terms(question.text)) or (question.plural and not many):
         return None
-    filters = Filters(question if many else Question(name=question.name), lister.field, columns, subject)
-    filters.add_time(_DATES)
-    unread = set(terms(question.text)) - {
-        *name_terms(write.operation.name),
-        *subject,
-        *_FILLERS,
-        *filters.used,
-    }
-    if not many and not _is_named(found[1], question, unread - {MINE}):
+    filters = Filters(
+        question if many else Question(name=question.name), lister.field, columns, subject, _DATES
+    )
+    known = {*name_terms(write.operation.name), *subject, *_FILLERS, *filters.used}
+    unread = set(terms(question.text)) - known
+    if not many and not (filters.label and _is_named(found[1], question, unread - {MINE})):
         return None
-    more_follows = any(len(terms(part)) > 2 for part in change)
-    doubtful = (unread or more_follows or _NARROWS.search(question.text)) if many else not question.name
-    # A condition that was not understood must not widen the write, so one is added that no row meets.
-    if (doubtful or not filters.complete) and not filters.add_name():
-        if not many:
-            return None
-        filters.add_nothing(found[1])
-    return Picked(*found, filters, many)
+    vague = unread or _NARROWS.search(question.text) or not (filters or question.every)
+    understood = filters.complete and question.whole and bool(not vague if many else question.name)
+    return Picked(*found, filters, many, new_value.strip(" .\"'"), understood)
 
 
 def _is_named(key: Column, question: Question, unread: set[str]) -> bool:
@@ -69,7 +67,7 @@ def _is_named(key: Column, question: Question, unread: set[str]) -> bool:
     return key.kind == "id" and bool(unread or question.name) and not gives_id
 
 
-def _key_of(write: TreeEntry, columns: Sequence[Column]) -> tuple[str, Column] | None:
+def _key_of(write: TreeEntry, subject: Thing, columns: Sequence[Column]) -> tuple[str, Column] | None:
     """The argument for the last value in the write's path, and the field of a row that is named like it."""
     route, variables = binding_of(write.field), PATH_VARIABLE.findall(write.operation.path)
     assert isinstance(route, Route)
@@ -77,7 +75,11 @@ def _key_of(write: TreeEntry, columns: Sequence[Column]) -> tuple[str, Column] |
     argument = next((name for name, slot in route.slots.items() if slot in slots), None)
     if argument is None or not (wanted := name_terms(argument)):
         return None
-    type_ = get_named_type(write.field.args[argument].type)
-    leaves = [one for one in columns if one.plain and len(one.path) == 1 and one.type is type_]
-    column = next((one for ending in (wanted, wanted[-1:]) for one in leaves if one.terms == ending), None)
+    kinds = _ALIKE.get(get_named_type(write.field.args[argument].type).name, ())
+    leaves = {
+        one.terms: one for one in columns if one.plain and len(one.path) == 1 and one.type.name in kinds
+    }
+    # `/invoices/{invoice}` takes an id, unless the rows have a name, which it may take as well.
+    by_noun = [("id",)] if wanted == subject[-len(wanted) :] and ("name",) not in leaves else []
+    column = next((leaves[ending] for ending in (wanted, wanted[-1:], *by_noun) if ending in leaves), None)
     return (argument, column) if column else None

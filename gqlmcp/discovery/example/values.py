@@ -1,22 +1,32 @@
 """Made-up arguments that are valid, and harmless if an example is run unchanged."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from graphql import GraphQLEnumType, GraphQLInputObjectType, GraphQLInputType, GraphQLList, GraphQLNonNull
+from graphql import (
+    GraphQLEnumType,
+    GraphQLInputObjectType,
+    GraphQLInputType,
+    GraphQLList,
+    GraphQLNonNull,
+    get_named_type,
+)
 
 from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.discovery.lists import paging_of
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_list, is_required, sketch
+from gqlmcp.discovery.render.text import head
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS
-from gqlmcp.discovery.search.words import name_terms
+from gqlmcp.discovery.search.words import name_terms, terms
 from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.inputs import FILE_INPUT
 from gqlmcp.schema.notes import mentions
 from gqlmcp.schema.printing import Input
 
 _PAGE_SIZE = 50
+_LONGEST_TEXT = 200
 _DEEPEST_LIST = 3
 _PLACEHOLDERS = {
     "Boolean": "true",
@@ -30,7 +40,9 @@ _NUMBERS = ("Int", "BigInt", "Float", "Decimal")
 
 
 class Values:
-    def __init__(self, entry: TreeEntry, interest: Interest) -> None:
+    def __init__(self, entry: TreeEntry, interest: Interest, new_value: str = "") -> None:
+        """`new_value` is the text that the task gives for a field which it names."""
+        self._new_value = new_value
         self._entry = entry
         # In "set the runs to failed", "runs" is not the state RUNNING.
         self._interest = replace(interest, wanted=interest.wanted.difference(_nouns(entry)))
@@ -40,11 +52,16 @@ class Values:
         self._first_page = _first_page(entry)
         self.names_a_page = False
         """A paging argument is required, so the list needs `@all`. It is known once `call` has run."""
+        self.invents = False
+        """The body holds a value that the task did not give."""
+        self.used: set[str] = set()
+        """The terms of the task that became a value."""
 
     def call(self, given: Mapping[str, str]) -> str:
-        """The field with its required arguments and those given. A write shows its body, required or not."""
+        """The field with its required arguments and those given. A write shows an optional body too."""
         operation, arguments = self._entry.operation, self._entry.field.args
-        with_body = operation.body is not None and self.writes
+        is_action = bool(given) and not operation.path.rstrip("/").endswith("}")
+        with_body = operation.body is not None and self.writes and not is_action
         values = [
             f"{name}: {given[name]}" if name in given else self._values(arguments, [name], 0)
             for name, value in arguments.items()
@@ -75,9 +92,13 @@ class Values:
             # Only through a list can a type require itself.
             return "[]" if depth >= _DEEPEST_LIST else f"[{self._value(name, type_.of_type, depth + 1)}]"
         if isinstance(type_, GraphQLEnumType):
-            return str(max(type_.values, key=self._interest.asks_for))
+            value = str(max(type_.values, key=self._interest.asks_for))
+            return self._taken(value, value, self._interest.asks_for(value), depth)
         if isinstance(type_, GraphQLInputObjectType):
             return f"{{{self._values(type_.fields, self._fields_to_give(type_, depth), depth + 1)}}}"
+        if type_.name == "String" and depth and self._new_value and self._interest.asks_for(name):
+            return self._taken(literal(self._new_value), self._new_value, True, depth)
+        self.invents |= depth > 0
         self.names_a_page |= name in self._first_page
         if type_.name in _NUMBERS and name in self._first_page:
             return str(self._first_page[name])
@@ -86,12 +107,23 @@ class Values:
             return "0" if self.writes and (not depth or not IDENTIFIERS.isdisjoint(name_terms(name))) else "1"
         return _PLACEHOLDERS.get(type_.name, f'"<{name}>"')
 
+    def _is_asked(self, value: Input) -> bool:
+        enum = get_named_type(value.type)
+        return isinstance(enum, GraphQLEnumType) and any(map(self._interest.asks_for, enum.values))
+
+    def _taken(self, text: str, said: str, asked: bool, depth: int) -> str:
+        self.used.update(terms(said) if asked else ())
+        self.invents |= depth > 0 and not asked
+        return text
+
     def _fields_to_give(self, type_: GraphQLInputObjectType, depth: int) -> list[str]:
         if type_ is FILE_INPUT:
             return ["filename", "text"]
         required = [name for name, value in type_.fields.items() if is_required(value)]
-        if required or depth or not self.writes:
+        if depth or not self.writes:
             return required
+        if required:
+            return [name for name, value in type_.fields.items() if name in required or self._is_asked(value)]
         # A write with an empty body would show nothing.
         plain = [
             m for m in self._outlines.of(type_).members if not isinstance(m.type, GraphQLInputObjectType)
@@ -103,6 +135,11 @@ class Values:
             default=None,
         )
         return [best.name] if best else []
+
+
+def literal(text: str) -> str:
+    """A task's own words as a GraphQL string."""
+    return json.dumps(head(text, _LONGEST_TEXT), ensure_ascii=False)
 
 
 def _nouns(entry: TreeEntry) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from gqlmcp.discovery.example.columns import Column, columns_of
 from gqlmcp.discovery.example.filters import Filters
 from gqlmcp.discovery.example.selection import FieldPicker, braced, written
 from gqlmcp.discovery.example.summary import Selected, Summariser, Summary
-from gqlmcp.discovery.example.targets import pick_rows
+from gqlmcp.discovery.example.targets import Picked, pick_rows
 from gqlmcp.discovery.example.values import Values
 from gqlmcp.discovery.lists import Path, Place, paging_of, place_of, rows_keys, total_of
 from gqlmcp.discovery.render.member_scores import Interest
@@ -19,7 +19,7 @@ from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
 from gqlmcp.discovery.search.question import Question
 from gqlmcp.discovery.search.vocabulary import COUNT
-from gqlmcp.discovery.search.words import name_terms
+from gqlmcp.discovery.search.words import name_terms, terms
 from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.scalars import JSON
 
@@ -27,6 +27,8 @@ _DEEPEST_SELECTION = 3
 _FIELDS_BESIDE = 2
 """How many fields say what a row is, beside those that a question needs."""
 _MOST_WRITES = 20
+_IMPLIED_FIELDS = {"mark": ("status", "state"), "rename": ("name", "titl")}
+_LONGEST_VALUE = 2
 _DATES = {"lt": "2025-01-01", "gte": "2025-01-01"}
 
 
@@ -72,22 +74,23 @@ class Examples:
         picked = pick_rows(write, lister, self._columns_of(rows.type), task) if rows else None
         if rows is None or picked is None:
             return None
-        filters, variable = picked.filters, f"${picked.argument}"
+        filters, (change, as_asked) = picked.filters, _change(write, picked, interest, task)
+        if not (picked.understood and as_asked):
+            # Run unchanged, an example does what the task says or nothing.
+            filters.match_nothing(picked.key)
         export = [f'{picked.key.dotted} @export(as: "{picked.argument}")']
         read = self._list_field(lister, rows, interest, filters, filters.directives, export)
-        interest = replace(interest, wanted=interest.wanted - filters.used)
-        each = f" @each(in: {variable}, max: {_MOST_WRITES})" if picked.many else ""
-        parts = FieldPicker(interest).parts(get_named_type(write.field.type), 1, _FIELDS_BESIDE)
-        change = Values(write, interest).call({picked.argument: variable}) + each + braced(parts)
         text = f"mutation {{ _query {{ {_in_groups(lister, read)} }} {_in_groups(write, change)} }}"
         return Example(write, text, 0, _paths(rows, filters.columns), lister) if self._fits(text) else None
 
     def _of_list(self, entry: TreeEntry, rows: Place, interest: Interest, question: Question) -> Example:
         columns, subject = self._columns_of(rows.type), subject_of(entry.operation)
-        filters = Filters(question, entry.field, columns, subject)
-        filters.add_time(_DATES)
+        filters = Filters(question, entry.field, columns, subject, _DATES)
         summary = Summary()
         if is_composite_type(rows.type) or (rows.type is JSON and question.aggregate == "count"):
+            # A list whose length is compared cannot also be flattened.
+            counted = [one.column.path[0] for one in filters.conditions if one.function == "len"]
+            columns = [column for column in columns if column.path[0] not in counted]
             summary = Summariser(question, columns, subject, filters.used).summary()
         parts = self._row_parts(entry, rows, interest, summary, filters)
         directives = [*filters.directives, *summary.directives]
@@ -105,7 +108,7 @@ class Examples:
     ) -> list[str]:
         if summary.grouped:
             return written(summary.selected)
-        needed = written([*summary.selected, *(Selected(column.path) for column in filters.columns)])
+        needed = written([*summary.selected, *(Selected(one.path) for one in filters.columns if one.plain)])
         depth = self._depth(entry) - len(rows.path)
         chosen = FieldPicker(interest).parts(rows.type, *((1, _FIELDS_BESIDE) if needed else (depth,)))
         return list(dict.fromkeys((*chosen, *needed)))
@@ -140,6 +143,20 @@ class Examples:
         if row not in self._columns:
             self._columns[row] = columns_of(row)
         return self._columns[row]
+
+
+def _change(write: TreeEntry, picked: Picked, interest: Interest, task: str) -> tuple[str, bool]:
+    """The write's field, and whether its values are all those of the task and no others."""
+    implied = _IMPLIED_FIELDS.get(task.partition(" ")[0].lower(), ())
+    wanted = (interest.wanted - picked.filters.used).union(implied)
+    # More than a word or two is likely a further condition, which no field should be set to.
+    short = len(picked.new_value.split()) <= _LONGEST_VALUE
+    values = Values(write, replace(interest, wanted=wanted), picked.new_value if short else "")
+    variable = f"${picked.argument}"
+    each = f" @each(in: {variable}, max: {_MOST_WRITES})" if picked.many else ""
+    parts = FieldPicker(interest).parts(get_named_type(write.field.type), 1, _FIELDS_BESIDE)
+    text = values.call({picked.argument: variable}) + each + braced(parts)
+    return text, not values.invents and values.used.issuperset(terms(picked.new_value))
 
 
 def _document(entry: TreeEntry, field: str) -> str:

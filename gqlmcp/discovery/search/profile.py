@@ -211,6 +211,9 @@ def _collection(segments: tuple[str, ...]) -> tuple[str, ...]:
 def _verbs(operation: Operation, segments: tuple[str, ...]) -> frozenset[str]:
     """The first words of its summary, or else of its name, and the end of a path such as `/player/play`."""
     first, *rest = (*words(operation.summary or operation.name), "")
+    if words(operation.name) == [first, *rest[:-1]] and first in words(" ".join(segments[:-1])):
+        # As in `dcim_devices_create`, which starts with its path and ends with its verb.
+        first, rest = words(operation.name)[-1], []
     verbs = name_terms(" ".join((first, *rest[:2])) if rest[:1] == ["or"] or first == "bulk" else first)
     ending = segments[-1] if segments and operation.writes and not segments[-1].endswith("s") else ""
     return frozenset((*verbs, *name_terms(ending)))

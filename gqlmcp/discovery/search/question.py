@@ -22,11 +22,11 @@ _SCALES: dict[Scale, tuple[str, str]] = {
     # The words for the low end, then those for the high end.
     "size": (
         "bottom least fewest lowest smallest lightest min minimum",
-        "top most highest largest biggest greatest best busiest heaviest max maximum",
+        "top most highest largest biggest greatest best busiest heaviest tallest widest max maximum",
     ),
     "price": ("cheapest", "priciest costliest dearest"),
     "duration": ("shortest fastest quickest", "longest slowest"),
-    "time": ("oldest earliest first", "latest newest recent recently last"),
+    "time": ("oldest earliest first", "latest newest youngest recent recently last"),
 }
 _SUPERLATIVES = {
     word: (scale, bool(high))
@@ -49,6 +49,7 @@ _EVERY_PERIOD = {"hourly": "hour", "daily": "day", "monthly": "month", "yearly":
 _BOUND = re.compile(
     r"\b(?:(?P<gt>over|above|(?:more|greater|longer|larger|higher) than)|(?P<gte>at least)|(?P<lte>at most)"
     rf"|(?P<lt>under|below|(?:less|fewer|shorter|smaller|lower) than)) \W?(?P<number>{_NUMBER})\b(?! {_UNIT})"
+    r"|\b(?P<eq>(?:with|has|have) no|without(?: any)?)\b"
 )
 _TIME = re.compile(
     rf"\b(?:(?P<lt>(?:older than|before)(?: \w+ {_UNIT})?)|(?:in|during) (?P<year>(?:19|20)[0-9]{{2}})"
@@ -60,6 +61,7 @@ _NAME = re.compile(
 _EVERY = re.compile(r"\b(?:all|every|each)\b")
 _LEADING = frozenset({"the", "a", "an", "of", "their", "its", "our", "my", "all", "total", "number"})
 _TOP = 5
+_MOST_BOUNDS = 3
 GRAMMAR = frozenset(terms(" ".join((*_SUPERLATIVES, *_NUMBERS, "total sum average mean per"))))
 """The terms that say what to do with rows, and so little about which operation has them."""
 
@@ -73,7 +75,7 @@ class Rank:
 
 @dataclass(frozen=True, slots=True)
 class Bound:
-    condition: str
+    test: str
     """An argument of `@where`, such as `gt`."""
     number: str
     around: Terms
@@ -83,7 +85,7 @@ class Bound:
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str = ""
-    """In lower case, without the parts that `name`, `bound` and `time` hold."""
+    """In lower case, without the parts that `name`, `bounds` and `time` hold."""
     aggregate: str | None = None
     """The directive: `count`, `sum` or `avg`."""
     rank: Rank | None = None
@@ -95,12 +97,14 @@ class Question:
     per: bool = False
     """`by` came after "per" or "each", so it cannot be what to rank by."""
     name: str | None = None
-    bound: Bound | None = None
+    bounds: tuple[Bound, ...] = ()
     time: str | None = None
     """`lt` or `gte` for a vague time such as "last week", else a year."""
     before_time: Terms = ()
     """The word that may say which time is meant, as in "paid in 2024"."""
     every: bool = False
+    whole: bool = True
+    """False where it has more names, times or bounds than are held here."""
 
     @property
     def plural(self) -> str | None:
@@ -114,14 +118,13 @@ class Question:
 
     @property
     def summarises(self) -> bool:
-        return bool(self.aggregate or self.rank or self.by or self.bound)
+        return bool(self.aggregate or self.rank or self.by or self.bounds)
 
 
 def read_question(task: str) -> Question:
     name = _NAME.search(task)
     text = re.sub(r"(?<=[0-9]),(?=[0-9]{3})", "", " ".join(_NAME.sub(" ", task).lower().split()))
-    bound, time = _BOUND.search(text), _TIME.search(text)
-    around = (*terms(text[: bound.start()])[-1:], *_phrase(text[bound.end() :])) if bound else ()
+    bounds, time = tuple(map(_bound, _BOUND.finditer(text))), _TIME.search(text)
     before_time = tuple(terms(text[: time.start()])[-1:]) if time else ()
     text = _TIME.sub(",", _BOUND.sub(",", text))
     aggregate = next(
@@ -141,9 +144,11 @@ def read_question(task: str) -> Question:
         by=_phrase(text[by.end() :]) if by else (period,) if period else (),
         per=bool(by and by["word"] != "by"),
         name=name and (name[1] or name[2]),
-        bound=bound and _bound(bound, around),
+        bounds=bounds[:_MOST_BOUNDS],
         time=time and (time["year"] or ("lt" if time["lt"] else "gte")),
         before_time=before_time,
+        whole=len(bounds) <= _MOST_BOUNDS
+        and all(len(one.findall(task.lower())) < 2 for one in (_NAME, _TIME)),
         every=bool(_EVERY.search(text)),
     )
 
@@ -180,9 +185,10 @@ def _rank(text: str, superlative: re.Match[str] | None) -> Rank:
     return Rank(scale, descending, limit if 0 < limit <= 1_000 else _TOP if plural else 1)
 
 
-def _bound(found: re.Match[str], around: Terms) -> Bound:
-    condition = next(name for name in ("gt", "gte", "lt", "lte") if found[name])
-    return Bound(condition, str(_number(found["number"])), around)
+def _bound(found: re.Match[str]) -> Bound:
+    test = next(name for name in ("gt", "gte", "lt", "lte", "eq") if found[name])
+    around = (*terms(found.string[: found.start()])[-1:], *_phrase(found.string[found.end() :]))
+    return Bound(test, str(_number(found["number"] or "0")), around)
 
 
 def _number(text: str) -> Decimal:

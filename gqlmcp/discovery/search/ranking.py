@@ -85,6 +85,9 @@ class Ranker:
         writes = [
             number for number in best if task.changes and carries_out(self._profiles[number], task.steps[0])
         ]
+        # A PUT would overwrite the fields that the task does not name.
+        if "PATCH" in (self._profiles[number].operation.method for number in writes):
+            writes = [number for number in writes if self._profiles[number].operation.method != "PUT"]
         listers = [(number, lister) for number in writes for lister in self._suppliers.listers(number)]
         return Ranking(found, terms, task, reads, listers)
 

@@ -29,6 +29,7 @@ _SUMMARISING = frozenset({"sum", "total", "average", "rank", "sort", "group", "c
 _DETERMINERS = frozenset(
     {"the", "a", "an", "my", "our", "all", "this", "that", "it", "them", "up", "down", "off", "on"}
 )
+_DESCRIBED = re.compile(r"^\W*(?:\w+ (?:or )?)??\w{3,}ed (?:\w+ )?\w+s\W*$", re.IGNORECASE)
 _NAMED = re.compile(r"""(?<=\w) (?:named|called|titled) (?:"[^"]*"|'[^']*'|\w[\w-]*)""")
 _NAME = re.compile(r"""(?<=[a-z] )[A-Z][a-z]|(?<!\w)["'“‘@]\w""")  # noqa: RUF001
 
@@ -94,11 +95,15 @@ def _compounds(clause: str, known: Container[str]) -> list[str]:
     ]
 
 
-def _asks_for_a_summary(clause: str, first: str, second: str, intents: set[str], is_action: bool) -> bool:
-    """True of "five longest runs" and "star count by repo", but not of "merge the latest request"."""
+def _asks_for_rows(clause: str, first: str, second: str, intents: set[str], is_action: bool) -> bool:
+    """True of "five longest runs", "paused jobs" and "star count by repo", but not of "merge the latest request"."""
     question = read_question(clause)
+    if not intents and not is_action and second not in _DETERMINERS and _DESCRIBED.search(clause):
+        return True
     if intents or not question.summarises:
         return intents == _READ and question.summarises and second != "rid"
+    if not (question.plural or question.aggregate or question.rank or question.by):
+        return False  # A mere "under 200" goes on with the step before it.
     if second in _DETERMINERS:
         return first in _SUMMARISING and not is_action
     return not is_action or bool(question.aggregate or question.per)
@@ -116,7 +121,7 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskSt
     if _QUESTION.fullmatch(first) or (second == "me" and "read" in intents):
         found = (*terms(_HOW_MANY.sub(COUNT, clause.replace(" me ", " ", 1))), *compounds)
         return TaskStep(found, "", _READ, asks=second != "me" or read_question(clause).summarises)
-    if _asks_for_a_summary(clause, first, second, intents, verb in actions):
+    if _asks_for_rows(clause, first, second, intents, verb in actions):
         return TaskStep(found, "", _READ, asks=True)
     # An order is a verb in its plain form: "follow", not "followers".
     plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))

@@ -50,7 +50,7 @@ ORDERING = frozenset({"sort", "order", "orderbi", "sortbi", "direct", "dir"})
 """What the name of a parameter that orders a list is made of."""
 MONEY = ("amount", "total", "price", "cost", "revenu", "valu", "balanc")
 DURATIONS = ("durat", "elaps", "runtim", "latenc", "time", "second", "minut", "ms", "length")
-SIZES = (*MONEY, "size", "byte", "quantiti", "qti", "count", "score")
+SIZES = (*MONEY, "size", "byte", "quantiti", "qti", "count", "score", "height")
 STARTS = ("start", "begin", "creat", "open", "issu", "place", "timestamp", "date")
 ENDS = ("end", "finish", "complet", "stop", "close", "resolv", "paid", "updat")
 """These five hold what fields of a kind are called, the likeliest first."""
