@@ -147,7 +147,7 @@ def _echo(text: str) -> str:
 
 
 def _obstacles(entry: TreeEntry) -> tuple[bool, ...]:
-    """What keeps a read from being a good first query, worst first."""
+    """A sort key for reads: the one with the fewest and mildest of these makes the best first query."""
     operation, field = entry.operation, entry.field
     return (
         any(map(is_required, field.args.values())),

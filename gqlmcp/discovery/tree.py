@@ -16,7 +16,7 @@ from gqlmcp.discovery.search.words import name_terms, terms, words
 from gqlmcp.schema import Api
 from gqlmcp.schema.bindings import Group, Route, binding_of
 
-Step = tuple[str, str, str]
+GroupField = tuple[str, str, str]
 """On the way down to an operation: a group type, its field, and that field's type."""
 
 _LONGEST_BRIEF = 72
@@ -29,7 +29,7 @@ class TreeEntry:
     field: GraphQLField
     holder: str
     """The name of the group type that has the field."""
-    steps: tuple[Step, ...]
+    steps: tuple[GroupField, ...]
 
     @cached_property
     def brief(self) -> str:
@@ -87,7 +87,7 @@ class Tree:
         return [found for found in self._loose.get(_loosely(name), []) if isinstance(found, Domain)]
 
     def name_of(self, found: Named) -> str:
-        """A name for which `find` gives this alone."""
+        """A name that `find` resolves to this and nothing else."""
         if isinstance(found, GraphQLDirective):
             return f"@{found.name}"
         if isinstance(found, TreeEntry):
@@ -98,7 +98,7 @@ class Tree:
         return found.name if self._exact[found.name] == [found] else f"type {found.name}"
 
     def names_like(self, name: str) -> list[str]:
-        """Few enough to compare one by one: those that begin or end as it does."""
+        """Candidates for "did you mean": a few hundred names that begin or end as this one does."""
         start, end = name[:2].lower(), name[-2:].lower()
         fields = (entry.operation.name for entry in self.entries)
         known = (*self.domains, *fields, *self._api.schema.type_map)
@@ -138,7 +138,7 @@ class Tree:
         yield from ((directive.name, directive) for directive in self._api.schema.directives)
 
 
-def _walk(group: GraphQLObjectType, steps: tuple[Step, ...]) -> Iterator[TreeEntry]:
+def _walk(group: GraphQLObjectType, steps: tuple[GroupField, ...]) -> Iterator[TreeEntry]:
     for name, field in group.fields.items():
         binding, inner = binding_of(field), get_named_type(field.type)
         if isinstance(binding, Route):

@@ -182,7 +182,14 @@ JOBS = document(
 
 @pytest.mark.parametrize("read", [[], ["POST */filter"]])
 @pytest.mark.parametrize(
-    "task", ["five longest runs", "how many runs", "total duration of runs by status", "Which runs failed?"]
+    "task",
+    [
+        "five longest runs",
+        "how many runs",
+        "total duration of runs by status",
+        "Which runs failed?",
+        "deleted runs",
+    ],
 )
 def test_a_question_never_leads_with_a_write(task, read):
     answer = discover(JOBS, read=read)[1].search(task)
@@ -207,6 +214,22 @@ def test_a_name_that_starts_with_its_path_gives_no_verb():
     )
     answer = discover(machines)[1].search("Virtual machines with more than 8 cpus")
     assert answer.startswith("type VmQuery") and '@where(field: "cpus", gt: 8)' in answer
+
+
+def test_a_route_that_counts_is_taken_only_where_the_question_has_no_condition():
+    counted = {
+        **JOBS,
+        "paths": JOBS["paths"] | document(route("GET /runs/count", "count_runs", "runs", NUMBER))["paths"],
+    }
+    _, discovery = discover(counted, read=["POST */filter"])
+    assert discovery.search("How many runs are there?").endswith("query { runs { count_runs } }")
+    assert "'failed'" in discovery.search("How many failed runs are there?").splitlines()[-1]
+
+
+def test_a_filter_that_may_have_a_hidden_default_is_opened_for_a_count():
+    state = {"type": "string", "enum": ["open", "closed", "all"]}
+    issues = route("GET /issues", "issues", "x", many(record(state=STRING)), query={"state": state})
+    assert "issues(state: all)" in discover(document(issues))[1].search("count issues by state")
 
 
 def test_a_status_in_plain_text_is_compared_in_any_case():

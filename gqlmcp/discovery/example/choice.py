@@ -68,9 +68,11 @@ class Chooser:
         question = self._ranking.task.question
         lists = [hit for hit in reads if self._examples.rows_of(hit[0])][:_LISTS_TRIED]
         if not question.summarises:
-            # The best hit stands, unless it counts as a write or gives one thing where several are asked for.
+            # The best hit stands, unless it counts as a write or gives one thing in place of several.
+            plural = [hit for hit in lists if question.plural in subject_of(hit[0].operation)[-1:]]
             one_of_many = reads[0] not in lists and question.plural in subject_of(reads[0][0].operation)[-1:]
-            lists = lists[:2] if reads[0][0].operation.writes or one_of_many else []
+            reads = plural if plural and one_of_many else reads
+            lists = lists[:2] if reads[0][0].operation.writes else []
         offers = [(self._example(entry), weight) for entry, weight in dict([*reads[:1], *lists]).items()]
         if question.by and max(example.fit for example, _ in offers) < 2:
             others = map(self._example, islice(self._other_lists(dict(lists)), _OTHER_LISTS_TRIED))

@@ -124,7 +124,7 @@ class Filters:
             if len(asked) == 1 and not asked[0][1] and not self._alternatives:
                 self.arguments[name] = asked[0][0]
                 self.used.update(name_terms(asked[0][0]))
-            elif "all" in enum.values and name in fields and print_default(argument) not in (None, "all"):
+            elif "all" in enum.values and name in fields and print_default(argument) != "all":
                 self.arguments |= {name: "all"} if asked or self._question.summarises else {}
 
     def _add_enums_and_flags(self) -> None:
@@ -198,6 +198,8 @@ class Filters:
     def _place_of(self, name: str) -> int | None:
         """Where the task has the words of a name, unless they are spent or say something else."""
         own = name_terms(name)
+        if name.lower().endswith("ing") and name.lower() in self._words and not self.used.issuperset(own):
+            return self._words.index(name.lower())
         if (
             not own
             or own[0] not in self._stems

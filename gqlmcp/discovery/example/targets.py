@@ -1,10 +1,10 @@
 """Which rows of a list a task wants changed, and the field that the write knows them by."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from graphql import get_named_type
+from graphql import GraphQLNamedType, get_named_type
 
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.discovery.example.columns import Column
@@ -15,6 +15,7 @@ from gqlmcp.discovery.search.vocabulary import VERBS
 from gqlmcp.discovery.search.words import MINE, name_terms, terms, words
 from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.bindings import Route, binding_of
+from gqlmcp.schema.members import fields_of
 
 _DATES = {"lt": "2000-01-01", "gte": "2100-01-01"}
 """A made-up date must select no row for a write."""
@@ -40,8 +41,10 @@ class Picked:
     """The filters hold every condition of the task."""
 
 
-def pick_rows(write: TreeEntry, lister: TreeEntry, columns: Sequence[Column], task: str) -> Picked | None:
-    subject, found = subject_of(lister.operation), _key_of(write, subject_of(lister.operation), columns)
+def pick_rows(
+    write: TreeEntry, lister: TreeEntry, row: GraphQLNamedType, columns: Sequence[Column], task: str
+) -> Picked | None:
+    subject, found = subject_of(lister.operation), _key_of(write, row, subject_of(lister.operation), columns)
     # In "mark the late orders as cancelled", the verb and the end are the change. The rest picks the rows.
     picking, new_value, *_ = (*_NEW_VALUE.split(task, maxsplit=1), "")
     question = read_question(picking)
@@ -67,8 +70,10 @@ def _is_named(key: Column, question: Question, unread: set[str]) -> bool:
     return key.kind == "id" and bool(unread or question.name) and not gives_id
 
 
-def _key_of(write: TreeEntry, subject: Thing, columns: Sequence[Column]) -> tuple[str, Column] | None:
-    """The argument for the last value in the write's path, and the field of a row that is named like it."""
+def _key_of(
+    write: TreeEntry, row: GraphQLNamedType, subject: Thing, columns: Sequence[Column]
+) -> tuple[str, Column] | None:
+    """The argument for the last value in the write's path, and the field of a row that holds that value."""
     route, variables = binding_of(write.field), PATH_VARIABLE.findall(write.operation.path)
     assert isinstance(route, Route)
     slots = [("path", name) for name in variables[-1:]]
@@ -81,5 +86,16 @@ def _key_of(write: TreeEntry, subject: Thing, columns: Sequence[Column]) -> tupl
     }
     # `/invoices/{invoice}` takes an id, unless the rows have a name, which it may take as well.
     by_noun = [("id",)] if wanted == subject[-len(wanted) :] and ("name",) not in leaves else []
-    column = next((leaves[ending] for ending in (wanted, wanted[-1:], *by_noun) if ending in leaves), None)
+    names = (*_linked_keys(write, row), wanted, wanted[-1:], *by_noun)
+    column = next((leaves[name] for name in names if name in leaves), None)
     return (argument, column) if column else None
+
+
+def _linked_keys(write: TreeEntry, row: GraphQLNamedType) -> Iterator[tuple[str, ...]]:
+    """A link from the row to a route under the write's thing knows that `{index}` is its `number`."""
+    path = write.operation.path
+    thing, slot = path[: path.rfind("}") + 1], ("path", PATH_VARIABLE.findall(path)[-1])
+    for binding in map(binding_of, fields_of(row).values()):
+        if isinstance(binding, Route) and binding.link and binding.operation.path.startswith(f"{thing}/"):
+            sources = (one.source for one in binding.link.inputs if one.slot == slot)
+            yield from (name_terms(source[0]) for source in sources if source and len(source) == 1)

@@ -89,7 +89,7 @@ class Values:
         if isinstance(type_, GraphQLNonNull):
             return self._value(name, type_.of_type, depth)
         if isinstance(type_, GraphQLList):
-            # Only through a list can a type require itself.
+            # A type can require itself only through a list, so an empty one ends the recursion.
             return "[]" if depth >= _DEEPEST_LIST else f"[{self._value(name, type_.of_type, depth + 1)}]"
         if isinstance(type_, GraphQLEnumType):
             value = str(max(type_.values, key=self._interest.asks_for))

@@ -17,10 +17,11 @@ from gqlmcp.discovery.lists import Path, Place, paging_of, place_of, rows_keys, 
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
-from gqlmcp.discovery.search.question import Question
-from gqlmcp.discovery.search.vocabulary import COUNT
+from gqlmcp.discovery.search.question import GRAMMAR, Question
+from gqlmcp.discovery.search.vocabulary import COUNT, VERBS
 from gqlmcp.discovery.search.words import name_terms, terms
 from gqlmcp.discovery.tree import TreeEntry
+from gqlmcp.schema.members import fields_of
 from gqlmcp.schema.scalars import JSON
 
 _DEEPEST_SELECTION = 3
@@ -28,7 +29,9 @@ _FIELDS_BESIDE = 2
 """How many fields say what a row is, beside those that a question needs."""
 _MOST_WRITES = 20
 _IMPLIED_FIELDS = {"mark": ("status", "state"), "rename": ("name", "titl")}
+"""What a verb changes. One that is not known, such as "close", is taken for "mark"."""
 _LONGEST_VALUE = 2
+_COUNTING = frozenset(terms("many much number we our all"))
 _DATES = {"lt": "2025-01-01", "gte": "2025-01-01"}
 
 
@@ -63,15 +66,12 @@ class Examples:
             if self._fits(example.text):
                 return example
         parts = FieldPicker(interest).parts(get_named_type(entry.field.type), self._depth(entry))
-        # One object has no groups and no top few.
-        fit = -2 if question.by or question.rank else 0
-        counts = question.aggregate == "count" and COUNT in name_terms(entry.operation.name)
-        return Example(entry, _document(entry, values.call({}) + braced(parts)), fit + counts)
+        return Example(entry, _document(entry, values.call({}) + braced(parts)), _fit_alone(entry, question))
 
     def steps(self, write: TreeEntry, lister: TreeEntry, interest: Interest, task: str) -> Example | None:
         """None unless the task picks its rows by something other than their id, and the list has that id."""
         rows = self.rows_of(lister)
-        picked = pick_rows(write, lister, self._columns_of(rows.type), task) if rows else None
+        picked = pick_rows(write, lister, rows.type, self._columns_of(rows.type), task) if rows else None
         if rows is None or picked is None:
             return None
         filters, (change, as_asked) = picked.filters, _change(write, picked, interest, task)
@@ -145,9 +145,20 @@ class Examples:
         return self._columns[row]
 
 
+def _fit_alone(entry: TreeEntry, question: Question) -> float:
+    """A route such as `/runs/count` answers a question only if its names say all that the question does."""
+    names = (entry.operation.name, entry.operation.path, *fields_of(get_named_type(entry.field.type)))
+    said = {term for name in names for term in name_terms(name)}
+    unsaid = set(terms(question.text)) - said - GRAMMAR - VERBS - _COUNTING
+    if question.summarises and (unsaid or question.name or question.time or question.bounds):
+        return -2
+    return 1.5 if question.aggregate == "count" and COUNT in name_terms(entry.operation.name) else 0
+
+
 def _change(write: TreeEntry, picked: Picked, interest: Interest, task: str) -> tuple[str, bool]:
     """The write's field, and whether its values are all those of the task and no others."""
-    implied = _IMPLIED_FIELDS.get(task.partition(" ")[0].lower(), ())
+    verb = task.partition(" ")[0].lower()
+    implied = _IMPLIED_FIELDS.get(verb, () if VERBS.intersection(terms(verb)) else _IMPLIED_FIELDS["mark"])
     wanted = (interest.wanted - picked.filters.used).union(implied)
     # More than a word or two is likely a further condition, which no field should be set to.
     short = len(picked.new_value.split()) <= _LONGEST_VALUE

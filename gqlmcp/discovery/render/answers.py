@@ -12,7 +12,7 @@ from gqlmcp.discovery.example.writer import Example, Examples
 from gqlmcp.discovery.render import pages
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import Outlines
-from gqlmcp.discovery.render.sdl_budget import Sheet
+from gqlmcp.discovery.render.sdl_budget import SdlBudget
 from gqlmcp.discovery.render.text import clip, first_sentence, size
 from gqlmcp.discovery.search.question import Question
 from gqlmcp.discovery.search.ranking import Ranking
@@ -23,6 +23,8 @@ from gqlmcp.settings import Settings
 
 SEARCH_BYTES = 3_990
 PAGE_BYTES = 12_000
+_TYPES_BYTES = 5_800
+"""For the types beneath a thing that is opened in full."""
 LISTINGS = {False: "list_queries", True: "list_mutations"}
 """The tools, by whether they list writes."""
 
@@ -34,11 +36,11 @@ _INTROSPECT = (
     '# { __type(name: "Query") { fields { name args { name } type { name ofType { name } } } } }'
 )
 _HITS_SHARE = 0.68
-"""Of a search answer, for signatures with their required arguments. Options and types get the rest."""
+"""The share of a search answer that signatures may take. Optional arguments and types get the rest."""
 _OPERATIONS_SHARE = 0.5
-"""Of a slice. The types get the rest."""
+"""The share of a domain's page that signatures may take. Their types get the rest."""
 _SIGNATURES_SHARE = 0.75
-"""Of a listing. Optional arguments get the rest."""
+"""The same for a listing, where optional arguments get the rest."""
 _LONGEST_ABOUT = 80
 _LEAST_ROOM = 300
 _LEAST_WORTH = 0.02
@@ -70,17 +72,17 @@ class Answers:
         ending = [_OPEN, _SHAPING, *(_example_lines(example, limit) if example else ())]
         room = limit - _size([*opening, *ending])
         topics = map(name_terms, best.operation.group)
-        sheet = Sheet(replace(interest, conditions=ranking.terms.difference(*topics)))
+        sdl = SdlBudget(replace(interest, conditions=ranking.terms.difference(*topics)))
         if example:
             for path in example.uses:
-                sheet.pin(get_named_type((example.lister or example.entry).field.type), path)
-        if not sheet.add(*choice.hits[0], room):
+                sdl.pin(get_named_type((example.lister or example.entry).field.type), path)
+        if not sdl.add(*choice.hits[0], room):
             ending.insert(0, self._too_big(best))
             room = limit - _size([*opening, *ending])
         for entry, weight in choice.hits[1:_MOST_HITS]:
-            sheet.add(entry, weight, int(room * _HITS_SHARE))
-        sheet.fill(room, _LEAST_WORTH)
-        return "\n".join([*opening, *sheet.lines(), *ending])
+            sdl.add(entry, weight, int(room * _HITS_SHARE))
+        sdl.fill(room, _LEAST_WORTH)
+        return "\n".join([*opening, *sdl.lines(), *ending])
 
     def domains(self, start: int, descriptions: Mapping[tuple[str, ...], str]) -> str:
         lines = []
@@ -91,7 +93,7 @@ class Answers:
         return self._page(lines, start, self.page_bytes, "list_queries", "")
 
     def listing(self, domain: Domain, writes: bool, start: int) -> str:
-        """Signatures alone. It names the other listing, since an API may well read by POST."""
+        """Signatures without types. The reads point to the writes and back, since an API may read by POST."""
         entries = [entry for entry in domain.entries if entry.operation.writes == writes]
         others = _counted(domain, not writes)
         hint = [f"# It has {others}: {call(LISTINGS[not writes], domain.name)}"] if others else []
@@ -112,11 +114,11 @@ class Answers:
         """As much of the whole schema as one result holds, where there is no tool to open the rest."""
         ending = [_SHAPING, _INTROSPECT]
         room = self._result_bytes - _size(ending)
-        sheet = Sheet(Interest(self._outlines), paths=True)
+        sdl = SdlBudget(Interest(self._outlines), paths=True)
         for entry in self._tree.entries:
-            sheet.add(entry, 1, int(room * _SIGNATURES_SHARE))
-        sheet.fill(room)
-        return "\n".join([*sheet.lines(), *ending])
+            sdl.add(entry, 1, int(room * _SIGNATURES_SHARE))
+        sdl.fill(room)
+        return "\n".join([*sdl.lines(), *ending])
 
     def in_full(self, found: TreeEntry | GraphQLNamedType | GraphQLDirective, start: int) -> str:
         """All of one thing, then as much of the types that it names as fits."""
@@ -128,18 +130,18 @@ class Answers:
             ending = _example_lines(self._plain_example(found), self.page_bytes)
         room = self.page_bytes - _size(ending)
         text = self._page(self._described[name], start, room, "get_query_schema", name)
-        types = self._types_beneath(found, min(SEARCH_BYTES, room - _size([text, _OPEN])))
+        types = self._types_beneath(found, min(_TYPES_BYTES, room - _size([text, _OPEN])))
         return "\n".join([text, *types, *([_OPEN] if types else []), *ending])
 
     def _types_beneath(self, found: TreeEntry | GraphQLNamedType | GraphQLDirective, room: int) -> list[str]:
         if isinstance(found, GraphQLDirective) or room < _LEAST_ROOM:
             return []
-        sheet = Sheet(Interest(self._outlines))
-        sheet.offer_beneath(found.field if isinstance(found, TreeEntry) else found)
+        sdl = SdlBudget(Interest(self._outlines))
+        sdl.offer_beneath(found.field if isinstance(found, TreeEntry) else found)
         if isinstance(found, TreeEntry):
-            sheet.offer_result(found.field, 1)
-        sheet.fill(room, _LEAST_WORTH)
-        return list(sheet.lines())
+            sdl.offer_result(found.field, 1)
+        sdl.fill(room, _LEAST_WORTH)
+        return list(sdl.lines())
 
     def _page(self, lines: Sequence[pages.Line], start: int, limit: int, tool: str, name: str) -> str:
         if start >= len(lines):
@@ -155,11 +157,11 @@ class Answers:
         types = tool not in LISTINGS.values()
         room = self.page_bytes - _size([*ending, _onward(tool, name, len(entries), len(entries))])
         share = int(room * (_OPERATIONS_SHARE if types else _SIGNATURES_SHARE))
-        sheet, end = Sheet(Interest(self._outlines), paths=True), start
-        while end < len(entries) and sheet.add(entries[end], 1, room if end == start else share, types):
+        sdl, end = SdlBudget(Interest(self._outlines), paths=True), start
+        while end < len(entries) and sdl.add(entries[end], 1, room if end == start else share, types):
             end += 1
-        sheet.fill(room, types=types)
-        lines = list(sheet.lines()) or [self._too_big(entries[start])]
+        sdl.fill(room, types=types)
+        lines = list(sdl.lines()) or [self._too_big(entries[start])]
         end = max(end, start + 1)
         onward = [_onward(tool, name, end, len(entries))] if end < len(entries) else []
         return "\n".join([*lines, *onward, *ending])
@@ -179,6 +181,8 @@ def _example_lines(example: Example, limit: int) -> list[str]:
         lead = (
             "# Example for graphql_mutation. This POST is not marked --read, so directives see one page only:"
         )
+    elif example.uses[1:] and not operation.writes:
+        lead = "# Example for graphql_query, guessed from the task's words. Check its fields and values:"
     else:
         lead = f"# Example for graphql_{'mutation' if operation.writes else 'query'}, with made-up values:"
     return [lead, example.text] if size(example.text) <= limit // 3 else []

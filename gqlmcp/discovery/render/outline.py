@@ -51,7 +51,7 @@ class Member:
     """Its type, if that needs showing too."""
     required: bool = False
     payload: bool = False
-    """It holds the rows of a page or the content of an envelope."""
+    """It is a request's body, or what an envelope holds."""
     note: str = ""
     mentioned: tuple[GraphQLNamedType, ...] = ()
     """For `JSON`: the types that its note names."""
@@ -134,12 +134,12 @@ def _outline(holder: GraphQLNamedType | GraphQLField) -> Outline:
 
 
 def _fading(place: int, half_at: int) -> float:
-    """Authors put what matters first."""
+    """1 for the first place and a half at `half_at`, since authors put what matters first."""
     return half_at / (half_at + place)
 
 
 def _inputs(values: Mapping[str, Input], holder: str) -> tuple[Member, ...]:
-    # Of the filters in `ReadRunsInput`, the one that matters is `runs`.
+    # A member that repeats its type's name matters most: `runs` in `ReadRunsInput`.
     echoes = (name for name in values if set(name_terms(holder)).issuperset(name_terms(name) or "?"))
     leading = {"body", "name", max(echoes, key=len, default="")}
     members = []

@@ -8,6 +8,7 @@ from itertools import count
 
 from graphql import GraphQLField, GraphQLNamedType, GraphQLUnionType, get_named_type
 
+from gqlmcp.catalog.policy.suggestions import likely_reads
 from gqlmcp.discovery.lists import Path, is_ordering, paging_arguments, total_of
 from gqlmcp.discovery.render.member_scores import ASKED_FOR, Interest
 from gqlmcp.discovery.render.outline import Member, Outline, sketch, worth_showing
@@ -49,9 +50,9 @@ class _Offer:
     brief: TreeEntry | None = None
 
 
-class Sheet:
+class SdlBudget:
     def __init__(self, interest: Interest, paths: bool = False) -> None:
-        """With `paths`, the real group types lead down to the operations; without, each states its own."""
+        """With `paths`, the group types above each operation are shown. Without, a comment has its path."""
         self.size = 0
         self._interest = interest
         self._outlines = interest.outlines
@@ -82,7 +83,7 @@ class Sheet:
                     self.pin(one.type, path[1:])
 
     def add(self, entry: TreeEntry, weight: float, limit: int, types: bool = True) -> bool:
-        """Show an operation with its required arguments, if the sheet then keeps within `limit`."""
+        """Show an operation with its required arguments, if the slice then keeps within `limit`."""
         arguments = self._outlines.of(entry.field)
         needed = {place for place, member in enumerate(arguments.members) if member.required}
         steps = [step for step in entry.steps if self._paths and step[1] not in self._steps.get(step[0], ())]
@@ -116,7 +117,7 @@ class Sheet:
             self._offer_types(member.types, member.worth, core=member.required or member.payload)
 
     def fill(self, limit: int, least: float = 0, types: bool = True) -> None:
-        """Show the best of what is on offer. What is worth under `least` may only complete a type."""
+        """Show offers, best first, while they fit. One worth under `least` may only add to a shown type."""
         while self._queue and limit - self.size > len("a: B"):
             offer = heapq.heappop(self._queue)[2]
             if offer.worth < least and not offer.core and (offer.note or offer.outline not in self._shown):
@@ -165,7 +166,9 @@ class Sheet:
         if entry.brief and entry not in self._briefed:
             self._push(_Offer(arguments, None, 2 * weight, brief=entry))
         if types:
-            self.offer_result(entry.field, weight)
+            # A write's inputs matter more than all the fields of what it returns.
+            changes = entry.operation.writes and not likely_reads([entry.operation])
+            self.offer_result(entry.field, min(weight, _STRONG) if changes else weight)
 
     def _offer_types(self, types: Iterable[GraphQLNamedType | None], weight: float, core: bool) -> None:
         for place, type_ in enumerate(filter(None, map(worth_showing, filter(None, types)))):
@@ -227,14 +230,14 @@ class Sheet:
     def _follow(self, offer: _Offer, member: Member) -> None:
         """Offer what a shown member leads to: its type and, for an input, what its author says of it."""
         outline = offer.outline
-        carries = member.payload or member.required or outline.keyword == "union"
-        carries = carries or member.name in self._pins[outline]
+        pinned = member.name in self._pins[outline]
+        carries = member.payload or member.required or outline.keyword == "union" or pinned
         core = offer.core and carries and (member.required or offer.main or offer.worth >= _STRONG)
         worth = offer.worth * (1 if carries else _fading(offer))
         self._offer_types(member.types, worth, core)
         if member.mentioned:
             self._push(_Offer(outline, offer.place, worth, core, note=True))
-        elif (member.required or not outline.keyword) and _says_more(member):
+        elif (member.required or not (outline.keyword or pinned)) and _says_more(member):
             self._push(_Offer(outline, offer.place, worth * (0.45 if member.required else 0.2), note=True))
 
     def _show_note(self, offer: _Offer, limit: int) -> None:

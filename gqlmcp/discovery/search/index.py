@@ -9,7 +9,7 @@ from itertools import islice, takewhile
 from gqlmcp.discovery.search.profile import Profile
 
 _PARTS = {
-    # weight, and how far a long text is held against its words
+    # BM25F's weight of the field, and its length normalisation `b`
     "title": (3.0, 0.75),
     "path": (1.5, 0.5),
     "tags": (0.7, 0.3),
@@ -52,7 +52,7 @@ class Index:
         return scores
 
     def _relatives(self, term: str) -> list[str]:
-        """`repo` and `repository`, and endings in languages that the stemmer does not know."""
+        """Terms that start with this one or start it. That also covers endings which the stemmer lacks."""
         if len(term) < _SHORTEST_PREFIX:
             return []
         start = bisect_left(self._terms, term)
@@ -62,7 +62,7 @@ class Index:
 
 
 def _rarity(frequencies: Mapping[int, float], total: int) -> float:
-    # A word that is only a field of many results is still rare as a subject, so weak mentions count in part.
+    # A weak mention counts as part of a document, so a word that many results have as a field stays rare.
     spread = sum(min(frequency, 1) for frequency in frequencies.values())
     return math.log(1 + (total - spread + 0.5) / (spread + 0.5))
 

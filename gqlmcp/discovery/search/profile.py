@@ -54,7 +54,7 @@ class Need:
 class Returned:
     terms: frozenset[str]
     things: Mapping[Thing, float]
-    """How surely each is among what the operation returns."""
+    """For each kind of thing, how likely it is to be in the answer, from 0 to 1."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,7 +164,7 @@ class Profiler:
             properties = list(islice((value for row in held for value in row.properties), _MEMBERS))
             things = {thing: 0.3 for value in properties if (thing := _pointed_at(value.key))}
             many = any(is_list for _, _, is_list in rows)
-            # Where there is no list, what an envelope holds is a part of one thing.
+            # Many objects and no list are the parts of one thing, and not things that a task looks for.
             holders = held if many or len(rows) < _FEW else [found]
             things |= {(term,): 0.6 for row in holders for term in name_terms(row.name)[:3]}
             things |= {name_terms(key): 1.0 for key, _, _ in rows if many}
@@ -228,7 +228,7 @@ def _intents(operation: Operation, verbs: frozenset[str]) -> frozenset[str]:
 
 
 def _path_needs(operation: Operation, segments: tuple[str, ...]) -> Iterator[Need]:
-    """The last value names the thing at hand; those before it are its scope, which a task often states."""
+    """The last value in a path weighs most. Those before it are its scope, which a task often states."""
     parts = [part for part in operation.path.split("/") if part]
     listed = {f"{{{value.name}}}" for value in operation.parameters if isinstance(value.shape, Choice)}
     places = [place for place, part in enumerate(parts) if "{" in part and part not in listed]

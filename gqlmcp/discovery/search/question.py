@@ -124,6 +124,7 @@ class Question:
 def read_question(task: str) -> Question:
     name = _NAME.search(task)
     text = re.sub(r"(?<=[0-9]),(?=[0-9]{3})", "", " ".join(_NAME.sub(" ", task).lower().split()))
+    text = re.sub(r"^who\b", "which user", text)
     bounds, time = tuple(map(_bound, _BOUND.finditer(text))), _TIME.search(text)
     before_time = tuple(terms(text[: time.start()])[-1:]) if time else ()
     text = _TIME.sub(",", _BOUND.sub(",", text))

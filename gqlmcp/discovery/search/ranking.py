@@ -16,10 +16,11 @@ from gqlmcp.discovery.search.vocabulary import BY_TIME, COUNT, SEARCHES, VERBS, 
 from gqlmcp.discovery.search.words import MINE
 
 _SUPPLIER_SHARES = (0.7, 0.35, 0.18)
-"""Of a hit's weight, for the best reads that give one of its ids."""
+"""The share of a hit's weight that goes to the best, second and third read that can give an id it takes."""
 _FINDER = 0.3
+"""The weight that the searches by free text share, where the task names a thing."""
 _STRONG = 0.6
-_WRITES_TRIED = 8
+_WRITES_TRIED = 13
 _LEAST_WEIGHT = 0.02
 
 
@@ -46,9 +47,9 @@ class Ranker:
         self._generic = (VERBS | {MINE, "all"}) - SEARCHES - {COUNT} - self._suppliers.entities
         self._named: defaultdict[str, list[int]] = defaultdict(list)
         for number, operation in enumerate(operations):
-            # The formats of one route share its label and id, which stand for the plain one.
-            twin = self._suppliers.twins.get(number, number)
-            plain = twin == number or operations[twin].label != operation.label
+            # A route's `_as_text` and `_as_file` fields share its label and id, which name the JSON one.
+            original = self._suppliers.repeats.get(number, number)
+            plain = original == number or operations[original].label != operation.label
             shared = (operation.label, operation.operation_id) if plain else ()
             for name in filter(None, {operation.name, operation.field, *shared}):
                 self._named[name].append(number)
@@ -67,7 +68,7 @@ class Ranker:
         finders = self._suppliers.finders if looks_up else []
         weights: defaultdict[int, float] = defaultdict(float)
         for reasons in (hits, self._supplying(hits, task), {one: _FINDER / len(finders) for one in finders}):
-            for number, weight in self._without_twins(reasons, relevance.asked, named or ()).items():
+            for number, weight in self._without_repeats(reasons, relevance.asked, named or ()).items():
                 weights[number] += weight * (1 - weights[number])
         found = sorted(
             (item for item in weights.items() if item[1] >= _LEAST_WEIGHT), key=lambda item: -item[1]
@@ -80,26 +81,27 @@ class Ranker:
             found = [
                 hit for hit in found if hit in reads or self._profiles[hit[0]].operation.method == "POST"
             ]
+        return Ranking(found, terms, task, reads, self._listers(found, task) if task.changes else ())
+
+    def _listers(self, found: Sequence[tuple[int, float]], task: Task) -> list[tuple[int, int]]:
         # With "all", a route for one thing will do, though another matches the words better.
         best = [number for number, _ in found[: _WRITES_TRIED if task.question.every else 1]]
-        writes = [
-            number for number in best if task.changes and carries_out(self._profiles[number], task.steps[0])
-        ]
+        sureness = {number: carries_out(self._profiles[number], task.steps[0]) for number in best}
+        writes = sorted(filter(sureness.__getitem__, best), key=lambda number: -sureness[number])
         # A PUT would overwrite the fields that the task does not name.
         if "PATCH" in (self._profiles[number].operation.method for number in writes):
             writes = [number for number in writes if self._profiles[number].operation.method != "PUT"]
-        listers = [(number, lister) for number in writes for lister in self._suppliers.listers(number)]
-        return Ranking(found, terms, task, reads, listers)
+        return [(number, lister) for number in writes for lister in self._suppliers.listers(number)]
 
-    def _without_twins(
+    def _without_repeats(
         self, weights: Mapping[int, float], asked: frozenset[str], named: Container[int]
     ) -> dict[int, float]:
         """One of `/runs/filter` and `/runs/paginate` is enough, unless the task has the other's own word."""
         merged: dict[int, float] = {}
         for number, weight in weights.items():
-            twin = self._suppliers.twins.get(number, number)
-            own_words = self._profiles[number].headline - self._profiles[twin].headline
-            shown = number if own_words & asked or number in named else twin
+            original = self._suppliers.repeats.get(number, number)
+            own_words = self._profiles[number].headline - self._profiles[original].headline
+            shown = number if own_words & asked or number in named else original
             merged[shown] = max(weight, merged.get(shown, 0))
         return merged
 

@@ -20,7 +20,7 @@ _MINE_TERM = 0.7
 _OTHER_STEP = 0.3
 _SYNONYM = 0.4
 
-# What is left of an operation's score: by what the step asks for, and then by what the operation does.
+# The share of its score that an operation keeps, by the step's intent and then by the operation's.
 _INTENT_FIT: Mapping[str, Mapping[str, float]] = {
     "unknown": {"read": 1.0, "other": 0.7},
     "read": {"read": 1.0, "other": 0.3},
@@ -30,6 +30,8 @@ _INTENT_FIT: Mapping[str, Mapping[str, float]] = {
     "delete": {"read": 0.5, "delete": 1.0, "other": 0.5},
 }
 _OWN_VERB = 1.15
+_THE_PLURAL = 1.5
+"""In "close all issues in a milestone", it is issues that change."""
 _TAKES_AN_ID = 0.85
 _UNASKED = 0.5
 """For a count that nobody asked for, or a deprecated operation."""
@@ -51,7 +53,7 @@ class Relevance:
         self.asked = frozenset((*task.terms, *synonyms.values()))
 
     def hits(self) -> dict[int, float]:
-        """Weights from 0 to 1. Every step gets its turn, however rare the words of another are."""
+        """Weights from 0 to 1. Each step is scaled to its own best hit, so rare words drown no other step."""
         steps = [found for step in self._task.steps if (found := self._best_for(step))]
         top = max((found[0][1] for found in steps), default=0)
         hits: dict[int, float] = {}
@@ -63,7 +65,7 @@ class Relevance:
         return hits
 
     def _synonym(self, term: str) -> str | None:
-        """The API's own word for one that only descriptions use: the subject of those that open with it."""
+        """For a word that only descriptions use, the subject of most operations that are described by it."""
         scores = self.matches[term]
         best = [self._profiles[number] for number in heapq.nlargest(5, scores, key=scores.__getitem__)]
         if term in self._generic or any(term in profile.headline for profile in best):
@@ -90,7 +92,7 @@ class Relevance:
         question = self._task.question
         generic = generic or (step.asks and question.summarises and term in (*GRAMMAR, *question.by))
         weight = _MINE_TERM if term == MINE else _GENERIC_TERM if generic else 1.0
-        # What is acted on comes first; the rest of a sentence says which one.
+        # Earlier words count more: a sentence names its object first, and then says which one.
         return weight / (1 + step.terms.index(term) / 20) if term in step.terms else weight * _OTHER_STEP
 
     def _topic_fit(self, profile: Profile) -> float:
@@ -101,6 +103,9 @@ class Relevance:
         )
         if profile.subject:
             fit *= 1 + 0.4 * len(self.asked.intersection(profile.subject)) / len(profile.subject)
+        question = self._task.question
+        if self._task.changes and question.every and question.plural in profile.subject[-1:]:
+            fit *= _THE_PLURAL
         if "read" in profile.intents and profile.segments[-1:] == ("{}",) and self.asked.isdisjoint(OPAQUE):
             fit *= _TAKES_AN_ID
         if COUNT in profile.headline and COUNT not in self.asked:
@@ -115,13 +120,14 @@ def _intent_fit(profile: Profile, step: TaskStep) -> float:
     return max(fit.get(done, fit["other"]) for fit in fits for done in profile.intents)
 
 
-def carries_out(profile: Profile, step: TaskStep) -> bool:
-    """Whether a write does what the step orders, and is not merely about the same thing."""
+def carries_out(profile: Profile, step: TaskStep) -> int:
+    """From 0 to 3, how surely a write does what the step orders and is not merely about the same thing."""
     if step.verb in profile.verbs and step.verb not in VERBS:
-        return True
+        return 3
     if profile.intents.isdisjoint("update" if intent == "act" else intent for intent in step.intents):
-        return False
+        return 0
     # A route beneath the thing, such as `/runs/{id}/set_state`, must be named or take the new value.
     said = {*step.terms[:1], *step.terms[-1:]} - VERBS
-    takes_it = not said.isdisjoint(set(profile.texts["inputs"]) - set(profile.texts["path"]))
-    return profile.segments[-1:] == ("{}",) or takes_it or set(step.terms).issuperset(profile.subject)
+    if not said.isdisjoint(set(profile.texts["inputs"]) - set(profile.texts["path"])):
+        return 2
+    return int(profile.segments[-1:] == ("{}",) or set(step.terms).issuperset(profile.subject))

@@ -8,7 +8,7 @@ from gqlmcp.discovery.search.profile import Need, Profile, Thing
 from gqlmcp.discovery.search.vocabulary import COUNT
 
 _CONSIDERED = 40
-"""Of the reads that return one kind of thing."""
+"""How many of the reads that return one kind of thing are looked at."""
 _KEPT = 10
 _MOST_NEEDS = 6
 _ALIKE = 0.6
@@ -26,8 +26,10 @@ class Suppliers:
                 for thing, strength in _things(profile).items():
                     sources[thing][number] = strength * _ease(profile)
         self._sources = {thing: _best(found, _CONSIDERED) for thing, found in sources.items()}
-        self.twins = dict(_twins(self._collections.values(), profiles)) | dict(_other_formats(profiles))
-        """For an operation that only repeats another, that other one."""
+        self.repeats = dict(_repeated_searches(self._collections.values(), profiles)) | dict(
+            _other_formats(profiles)
+        )
+        """Maps an operation that gives the same data as another to that other one."""
         self.entities = {
             thing[-1]
             for profile in profiles
@@ -35,7 +37,7 @@ class Suppliers:
             if need.collection is not None
             for thing in need.things
         }
-        """The things that paths pick one of."""
+        """The nouns that have an id after them in some path, such as "run" in `/runs/{id}`."""
         self.finders = [
             number for number, one in enumerate(profiles) if one.takes_words and _gives_things(one)
         ]
@@ -74,13 +76,15 @@ class Suppliers:
             found += ((number, 0.8 * strength) for number, strength in sources.items())
         for number, strength in found:
             lacks = [other for other in self._profiles[number].needs if other.required]
-            # A read that takes the very id cannot give it, though one that takes a name can.
+            # A read that needs the same id is no help in finding it, though one that needs a name is.
             if not any(other.things & things and other.opaque >= need.opaque for other in lacks):
                 further = [other for other in lacks if not other.things & (at_hand | things)]
                 yield number, strength * 0.4 ** len(further)
 
 
-def _twins(collections: Iterable[list[int]], profiles: Sequence[Profile]) -> Iterator[tuple[int, int]]:
+def _repeated_searches(
+    collections: Iterable[list[int]], profiles: Sequence[Profile]
+) -> Iterator[tuple[int, int]]:
     for reads in collections:
         for search in [number for number in reads if profiles[number].searches][:1]:
             yield from ((number, search) for number in reads if _alike(profiles[number], profiles[search]))
@@ -114,7 +118,7 @@ def _things(profile: Profile) -> Mapping[Thing, float]:
 
 
 def _ease(profile: Profile) -> float:
-    """A search or a look-up by name finds what a task names; a list may; one object seldom is it."""
+    """How easily it finds a thing by name: a search or a look-up does best, then a list, then the rest."""
     by_name = profile.segments[-1:] == ("{}",) and not any(need.opaque for need in profile.needs)
     ease = 1.0 if profile.searches or by_name else 0.7 if profile.has_rows else 0.6
     return ease / 3 if profile.operation.deprecated else ease

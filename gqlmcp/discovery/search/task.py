@@ -41,7 +41,7 @@ class TaskStep:
     intents: frozenset[str]
     """Keys of `INTENTS`. Empty when the words do not tell."""
     loose_verb: bool = False
-    """The verb is none of the API's own, so a noun that it matches is likely chance: "schedule a meeting"."""
+    """The API has no such verb, so in "schedule a meeting" a match with its schedules is likely chance."""
     asks: bool = False
     """It is a question, or wants a count, a total or the top few."""
 
@@ -96,7 +96,7 @@ def _compounds(clause: str, known: Container[str]) -> list[str]:
 
 
 def _asks_for_rows(clause: str, first: str, second: str, intents: set[str], is_action: bool) -> bool:
-    """True of "five longest runs", "paused jobs" and "star count by repo", but not of "merge the latest request"."""
+    """True of "five longest runs", "paused jobs" and "star count by repo"; not of "merge the last one"."""
     question = read_question(clause)
     if not intents and not is_action and second not in _DETERMINERS and _DESCRIBED.search(clause):
         return True
@@ -121,15 +121,15 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskSt
     if _QUESTION.fullmatch(first) or (second == "me" and "read" in intents):
         found = (*terms(_HOW_MANY.sub(COUNT, clause.replace(" me ", " ", 1))), *compounds)
         return TaskStep(found, "", _READ, asks=second != "me" or read_question(clause).summarises)
-    if _asks_for_rows(clause, first, second, intents, verb in actions):
+    if _asks_for_rows(clause, first, second, intents, verb in actions and not first.endswith("ed")):
         return TaskStep(found, "", _READ, asks=True)
-    # An order is a verb in its plain form: "follow", not "followers".
+    # Only a verb in its plain form gives an order: "follow" does, and "followers" does not.
     plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))
     if not plain:
         return TaskStep(found, "", frozenset())
     if not intents and (verb in actions or second in _DETERMINERS):
         intents = {"act"}
-    # What is "a" thing may not exist yet: "book a room", "set up a hook".
+    # A thing that comes with "a" may have to be created: "book a room", "set up a hook".
     indefinite = (third if second == "up" else second) in ("a", "an")
     if indefinite and (intents == {"act"} or (second == "up" and "read" not in intents)):
         intents.add("create")

@@ -1,7 +1,7 @@
 """The conventions that HTTP APIs share, as stems. Nothing here belongs to one API or one trade."""
 
 OPAQUE = frozenset({"id", "uuid", "guid", "gid", "sid", "pk", "number", "uri", "identifi"})
-"""What the name of a value ends in when nobody knows the value by heart."""
+"""The last words of the names of ids that a person would have to look up."""
 IDENTIFIERS = OPAQUE | {"slug", "key", "name", "usernam"}
 LABELS = frozenset({"titl", "status", "state", "login"})
 """Fields by which a person knows a thing."""
@@ -29,7 +29,7 @@ WHEN = frozenset(
     }
 )
 BY_TIME = frozenset({"time", "date", "sinc", "sort", "order"})
-"""What a task that says WHEN has to filter or sort by."""
+"""The terms of the inputs that a task needs if it has a word in WHEN."""
 COUNT = "count"
 SEARCHES = frozenset({"search", "find", "filter", "queri", "lookup"})
 READS = SEARCHES | {"list", "read", "fetch", "retriev", "show", "view", "pagin", COUNT}
@@ -59,6 +59,7 @@ SYNONYMS = {
     **dict.fromkeys(("durat", "long", "longer", "slow", "runtim"), DURATIONS),
     **dict.fromkeys(("unit", "sold", "sell"), ("quantiti", "qti")),
     **dict.fromkeys(("author", "creator"), ("user", "owner")),
+    "user": ("owner", "author", "creator"),
     "status": ("state",),
     "state": ("status",),
 }

@@ -49,6 +49,8 @@ from gqlmcp.schema.scalars import JSON
 
 _MESSAGE_CHARACTERS = 600
 _AGGREGATES = tuple(directive.name for directive in AGGREGATES)
+_COUNTING = "To count rows, select `{ n: __typename @count }`."
+_GROUPING = "To group, select the keys beside an aggregate: `{ status n: id @count }`."
 _PLACES_SHOWN = 4
 _ERRORS_HINTED = 5
 
@@ -131,9 +133,11 @@ def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo, in_mu
         )
     if directive:
         usage = DIRECTIVE_USAGE.get(directive.name)
-        return f"Write it after a field's arguments, as in `{usage}`." if usage else ""
+        place = f"Write it after a field's arguments, as in `{usage}`." if usage else ""
+        return _sentences(place, _GROUPING if directive.name in _AGGREGATES else "")
     if isinstance(node, DirectiveNode):
-        return SHAPING_USAGE
+        steps = "To repeat a route: `{each}`, after `{export}`.".format_map(DIRECTIVE_USAGE)
+        return _sentences(SHAPING_USAGE, steps if in_mutation else _GROUPING)
     if isinstance(holder, InlineFragmentNode) or isinstance(node, InlineFragmentNode):
         return _contents(parent)
     if isinstance(node, FieldNode) and definition is None:
@@ -151,7 +155,7 @@ def _misused_field(node: Node, definition: GraphQLField, types: TypeInfo) -> str
     if isinstance(binding_of(definition), Group):
         return _contents(named)
     if isinstance(node, FieldNode) and not node.selection_set and not is_leaf_type(named):
-        counts = "To count rows, select `{ n: __typename @count }`." if _has(node, _AGGREGATES) else ""
+        counts = _COUNTING if _has(node, _AGGREGATES) else ""
         return _sentences(counts, _contents(named), _signature(definition))
     inner = get_named_type(types.get_input_type()) or get_named_type(types.get_parent_input_type())
     if not _contents(inner) and "body" in definition.args:
@@ -169,6 +173,7 @@ def _unknown_field(
         fields = parent.fields.items() if isinstance(parent, GraphQLObjectType) else ()
         holders = [key for key, field in fields if name in getattr(get_named_type(field.type), "fields", ())]
         inside = f"'{name}' is inside: {listed(holders)}." if holders else ""
+        inside = inside or _COUNTING * (name.lower() in ("count", "_count", "totalcount", "total_count"))
         computed = f"A new name is an alias of any leaf: `{name[:80]}: __typename @...`."
         return _sentences(computed if _has(node, ("calc", *_AGGREGATES)) else inside, _contents(parent))
     if name == READS and not in_mutation:

@@ -12,6 +12,8 @@ _MISTAKES = (
     (r"\w", r"\.\w", "Write a dotted path as nested braces: `a { b { c } }`."),
     (r"\(\s*", r"\)", "Leave out empty parentheses."),
     (r"}\s*", r"@", "A directive goes before the braces: `items @slice(limit: 5) { id }`."),
+    (r"[:{]\s*", r"@", "A directive follows a field: `n: id @count`."),
+    (r"@\w+\(\s*", r'[\d"$]', 'Name the argument, as in `@slice(limit: 5)` or `@sort(by: "a")`.'),
     (r"\{\s*", r"[}*]", "Name the fields to select. With no braces at all, the error lists them."),
     (r"", r'"[^"]*"\s*:', f'Keys take no quotes: `{{name: "x"}}`. {_AS_VARIABLE}'),
     (r"\w-", r"[\w-]+\s*:", f"A name has no hyphen: use the schema's name. {_AS_VARIABLE}"),
