@@ -189,6 +189,7 @@ JOBS = document(
         "total duration of runs by status",
         "Which runs failed?",
         "deleted runs",
+        "new runs per status",
     ],
 )
 def test_a_question_never_leads_with_a_write(task, read):

@@ -116,15 +116,17 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskSt
     verb = stem(first) if first else ""
     compounds = _compounds(clause, known)
     found = (*terms(_HOW_MANY.sub(COUNT, clause)), *compounds)
+    # Only a verb in its plain form gives an order: "follow" does, and "followers" does not.
+    plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))
     intents = {intent for intent, verbs in INTENTS.items() if verb in verbs}
     # "Give me the list" reads, where "give Ann access" does not.
     if _QUESTION.fullmatch(first) or (second == "me" and "read" in intents):
         found = (*terms(_HOW_MANY.sub(COUNT, clause.replace(" me ", " ", 1))), *compounds)
         return TaskStep(found, "", _READ, asks=second != "me" or read_question(clause).summarises)
-    if _asks_for_rows(clause, first, second, intents, verb in actions and not first.endswith("ed")):
+    # In "new users per month" and "posts by author", the first word is no order.
+    orders = plain and first != "new"
+    if _asks_for_rows(clause, first, second, intents if orders else set(), orders and verb in actions):
         return TaskStep(found, "", _READ, asks=True)
-    # Only a verb in its plain form gives an order: "follow" does, and "followers" does not.
-    plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))
     if not plain:
         return TaskStep(found, "", frozenset())
     if not intents and (verb in actions or second in _DETERMINERS):
