@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property, partial
@@ -21,11 +22,14 @@ if TYPE_CHECKING:
 
     from gqlmcp.discovery import Discovery
     from gqlmcp.engine import Engine
+    from gqlmcp.engine.audit import AuditLog
     from gqlmcp.server import AuthProvider
     from gqlmcp.server.app import App
     from gqlmcp.server.endpoints import Endpoints
     from gqlmcp.server.mcp.server import Server
+    from gqlmcp.server.middleware.auth import TokenCheck
     from gqlmcp.upstream import Upstream
+    from gqlmcp.upstream.messages import Caller
 
 logger = logging.getLogger("gqlmcp")
 _ROUTES_SHOWN = 10
@@ -99,6 +103,10 @@ class Bridge:
         # The document may have named the service, and the gate must know that calls leave the process.
         self.settings = settings.model_copy(update={"upstream": self.source.base_url or settings.upstream})
         self._rules, self._auth, self._customize = validation_rules, auth, customize
+        if settings.access and not (settings.has_gate or auth or settings.servers):
+            raise SettingsError(
+                "[[access]] needs a gate, whose tokens carry the scopes. Set --jwt-issuer or --auth-provider."
+            )
         self._entered: list[AsyncExitStack] = []
         self._will_start = _will_start
         self._keeps_schema = False
@@ -157,7 +165,33 @@ class Bridge:
         from gqlmcp.engine import Engine
 
         rules = [*self._rules, *(_rule(path, self.settings) for path in self.settings.validation_rule)]
-        return Engine(self.api, self.upstream, self.settings, rules)
+        return Engine(self.api, self.upstream, self.settings, rules, self._audit)
+
+    @cached_property
+    def _audit(self) -> "AuditLog | None":
+        from gqlmcp.engine.audit import AuditLog
+
+        settings = self.settings
+        server = settings.slice_name or settings.name or self.api.catalog.title
+        return AuditLog(settings.audit_log, server) if settings.audit_log else None
+
+    async def caller(self, headers: Mapping[str, str]) -> "Caller":
+        """For a call from this process. It has its bearer token's scopes, if the gate accepts that."""
+        from gqlmcp.upstream import caller_with
+
+        caller = caller_with(headers)
+        if self._audit:
+            caller.name = f"user {os.getuid()}" if hasattr(os, "getuid") else "local"
+        return await self._tokens.identified(caller, self.settings) if self.api.scope_sets else caller
+
+    @cached_property
+    def _tokens(self) -> "TokenCheck":
+        from gqlmcp.server.middleware.auth import TokenCheck
+        from gqlmcp.server.middleware.providers import build_provider
+
+        if (provider := build_provider(self.settings, self._auth)) is None:
+            raise SettingsError("[[access]] needs a gate. Pick a server that has one, with --server.")
+        return TokenCheck(provider)
 
     @cached_property
     def discovery(self) -> "Discovery":
@@ -176,7 +210,7 @@ class Bridge:
         from gqlmcp.server.middleware.providers import build_provider
 
         auth = None if self.settings.stdio else build_provider(self.settings, self._auth)
-        return build_mcp(self.engine, self.discovery, self.settings, auth)
+        return build_mcp(self.engine, self.discovery, self.settings, auth, self.caller)
 
     async def execute(
         self,
@@ -192,13 +226,12 @@ class Bridge:
         With `dry_run` only its reads run, and `extensions["writes"]` lists the writes.
         """
         from gqlmcp.engine import Request
-        from gqlmcp.upstream import caller_with
 
         if not isinstance(query, str) or not isinstance(variables, Mapping | None):
             raise TypeError(
                 "execute takes the document as a str, and its variables as a dict of JSON values."
             )
-        request = Request(query, variables, operation_name, caller_with(headers or {}), dry_run=dry_run)
+        request = Request(query, variables, operation_name, await self.caller(headers or {}), dry_run=dry_run)
         return Response((await self.engine.execute(request)).decoded())
 
     def urls(self, port: int) -> dict[str, Urls]:
@@ -279,8 +312,12 @@ class Bridge:
     @asynccontextmanager
     async def _started(self, lifespan: bool = True) -> AsyncIterator[None]:
         """Run the app's lifespan, unless a host has, and take in the routes that it added."""
+        from gqlmcp.engine.audit import check_audit_log
         from gqlmcp.upstream import lifespan_of
 
+        for each in (self, *vars(self).get("slices", {}).values()):
+            if each.settings.audit_log:
+                check_audit_log(each.settings.audit_log)
         async with AsyncExitStack() as stack:
             if self._local_app is not None:
                 if lifespan:

@@ -1,5 +1,6 @@
 """JSON that keeps every digit, at any depth."""
 
+import json
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -98,6 +99,14 @@ def dumps(value: Any) -> bytes:
         return _encode(value)
     except RecursionError:
         return _dump_with_stack(value)
+
+
+def dumps_printable(value: Any) -> str:
+    """One line, with an escape for each character that a terminal or a reader could be misled by."""
+    text = dumps(value).decode()
+    return (
+        text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+    )
 
 
 def _load_inside_out(data: bytes, max_depth: int) -> Any:

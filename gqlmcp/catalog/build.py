@@ -28,7 +28,9 @@ from gqlmcp.catalog.paging.attach import with_paging
 from gqlmcp.catalog.path_values import PLAIN, variable_name
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, router_of, shadowed
 from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis, Exposure, marked
+from gqlmcp.catalog.policy.fixing import Fixing, links_with_fixed_paths
 from gqlmcp.catalog.policy.headers import HeaderPolicy
+from gqlmcp.catalog.policy.hiding import with_hidden_fields
 from gqlmcp.catalog.policy.identity import free_keys
 from gqlmcp.catalog.policy.overrides import (
     Changes,
@@ -62,8 +64,13 @@ def build_catalog(
         list(endpoints), {key for key, item in endpoints.items() if item.facts.hidden}, settings
     )
     headers = HeaderPolicy(source, settings, document_url)
-    reader = _OperationReader(source, endpoints, facts, settings, headers)
+    fixing = Fixing(settings.overrides, list(endpoints))
+    reader = _OperationReader(source, endpoints, facts, settings, headers, fixing)
     read = [reader.read(exposure.classified(outline), endpoint) for outline, endpoint in endpoints.items()]
+    read = [fixing.applied(operation, reader.shapes.objects) for operation in read]
+    fixing.check_names({outline.label: item.node for outline, item in endpoints.items()}, source)
+    if settings.hide:
+        read = with_hidden_fields(settings.hide, read, reader.shapes.objects, source)
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
     nodes = {item.key: item.node for item in endpoints.values()}
@@ -81,7 +88,7 @@ def build_catalog(
         groups=_group_descriptions(document, judged),
         variants=media_variants(operations),
     )
-    return find_links(catalog, document, settings)
+    return links_with_fixed_paths(find_links(catalog, document, settings))
 
 
 class _OperationReader:
@@ -92,7 +99,9 @@ class _OperationReader:
         facts: Facts,
         settings: Settings,
         headers: HeaderPolicy,
+        fixing: Fixing,
     ) -> None:
+        self._fixing = fixing
         self._document = document
         self._nested_keys = settings.nested_keys
         self._any_body = {item.label for item in select_any(settings.any_body, list(outlines), "--any-body")}
@@ -117,7 +126,9 @@ class _OperationReader:
             return operation
         if finding := self._obstacle(endpoint):
             return marked(operation, "skipped", finding)
-        parameters = self._parameters.read(endpoint, self._path_values.get(endpoint.key))
+        parameters = self._parameters.read(
+            endpoint, self._path_values.get(endpoint.key), self._fixing.names(operation)
+        )
         body = read_body(endpoint, self._document, self.shapes, operation.label in self._any_body)
         if body and not (body := self._headers.identity.closed_body(body, self.shapes.objects)):
             parameters.obstacle = free_keys("Its form")

@@ -10,6 +10,7 @@ from gqlmcp.catalog.shapes import ABSENT, Object, Shape
 if TYPE_CHECKING:
     from gqlmcp.catalog.paging.attach import LazyPaging
     from gqlmcp.catalog.paging.model import Paging
+    from gqlmcp.catalog.policy.cleaning import Cleaner
 
 Location = Literal["path", "query", "querystring", "header", "cookie", "body"]
 Status = Literal["typed", "json", "degraded", "skipped", "withheld"]
@@ -51,6 +52,17 @@ class Parameter:
     @property
     def slot(self) -> Slot:
         return (self.location, self.name)
+
+
+@dataclass(frozen=True, slots=True)
+class Fixed:
+    """A place in a request that only the operator fills."""
+
+    parameter: Parameter | None
+    keys: tuple[str, ...]
+    """With no parameter: the wire keys down to its place in the body."""
+    value: Any = field(repr=False)
+    """`ABSENT` where nothing is sent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,6 +163,18 @@ class Operation:
     """Lower-case headers that its security schemes and header parameters read; `cookie` for cookies."""
     file: str | None = None
     line: int | None = None
+    fixed: tuple[Fixed, ...] = ()
+    cleaner: "Cleaner | None" = None
+    """Set where the settings hide any field."""
+    scopes: frozenset[str] = frozenset()
+    """The gate's scopes that a caller needs."""
+    needs_approval: bool = False
+
+    @property
+    def open_parameters(self) -> tuple[Parameter, ...]:
+        """Those that a caller may give. Of the fixed ones, only a path's variables are among `parameters`."""
+        closed = [one.parameter for one in self.fixed]
+        return tuple(item for item in self.parameters if item not in closed) if closed else self.parameters
 
     @property
     def callable(self) -> bool:

@@ -93,7 +93,7 @@ def key_names(keys: Sequence[str]) -> dict[str, str]:
 def argument_slots(operation: Operation) -> dict[str, Slot]:
     """The GraphQL name of each argument. A name used in two places gets the place as a suffix."""
     by_place: dict[str, list[str]] = {}
-    for parameter in operation.parameters:
+    for parameter in operation.open_parameters:
         by_place.setdefault(parameter.location, []).append(parameter.name)
     names = {place: key_names(keys) for place, keys in by_place.items()}
 
@@ -102,7 +102,7 @@ def argument_slots(operation: Operation) -> dict[str, Slot]:
         yield mend(f"{name}__{slot[0]}")
 
     body = {"body": BODY} if operation.body else {}
-    slots = assign((parameter.slot for parameter in operation.parameters), choices, body)
+    slots = assign((parameter.slot for parameter in operation.open_parameters), choices, body)
     return {name: slot for slot, name in slots.items()} | body
 
 

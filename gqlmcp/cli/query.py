@@ -34,15 +34,16 @@ def run(
     dry_run: bool,
 ) -> int:
     from gqlmcp.engine import Request
-    from gqlmcp.upstream import caller_with
 
     settings = invocation.settings()
-    caller = caller_with(_headers(headers))
-    request = Request(_document(document), _variables(variables), operation_name, caller, dry_run=dry_run)
-    return asyncio.run(_answer(load_bridge(settings, calling=True), request))
+    given = _headers(headers)
+    request = Request(_document(document), _variables(variables), operation_name, dry_run=dry_run)
+    return asyncio.run(_answer(load_bridge(settings, calling=True), request, given))
 
 
-async def _answer(bridge: "Bridge", request: "Request") -> int:
+async def _answer(bridge: "Bridge", request: "Request", headers: dict[str, str]) -> int:
+    from gqlmcp.cli.asking import execute_asking
+
     signals: list[int] = []
 
     def interrupt(number: int) -> None:
@@ -54,7 +55,8 @@ async def _answer(bridge: "Bridge", request: "Request") -> int:
         async with bridge:
             # After the lifespan has started, since the app may set its own provider there.
             after_drain.enter_context(exporting())
-            running = asyncio.create_task(bridge.engine.execute(request))
+            request.caller = await bridge.caller(headers)
+            running = asyncio.create_task(execute_asking(bridge.engine, request))
             after_drain.enter_context(stopping_with(interrupt))
             await asyncio.wait([running])
             if running.cancelled():

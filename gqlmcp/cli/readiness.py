@@ -195,6 +195,7 @@ def _suggestions(page: Printout, readiness: "Readiness") -> None:
     _flags(
         page, f"Some path values may hold slashes. {advice}", "--slash-parameter", readiness.slash_suggestions
     )
+    _flags(page, f"Some fields of answers look secret. {advice}", "--hide", readiness.hide_suggestions)
     if readiness.nested_keys:
         page.heading("These send an object inside a query or a form as JSON, which many services ignore:")
         for label in readiness.nested_keys:

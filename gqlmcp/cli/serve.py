@@ -7,6 +7,7 @@ imports the app. Workers tell it how they started through files in a temporary f
 import json
 import multiprocessing
 import os
+import secrets
 import signal
 import sys
 import tempfile
@@ -74,6 +75,9 @@ def _supervise(invocation: Invocation, settings: Settings) -> int:
     with _folder() as folder:
         parent = _Parent(os.getpid(), folder, settings.reload)
         invocation = replace(invocation, flags={**invocation.flags, "port": port})
+        # An approval may come back to another worker than the one that asked.
+        shared = {} if settings.confirm_key else {"confirm_key": secrets.token_hex()}
+        invocation = replace(invocation, flags=invocation.flags | shared)
         os.environ[_WORKER_VARIABLE] = json.dumps([asdict(invocation), asdict(parent)])
         options = {**uvicorn_options(settings), **_watched(invocation, settings), "port": port}
         uvicorn.run(f"{__name__}:worker", factory=True, lifespan="on", workers=settings.workers, **options)

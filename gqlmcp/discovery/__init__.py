@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from gqlmcp.catalog.model import Operation
@@ -14,6 +14,7 @@ from gqlmcp.discovery.search.ranking import Ranker
 from gqlmcp.discovery.tree import Domain, Named, Tree, TreeEntry
 from gqlmcp.errors import did_you_mean
 from gqlmcp.schema import Api
+from gqlmcp.schema.api import VIEWS_KEPT
 from gqlmcp.settings import Settings
 
 __all__ = ["Discovery"]
@@ -30,6 +31,11 @@ class Discovery:
     def __init__(self, api: Api, settings: Settings) -> None:
         self._api = api
         self._settings = settings
+        self._views = lru_cache(VIEWS_KEPT)(lambda view: Discovery(view, settings))
+
+    def for_scopes(self, scopes: frozenset[str]) -> "Discovery":
+        api = self._api.for_scopes(scopes)
+        return self if api is self._api else self._views(api)
 
     @cached_property
     def mode(self) -> Literal["simple", "progressive", "tools"]:
@@ -42,7 +48,10 @@ class Discovery:
     def instructions(self) -> str:
         if self._settings.instructions is not None:
             return self._settings.instructions
-        return guide.instructions(self._api.catalog.title, self.mode, list(self._tree.domains.values()))
+        # Every caller gets the same, so they name only the domains that need no scope.
+        domains = list(self.for_scopes(frozenset())._tree.domains.values())
+        writes = self._api.schema.mutation_type is not None
+        return guide.instructions(self._api.catalog.title, self.mode, domains, writes)
 
     def get_schema(self) -> str:
         return self._api.sdl if self._sdl_fits else self._overview

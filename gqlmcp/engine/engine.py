@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from graphql import OperationType
 
 from gqlmcp import telemetry
 from gqlmcp.catalog.model import Arguments, Operation
+from gqlmcp.engine.audit import AuditLog
 from gqlmcp.engine.document.cache import Documents, PreparedOperation, RequestDocument
 from gqlmcp.engine.document.graphql_core import locate
 from gqlmcp.engine.document.tool import ToolDocuments
@@ -22,16 +24,19 @@ from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.exports import require_filters
 from gqlmcp.engine.plan.steps import Plan
-from gqlmcp.engine.refusal import RefusedError, invalid, refuse
+from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, refuse
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import Calls
+from gqlmcp.engine.run.exports import Exports
+from gqlmcp.engine.run.preparation import Preparation
 from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.runner import Runner
 from gqlmcp.engine.run.sequence import Sequence
-from gqlmcp.engine.saved import SavedOperation, load_saved, require_saved
+from gqlmcp.engine.saved import SavedOperation, load_saved, require_saved, valid_saved
 from gqlmcp.engine.shaping.operands import check_operands
 from gqlmcp.errors import CallError, SettingsError
 from gqlmcp.schema import Api
+from gqlmcp.schema.api import VIEWS_KEPT
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import Upstream
 from gqlmcp.upstream.messages import Caller
@@ -46,7 +51,20 @@ _WORKER = ThreadPoolExecutor(1, thread_name_prefix="gqlmcp")
 
 
 class Engine:
-    def __init__(self, api: Api, upstream: Upstream, settings: Settings, rules: Rules = ()) -> None:
+    """`whole` is set for a view: the engine of the callers who lack some of that one's operations."""
+
+    def __init__(
+        self,
+        api: Api,
+        upstream: Upstream,
+        settings: Settings,
+        rules: Rules = (),
+        audit: AuditLog | None = None,
+        whole: "Engine | None" = None,
+    ) -> None:
+        self._audit = audit
+        self._whole = whole
+        self._views = lru_cache(VIEWS_KEPT)(lambda view: Engine(view, upstream, settings, rules, audit, self))
         self.api = api
         self.settings = settings
         self.saved: dict[str, SavedOperation] = {}
@@ -54,14 +72,23 @@ class Engine:
         self._upstream = upstream
         self._documents = Documents(api.schema, settings, rules, by_shape=not settings.only_saved)
         self._tools = ToolDocuments(api, self._documents, rules)
-        if settings.saved_operations:
+        if whole:
+            self.saved = valid_saved(whole.saved, self._documents)
+        elif settings.saved_operations:
             self.saved, self.withheld_saved = load_saved(settings.saved_operations, api, self._documents)
         elif settings.only_saved:
             raise SettingsError("--only-saved leaves nothing to call. Name a folder with --saved-operations.")
 
+    def for_scopes(self, scopes: frozenset[str]) -> "Engine":
+        api = self.api.for_scopes(scopes)
+        return self if api is self.api else self._views(api)
+
     async def execute(self, request: Request) -> Outcome:
         """Run one request. An empty query with the name of a saved operation runs that one."""
-        report, calls, outcome = Report(), Calls(self._upstream.session(request.caller), self.settings), None
+        if self.api.scope_sets and (view := self.for_scopes(request.caller.scopes)) is not self:
+            return await view.execute(request)
+        report, outcome = Report(), None
+        calls = Calls(self._upstream.session(request.caller), self.settings, self._audit)
         with telemetry.span("graphql.execute", {}) as span:
             try:
                 document, operation = await self._prepare(request, report)
@@ -72,7 +99,7 @@ class Engine:
                 await (self._write(runner) if plan.writes else runner.run())
                 outcome = report.outcome(runner.data)
             except RefusedError as refusal:
-                outcome = report.refused(refusal)
+                outcome = report.refused(await self._accounted_for(request, refusal, calls))
             except Exception as error:
                 report.add(error)
                 outcome = report.outcome(None)
@@ -93,10 +120,31 @@ class Engine:
         request = Request(fields or "", None, None, caller, None, operation, arguments, name_arguments)
         return await self.execute(request)
 
+    async def _accounted_for(self, request: Request, refusal: RefusedError, calls: Calls) -> RefusedError:
+        """A document that is sound but for the caller's rights or its channel says so, and is audited."""
+        if not (self._whole or (self._audit and refusal.kind == "channel")):
+            return refusal
+        whole, report = self._whole or self, Report()
+        try:
+            document, operation = await whole._prepare(replace(request, no_mutation=None), report)
+            plan, context = await whole._plan(request, document, operation, calls, report)
+        except RefusedError:
+            return refusal
+        if refusal.kind != "channel":
+            needed = {scope for fetch in plan.routes for scope in fetch.route.operation.scopes}
+            refusal = refuse("rights", lacks_rights(needed - request.caller.scopes))
+        if self._audit and not request.dry_run:
+            known = Preparation(context, Exports(context.values, True, report.warn), request.arguments, False)
+            writes = ((fetch.route.operation, known.calls_of(fetch)[0]) for fetch in plan.routes)
+            self._audit.not_sent(calls.session, (one for one in writes if one[0].writes), refusal.code)
+        return refusal
+
     async def _prepare(self, request: Request, report: Report) -> tuple[RequestDocument, PreparedOperation]:
         text, documents = request.query, self._documents
         if route := request.route:
             report.name, report.writes, report.hidden = route.field, route.writes, len(route.group) + 1
+            if not route.scopes <= request.caller.scopes and self._whole:
+                raise refuse("rights", lacks_rights(route.scopes - request.caller.scopes))
             document = self._tools.find(route, text, request.arguments or {})
             return document, document.operation(None)
         if not text and request.operation_name in self.saved:

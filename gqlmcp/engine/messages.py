@@ -9,7 +9,7 @@ from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.upstream.messages import Caller
 
-Refusal = Literal["syntax", "document", "variables", "channel", "limit"]
+Refusal = Literal["syntax", "document", "variables", "channel", "limit", "rights"]
 
 
 @dataclass(slots=True)
@@ -33,6 +33,13 @@ def means_dry_run(name: str) -> bool:
     return len(name) < 10 and plain(name) == "dryrun"
 
 
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    digest: str
+    """The request is sent again with this once the person has approved."""
+
+
 @dataclass(slots=True)
 class Outcome:
     """A GraphQL response, and what an endpoint needs to know about it."""
@@ -48,6 +55,8 @@ class Outcome:
     """At least one write succeeded."""
     images: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """Each image that a route answered with: its field path and `{content_type, size, base64}`."""
+    question: Question | None = None
+    """Nothing was written, and a person must be asked."""
 
     def decoded(self) -> dict[str, Any]:
         response: dict[str, Any] = jsonio.loads_own(self.body)

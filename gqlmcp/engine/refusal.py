@@ -23,12 +23,17 @@ class RefusedError(Exception):
 
     @property
     def code(self) -> Code:
-        codes = {"limit": Code.LIMIT_EXCEEDED, "variables": Code.INVALID_ARGUMENT}
+        codes = {"limit": Code.LIMIT_EXCEEDED, "variables": Code.INVALID_ARGUMENT, "rights": Code.FORBIDDEN}
         return codes.get(self.kind, Code.INVALID_DOCUMENT)
 
 
 def refuse(kind: Refusal, message: str, node: Node | None = None) -> RefusedError:
     return RefusedError(kind, GraphQLError(message, node))
+
+
+def lacks_rights(scopes: Iterable[str] = ()) -> str:
+    needed = f"the scopes {listed(sorted(scopes))}" if scopes else "scopes"
+    return f"Nothing ran: this needs {needed}, which your token lacks. Use a token that has them."
 
 
 def limit_message(what: str, setting: str, limit: int, advice: str) -> str:

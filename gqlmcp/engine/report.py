@@ -9,7 +9,7 @@ from graphql import Node
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
-from gqlmcp.engine.messages import Outcome
+from gqlmcp.engine.messages import Outcome, Question
 from gqlmcp.engine.plan.steps import Fetch, Path
 from gqlmcp.engine.refusal import RefusedError
 from gqlmcp.engine.run.account import Account
@@ -36,6 +36,7 @@ class Report:
         """Leading steps that are left out of every path: the way to the one route that a tool calls."""
         self.extensions: dict[str, Any] = {}
         self.written: set[Path] = set()
+        self.question: Question | None = None
         self._started = time.perf_counter()
         self._succeeded = self._failed = False
         self._errors: list[tuple[CallError, Node | None, Path]] = []
@@ -115,7 +116,13 @@ class Report:
             response["extensions"] = self.extensions
         failed = self._failed and not (self.written if self.writes else self._succeeded)
         return Outcome(
-            jsonio.dumps(response), None, bool(self._errors), failed, bool(self.written), self._images
+            jsonio.dumps(response),
+            None,
+            bool(self._errors),
+            failed,
+            bool(self.written),
+            self._images,
+            self.question,
         )
 
     def refused(self, refusal: RefusedError) -> Outcome:

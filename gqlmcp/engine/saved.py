@@ -1,6 +1,7 @@
 """Saved operations: the named queries and mutations in a folder of `.graphql` files."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -102,6 +103,16 @@ def load_saved(
         variables = tuple(_variable(schema, variable) for variable in node.variable_definitions or ())
         saved[name] = SavedOperation(name, _description(node), writes, forms[name], variables)
     return saved, tuple(withheld)
+
+
+def valid_saved(saved: Mapping[str, SavedOperation], documents: Documents) -> dict[str, SavedOperation]:
+    """Those that also run on a schema with fewer operations."""
+    valid = {}
+    for name, operation in saved.items():
+        with suppress(RefusedError):
+            _check(documents, operation.query, name)
+            valid[name] = operation
+    return valid
 
 
 def require_saved(document: DocumentNode, saved: Mapping[str, SavedOperation]) -> None:

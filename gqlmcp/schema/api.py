@@ -1,8 +1,8 @@
 """Assembles the schema: routes in their groups, and links on their objects."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from graphql import (
@@ -22,6 +22,7 @@ from graphql import (
 from gqlmcp.catalog.media_variants import NOUNS
 from gqlmcp.catalog.model import BODY, Body, Catalog, Link, Operation, Parameter, Slot
 from gqlmcp.catalog.names import argument_slots, free_name, mend, pascal
+from gqlmcp.catalog.policy.rights import for_scopes
 from gqlmcp.catalog.status import Judge
 from gqlmcp.schema.bindings import BINDING, READS, Group, Route
 from gqlmcp.schema.directives import SHAPING
@@ -33,6 +34,8 @@ from gqlmcp.schema.printing import print_schema
 from gqlmcp.schema.readiness import Readiness, assess
 from gqlmcp.schema.registry import Registry
 
+VIEWS_KEPT = 32
+"""Schemas for different sets of rights that are kept ready."""
 _STANDARD = (
     GraphQLSkipDirective,
     GraphQLIncludeDirective,
@@ -51,6 +54,20 @@ class Api:
     @cached_property
     def sdl(self) -> str:
         return print_schema(self.schema)
+
+    @cached_property
+    def scope_sets(self) -> frozenset[frozenset[str]]:
+        """Each set of scopes that some operation needs."""
+        return frozenset(operation.scopes for operation in self.routes if operation.scopes)
+
+    def for_scopes(self, scopes: frozenset[str]) -> "Api":
+        """The API as a caller with these scopes has it. Callers with the same rights share one."""
+        held = [needed for needed in self.scope_sets if needed <= scopes]
+        return self if len(held) == len(self.scope_sets) else self._views(frozenset[str]().union(*held))
+
+    @cached_property
+    def _views(self) -> "Callable[[frozenset[str]], Api]":
+        return lru_cache(VIEWS_KEPT)(lambda scopes: build_api(for_scopes(self.catalog, scopes)))
 
     def readiness(self) -> Readiness:
         return assess(self.catalog)

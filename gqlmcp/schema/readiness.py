@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, Status
 from gqlmcp.catalog.paging.report import ListReport, list_reports
+from gqlmcp.catalog.policy.hiding import likely_secrets
 from gqlmcp.catalog.policy.suggestions import (
     likely_reads,
     likely_slashes,
@@ -32,6 +33,9 @@ class Readiness:
     """Names for `--slash-parameter`."""
     nested_keys: tuple[str, ...]
     """The operations that `--nested-keys` concerns, while it is not set."""
+
+    hide_suggestions: tuple[str, ...]
+    """Patterns for `--hide`: fields of answers that are named like secrets."""
 
     @property
     def inferred_writes(self) -> dict[str, str]:
@@ -77,6 +81,7 @@ class Readiness:
             "read_suggestions": list(self.read_suggestions),
             "write_suggestions": list(self.write_suggestions),
             "slash_suggestions": list(self.slash_suggestions),
+            "hide_suggestions": list(self.hide_suggestions),
             "nested_keys": list(self.nested_keys),
             "inferred_writes": [
                 {"selector": selector, "reason": reason} for selector, reason in self.inferred_writes.items()
@@ -96,6 +101,7 @@ def assess(catalog: Catalog) -> Readiness:
         list_reports(catalog.operations),
         likely_slashes(catalog.operations),
         with_nested_keys(catalog.operations, catalog.objects),
+        likely_secrets(catalog.operations, catalog.objects),
     )
 
 

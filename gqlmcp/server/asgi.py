@@ -106,17 +106,23 @@ def verified_token(scope: Scope) -> AccessToken | None:
 
 
 def caller_from_scope(scope: Scope, settings: Settings) -> Caller:
-    """Who asks. A token that the gate accepted was meant for this server, so a remote service gets none."""
-    headers = scope["headers"]
-    if settings.upstream and not settings.forward_gate_token and verified_token(scope):
-        headers = [header for header in headers if header[0] != b"authorization"]
-    return Caller(
-        headers,
+    caller = Caller(
+        scope["headers"],
         scope.get("scheme", "http"),
         scope.get("client"),
         scope.get("server"),
         scope.get("root_path", ""),
     )
+    return with_token(caller, token, settings) if (token := verified_token(scope)) else caller
+
+
+def with_token(caller: Caller, token: AccessToken, settings: Settings) -> Caller:
+    """A token that the gate accepted was meant for this server, so a remote service gets none."""
+    if settings.upstream and not settings.forward_gate_token:
+        caller.headers = [header for header in caller.headers if header[0] != b"authorization"]
+    caller.scopes = frozenset(token.scopes)
+    caller.name = str(token.subject or getattr(token, "claims", {}).get("sub") or token.client_id)
+    return caller
 
 
 async def until_disconnect(work: Awaitable[T], receive: Receive, deadline: asyncio.Timeout) -> T | None:

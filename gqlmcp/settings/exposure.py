@@ -1,6 +1,8 @@
-from typing import Literal
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue, field_validator
+from pydantic_core import to_jsonable_python
 
 from gqlmcp.settings.section import Section
 
@@ -12,6 +14,43 @@ class Override(Section):
     name: str | None = Field(None, description="The new name of the field and the tool.")
     description: str | None = Field(None, description="Replaces the summary and the description.")
     resource: bool = Field(False, description="Also expose a GET as an MCP resource or resource template.")
+    arguments: dict[str, JsonValue] = Field(
+        default_factory=dict,
+        repr=False,
+        description="Arguments that always have these values, and that callers do not see. "
+        "A key inside the body is `body.key`.",
+    )
+    hide_arguments: tuple[str, ...] = Field((), description="Arguments that are never sent.")
+
+    @field_validator("arguments", mode="before")
+    @classmethod
+    def _dotted(cls, table: Any) -> Any:
+        """TOML reads `body.key = 1` as a table inside a table, and an unquoted date as a date."""
+        if not isinstance(table, Mapping):
+            return table
+        table = to_jsonable_python(table)
+        inner = table.pop("body") if isinstance(table.get("body"), dict) else {}
+        return table | dict(_leaves("body", inner))
+
+
+class Access(Section):
+    """The gate's scopes that some operations need."""
+
+    select: str = Field(description="A path glob, 'METHOD glob' or an operation's name.")
+    scopes: tuple[str, ...] = Field(min_length=1, description="A caller's token must have all of these.")
+
+    @field_validator("scopes", mode="before")
+    @classmethod
+    def _as_in_a_token(cls, scopes: Any) -> Any:
+        return scopes.split() if isinstance(scopes, str) else scopes
+
+
+def _leaves(above: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict) and value:
+            yield from _leaves(f"{above}.{key}", value)
+        else:
+            yield f"{above}.{key}", value
 
 
 class ExposureSettings(Section):
@@ -54,5 +93,12 @@ class ExposureSettings(Section):
         (), description="Selectors of routes that take a body which their document does not declare."
     )
     overrides: tuple[Override, ...] = Field(
-        (), description="Rename an operation, rewrite its description or expose it as an MCP resource."
+        (), description="Rename an operation, describe it, fix its arguments or expose it as an MCP resource."
     )
+    hide: tuple[str, ...] = Field(
+        (), description="Fields that no caller sees: globs over Type.field. '*.key' also applies inside JSON."
+    )
+    access: tuple[Access, ...] = Field(
+        (), description="Operations that only callers with certain scopes have."
+    )
+    confirm: tuple[str, ...] = Field((), description="Selectors of writes that a person must approve.")

@@ -66,7 +66,7 @@ def file_layer(path: Path) -> Layer:
 def _within(folder: Path, value: Any) -> Any:
     if isinstance(value, list):
         return [folder / item if isinstance(item, Path) else item for item in value]
-    return folder / value if isinstance(value, Path) else value
+    return folder / value if isinstance(value, Path) and str(value) != "-" else value
 
 
 def _is_document(path: Path) -> bool:

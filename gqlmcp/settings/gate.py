@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
@@ -38,6 +39,13 @@ class GateSettings(Section):
     allow_open_credential: bool = Field(
         False, description="Serve a fixed credential on a public address with no gate."
     )
+    confirm_key: SecretStr | None = Field(
+        None, description="Seals approvals, so that any replica accepts them. At least 32 characters."
+    )
+    confirm_seconds: float = Field(600, gt=0, description="How long a person has to approve.")
+    audit_log: Path | None = Field(
+        None, description="A file, or - for standard error, that gets a JSON line for each write."
+    )
 
     @property
     def has_gate(self) -> bool:
@@ -51,6 +59,13 @@ class GateSettings(Section):
         if isinstance(text, str) and not text.strip():
             raise ValueError("is empty. Give it a value, or remove it to serve with no gate")
         return value
+
+    @field_validator("confirm_key")
+    @classmethod
+    def _long(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is not None and len(key.get_secret_value().strip()) < 32:
+            raise ValueError("needs at least 32 characters. `openssl rand -hex 32` makes one")
+        return key
 
     @field_validator("allowed_host")
     @classmethod

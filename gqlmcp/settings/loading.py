@@ -55,13 +55,16 @@ def resolve(given: Layer, files: Sequence[Path] = (), server: str | None = None)
         values = slice_values(settings, name, own.values | nested)
         checked = _validate(values, merged.labels | own.labels, f"For server {name!r}: ")
         if name == server:
-            return checked
+            return checked.named(name)
     return settings.model_copy(update={"servers": {name: own.values for name, own in merged.servers.items()}})
 
 
 def slices(settings: Settings) -> dict[str, Settings]:
     """The whole settings of each named server."""
-    return {name: _validate(slice_values(settings, name, own), {}) for name, own in settings.servers.items()}
+    return {
+        name: _validate(slice_values(settings, name, own), {}).named(name)
+        for name, own in settings.servers.items()
+    }
 
 
 def _pick(merged: Layer, server: str, given: Layer) -> None:

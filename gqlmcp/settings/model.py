@@ -1,8 +1,8 @@
 """All sections as one model."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from gqlmcp.settings.exposure import ExposureSettings
 from gqlmcp.settings.gate import GateSettings
@@ -34,6 +34,16 @@ class Settings(
         repr=False,
         description="Named slices of the app, each with settings of its own.",
     )
+    _slice_name: str | None = PrivateAttr(None)
+
+    @property
+    def slice_name(self) -> str | None:
+        """Set where these are the settings of one of the `servers`."""
+        return self._slice_name
+
+    def named(self, slice_name: str) -> Self:
+        self._slice_name = slice_name
+        return self
 
 
 SECTIONS = tuple(base for base in Settings.__bases__ if issubclass(base, Section))

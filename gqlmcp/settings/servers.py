@@ -17,7 +17,7 @@ PROCESS_WIDE = _SECTIONS_OF_THE_PROCESS - {*PATHS, "graphiql_assets"} | {
     "max_bytes_in_flight",
     "servers",
 }
-EXCLUSIONS = ("exclude", "exclude_tag")
+EXCLUSIONS = ("exclude", "exclude_tag", "hide", "access", "confirm")
 _GATES = (("auth_token",), ("jwt_",), ("auth_provider", "auth_options"))
 
 
@@ -42,6 +42,13 @@ def slice_values(settings: Settings, name: str, own: Mapping[str, Any]) -> dict[
     for key in EXCLUSIONS:
         if isinstance(own.get(key), list | tuple):
             values[key] = (*getattr(settings, key), *own[key])
+    # An argument that the top level closes stays closed, though a server may give it another value.
+    if isinstance(own.get("overrides"), list | tuple):
+        closing = [one for one in settings.overrides if one.arguments or one.hide_arguments]
+        kept = [
+            {key: getattr(one, key) for key in ("select", "arguments", "hide_arguments")} for one in closing
+        ]
+        values["overrides"] = (*kept, *own["overrides"])
     return values
 
 

@@ -4,7 +4,7 @@ import asyncio
 import traceback
 from collections.abc import Callable, Iterable
 from contextvars import Context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gqlmcp.catalog.model import Catalog, Operation
@@ -157,7 +157,12 @@ class Call(asyncio.Future[Reply]):
             return
         service = self._service
         self._response = ResponseReader(
-            self._operation, service.settings, service.credentials.secrets, status, headers
+            self._operation,
+            service.settings,
+            service.credentials.secrets,
+            status,
+            headers,
+            self._redirects > 0,
         )
         if self._response.stream is not None:
             self._after(service.settings.max_stream_seconds, self._cut_stream)
@@ -310,11 +315,17 @@ class Call(asyncio.Future[Reply]):
         if not response.location or (target := self._exchange.local_path(response.location)) is None:
             return False
         path, query, caller = target
-        request = self._service.redirects().follow(self._request, response.status, path, query)
+        request = self._service.redirects().follow(
+            self._request, response.status, path, query, self._caller.scopes
+        )
         if request is None:
             return False
         request.warnings = self._request.warnings
-        self._request, self._caller, self._response = request, caller, None
+        self._request, self._caller, self._response = (
+            request,
+            replace(caller, scopes=self._caller.scopes),
+            None,
+        )
         self._redirects += 1
         self.start()
         return True

@@ -11,6 +11,16 @@ from gqlmcp.upstream.budget import Claim
 Headers = list[tuple[bytes, bytes]]
 
 
+@dataclass(frozen=True, slots=True)
+class Approval:
+    """What the person behind a caller has said of a document's writes."""
+
+    can_ask: bool = False
+    digest: str | None = None
+    """Of the writes that they approved."""
+    declined: bool = False
+
+
 @dataclass(slots=True)
 class Caller:
     """The request that asked for the calls. Only its allowed headers reach a route."""
@@ -21,6 +31,11 @@ class Caller:
     client: tuple[str, int] | None = None
     server: tuple[str, int | None] | None = None
     root_path: str = ""
+    scopes: frozenset[str] = frozenset()
+    """Those of the token that the gate verified."""
+    name: str | None = None
+    """Whose token that is; or, for a call from this process, the system's user."""
+    approval: Approval = Approval()
 
 
 def caller_with(headers: Mapping[str, str]) -> Caller:

@@ -1,11 +1,12 @@
 """The parameters of one operation."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Container, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gqlmcp.catalog.media import media_kind
 from gqlmcp.catalog.model import Location, Parameter, Slot
+from gqlmcp.catalog.names import mend
 from gqlmcp.catalog.openapi.document import (
     BrokenReference,
     Document,
@@ -53,6 +54,11 @@ class Parameters:
     """Why no call can succeed."""
     flaw: Diagnosis | None = None
     """Why a parameter is left out."""
+    fixed: Container[str] = ()
+    """Names that an override fills, mended and in lower case. They are read even where no caller may."""
+
+    def is_fixed(self, name: str) -> bool:
+        return bool(self.fixed) and mend(name).lower() in self.fixed
 
 
 class ParameterReader:
@@ -67,9 +73,11 @@ class ParameterReader:
         self._read: dict[int, tuple[Node, Parameter]] = {}
         self._guessed: dict[int, Parameter] = {}
 
-    def read(self, endpoint: Endpoint, values: Mapping[str, PathValue] | None) -> Parameters:
+    def read(
+        self, endpoint: Endpoint, values: Mapping[str, PathValue] | None, fixed: Container[str]
+    ) -> Parameters:
         """`values` is None for an imported app, whose own router says what each variable takes."""
-        found = Parameters()
+        found = Parameters(fixed=fixed)
         declared = self._declared(endpoint, found)
         for written in dict.fromkeys(PATH_VARIABLE.findall(bare_path(endpoint.path))):
             name = variable_name(written)
@@ -189,6 +197,9 @@ class ParameterReader:
     def _add(self, found: Parameters, parameter: Parameter) -> None:
         """Make it an argument, as far as a fixed credential allows."""
         identity = self._headers.identity
+        if found.is_fixed(parameter.name):
+            found.arguments[parameter.slot] = parameter
+            return
         if identity.reserves(parameter.location, parameter.name):
             return
         shape: Shape | None = parameter.shape
@@ -210,7 +221,7 @@ class ParameterReader:
         found.credentials[header] = None
         supplied = self._headers.is_supplied(header)
         reserved = self._headers.identity.reserves(node["in"], node["name"])
-        if self._headers.is_argument(header) and not reserved:
+        if found.is_fixed(node["name"]) or (self._headers.is_argument(header) and not reserved):
             parameter = self._parameter(node, stem)
             self._add(found, replace(parameter, required=parameter.required and not supplied))
         elif is_true(node.get("required")) and not supplied:

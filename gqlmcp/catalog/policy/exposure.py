@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gqlmcp.catalog.model import Operation, Status
 from gqlmcp.catalog.openapi.endpoints import READ_METHODS
 from gqlmcp.catalog.policy.actions import plain_action
-from gqlmcp.catalog.policy.selectors import select_any, select_tagged
+from gqlmcp.catalog.policy.selectors import select, select_any, select_tagged
 from gqlmcp.settings.exposure import ExposureSettings
 
 WRITES_OFF = "Writes are off."
@@ -38,6 +38,10 @@ class Exposure:
         self._reads = select_any(settings.read, operations, "--read")
         self._writes = select_any(settings.write, operations, "--write")
         self._accepted = select_any(settings.accept, operations, "--accept")
+        self._confirmed = select_any(settings.confirm, operations, "--confirm")
+        self._scopes = [
+            (set(select(one.select, operations, "[[access]]")), one.scopes) for one in settings.access
+        ]
 
     def classified(self, outline: Operation) -> Operation:
         """The operation as a read or a write, and withheld if the settings leave it out."""
@@ -47,6 +51,11 @@ class Exposure:
         operation = replace(
             outline, writes=writes, acts=acts, confirmed_read=is_read, accepted=outline in self._accepted
         )
+        if self._confirmed or self._scopes:
+            scopes = frozenset(scope for chosen, own in self._scopes if outline in chosen for scope in own)
+            operation = replace(
+                operation, scopes=scopes, needs_approval=writes and outline in self._confirmed
+            )
         finding = self._filtered(outline) or (self._unwritable(outline, acts) if writes else None)
         return marked(operation, "withheld", finding) if finding else operation
 

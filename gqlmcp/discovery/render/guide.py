@@ -10,9 +10,8 @@ _LIMIT = 450
 _LONGEST_TITLE = 40
 
 
-def instructions(title: str, mode: str, domains: Sequence[Domain]) -> str:
+def instructions(title: str, mode: str, domains: Sequence[Domain], writes: bool) -> str:
     title = clip(title, _LONGEST_TITLE)
-    writes = any(domain.count(writes=True) for domain in domains)
     if mode == "tools":
         guide = f"{title}: one tool per operation. Pass `fields` to get only the fields you need."
         guide += " Tools marked destructive write." if writes else " Read-only."

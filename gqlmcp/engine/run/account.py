@@ -31,15 +31,9 @@ class Account:
     def settle(self) -> None:
         """Count the call that was running, which has now resolved."""
         call, self.running = self.running, None
-        if call is None or call.cancelled():
-            return
-        error = call.exception()
-        if isinstance(call, Call) and not call.finished:
-            self.failure = Code.OUTCOME_UNKNOWN
-        elif error is None or (isinstance(error, CallError) and error.details.get("write_succeeded")):
-            self.done += 1
-        else:
-            self.failure = error.code if isinstance(error, CallError) else Code.INTERNAL_ERROR
+        if call is not None and not call.cancelled():
+            self.failure = failure_of(call)
+            self.done += self.failure is None
 
     def as_extension(self) -> dict[str, Any]:
         items, failed = self.items or [], int(self.failure is not None)
@@ -70,6 +64,18 @@ class Account:
     def _named(self, index: int, lead: str) -> str:
         item = self.items[index] if self.items and index >= 0 else None
         return f" ({lead}{item})" if type(item) in (int, str) and _is_id(str(item)) else ""
+
+
+def failure_of(write: asyncio.Future[Any]) -> str | None:
+    """The code of a write that has resolved, unless it took effect."""
+    if write.cancelled():
+        return Code.NOT_RUN
+    if isinstance(write, Call) and not write.finished:
+        return Code.OUTCOME_UNKNOWN
+    error = write.exception()
+    if isinstance(error, CallError):
+        return None if error.details.get("write_succeeded") else error.code
+    return Code.INTERNAL_ERROR if error else None
 
 
 def numbers_of(extension: dict[str, Any]) -> dict[str, Any]:

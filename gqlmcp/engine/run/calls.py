@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments, Operation
@@ -13,13 +13,17 @@ from gqlmcp.settings import Settings
 from gqlmcp.upstream import Session
 from gqlmcp.upstream.messages import Reply
 
+if TYPE_CHECKING:
+    from gqlmcp.engine.audit import AuditLog
+
 T = TypeVar("T")
 _KEPT_BYTES = 32 * 1024 * 1024
 """Replies that a request keeps in case a link asks for them again. Further ones are let go once used."""
 
 
 class Calls:
-    def __init__(self, session: Session, settings: Settings) -> None:
+    def __init__(self, session: Session, settings: Settings, audit: "AuditLog | None" = None) -> None:
+        self.audit = audit
         self.made: list[Operation] = []
         self.reserved = 0
         """Calls that are kept for the writes still to come, so that links cannot use them up."""

@@ -66,6 +66,14 @@ class Preparation:
         exports.make_up(fetch, ready.items)
         return ready
 
+    def calls_of(self, fetch: Fetch) -> list[Arguments | None]:
+        """As far as they are known."""
+        if ready := self._ready.get(fetch):
+            return ready.calls
+        with suppress(CallError):
+            return [None if fetch.uses else self._given or self._context.arguments(fetch)]
+        return [None]
+
     def known_items(self, each: Each) -> list[Any] | None:
         with suppress(CallError):  # they are no list, which `ready` reports
             if (items := self._exports.of(each.name).items(each.name)).is_counted:
@@ -101,7 +109,7 @@ class Preparation:
         if arguments is None:
             values = self._exports.values_for(fetch, uses, ready.items, index) if uses else None
             arguments = context.arguments(fetch, values)
-        if operation.writes and (self._previews or fetch.each):
+        if operation.writes and (self._previews or fetch.each or operation.needs_approval):
             ready.previews.append(preview(context.calls.session, operation, arguments))
         if uses:
             size = len(jsonio.dumps([*arguments.values()]))

@@ -60,9 +60,7 @@ class Runner:
                 return context.calls.share(operation, arguments)
             return context.calls.start(operation, arguments, self._plan.calls_again and not operation.writes)
         except Exception as error:  # whatever it is, the other routes must still be reported
-            future = asyncio.get_running_loop().create_future()
-            future.set_exception(error)
-            return future
+            return failed_call(error)
 
     async def answer(
         self,
@@ -116,6 +114,12 @@ class Runner:
     async def _route(self, fetch: Fetch, call: list[asyncio.Future[Reply]]) -> None:
         path = fetch.answer.path
         self.put(path, await self.answer(self._context, fetch, self._given, path, NO_ITEM, call))
+
+
+def failed_call(error: Exception) -> asyncio.Future[Reply]:
+    future = asyncio.get_running_loop().create_future()
+    future.set_exception(error)
+    return future
 
 
 def _copied(groups: dict[Any, Any]) -> dict[Any, Any]:

@@ -6,19 +6,21 @@ from typing import Any
 from msgspec import Raw
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.messages import Request
 from gqlmcp.engine.plan.arguments import NO_ITEM
 from gqlmcp.engine.plan.steps import Fetch, Plan
 from gqlmcp.engine.report import Report
-from gqlmcp.engine.run.account import Account
+from gqlmcp.engine.run.account import Account, failure_of
+from gqlmcp.engine.run.approval import UnapprovedError, require_approval
 from gqlmcp.engine.run.calls import together
 from gqlmcp.engine.run.exports import Exported, Exports
 from gqlmcp.engine.run.output import Output
 from gqlmcp.engine.run.preparation import Preparation, Ready
 from gqlmcp.engine.run.reader import Context
-from gqlmcp.engine.run.runner import Runner
+from gqlmcp.engine.run.runner import Runner, failed_call
 from gqlmcp.errors import CallError, Code
-from gqlmcp.upstream import Call
+from gqlmcp.upstream import Call, Reply
 
 _NEEDS_A_WRITE = "Not read in a dry run, since it needs what a write would give."
 _BEFORE_THE_WRITES = "A dry run reads this without the writes before it, so the real run may find otherwise."
@@ -31,10 +33,11 @@ class Sequence(Runner):
         super().__init__(plan, context, report, request)
         self._dry_run = request.dry_run
         self._exports = Exports(context.values, plan.writes, report.warn)
-        previews = request.dry_run or len(plan.routes) > 1
+        previews = request.dry_run or len(plan.routes) > 1 or context.calls.audit is not None
         self._preparation = Preparation(context, self._exports, request.arguments, previews)
         self._waiting = dict.fromkeys(plan.routes)
         self._exports_checked = -1
+        self._is_approved = False
         self._stopped: str | None = None
         """Why nothing more may run."""
 
@@ -71,11 +74,39 @@ class Sequence(Runner):
                 if (needed := reads + writes) > calls.left:
                     raise calls.too_many(f"The steps to come need at least {needed:,}. Do fewer at a time.")
             except Exception as error:
-                self._fail(fetch, error)
-                self._stopped = f"{self._report.dotted(fetch.answer.path)} could not be run as it stands"
-                del self._waiting[fetch]
+                self._refuse(fetch, error, "could not be run as it stands")
                 return
         calls.reserved = writes
+        guarded = [fetch for fetch in self._waiting if fetch.route.operation.needs_approval]
+        if guarded and not (self._dry_run or self._is_approved):
+            await self._require_approval(guarded[0])
+
+    async def _require_approval(self, first: Fetch) -> None:
+        """Once, before the first write, for all of them."""
+        ready = self._preparation.ready
+        writes = {fetch: await ready(fetch) for fetch in self._waiting if fetch.route.operation.writes}
+        unread = {export.name for fetch in self._waiting.keys() - writes for export in fetch.exports}
+        try:
+            require_approval(writes, unread, self._context.calls.session.caller.approval)
+            self._is_approved = True
+        except UnapprovedError as error:
+            self._report.question = error.question
+            self._refuse(first, error, "is not approved")
+
+    def _refuse(self, fetch: Fetch, error: Exception, why: str) -> None:
+        self._fail(fetch, error)
+        self._stop(fetch, why, error)
+        del self._waiting[fetch]
+
+    def _stop(self, fetch: Fetch, why: str, error: Exception) -> None:
+        """Because of this field, no write that is still waiting is sent."""
+        self._stopped, calls = f"{self._report.dotted(fetch.answer.path)} {why}", self._context.calls
+        if calls.audit and not (self._dry_run or self._report.question):
+            waiting = (one for one in self._waiting if one.route.operation.writes)
+            writes = [
+                (one.route.operation, call) for one in waiting for call in self._preparation.calls_of(one)
+            ]
+            calls.audit.not_sent(calls.session, writes, getattr(error, "code", Code.INTERNAL_ERROR))
 
     async def _read(self, fetch: Fetch) -> None:
         path, value, items = fetch.answer.path, None, None
@@ -88,14 +119,14 @@ class Sequence(Runner):
         except Exception as error:
             self._fail(fetch, error)
         is_null = value is None or (isinstance(value, Raw) and value == Raw(b"null"))
-        failed = is_null and self._plan.writes and self._report.errors_under(path)
+        failed = self._report.errors_under(path) if is_null and self._plan.writes else []
         if self._context.calls.previewed:
             self._report.warn(path, _BEFORE_THE_WRITES)
             if failed:  # it may need what those writes would make, so its exports stay placeholders
                 return
         self._finished(fetch, value, items)
-        if failed:
-            self._stopped = f"{self._report.dotted(path)} failed before it"
+        if failed and not self._stopped:
+            self._stop(fetch, "failed before it", failed[0][1])
 
     async def _answers(self, fetch: Fetch, ready: Ready) -> Any:
         path, context = fetch.answer.path, ready.context
@@ -121,7 +152,7 @@ class Sequence(Runner):
         for index, arguments in enumerate(ready.calls):
             calls.forget()
             calls.reserved -= 1
-            call = account.running = self.start(ready.context, fetch, arguments)
+            call = account.running = self._send(ready.context, fetch, arguments)
             await _ended(call)
             account.settle()
             place, item = (path, NO_ITEM) if account.items is None else ((*path, index), account.items[index])
@@ -131,6 +162,19 @@ class Sequence(Runner):
                 self._stopped = f"{self._report.dotted(place)} {fate}"
                 break
         self._finished(fetch, results if ready.items else results[0], ready.items)
+
+    def _send(self, context: Context, fetch: Fetch, arguments: Arguments | None) -> asyncio.Future[Reply]:
+        """With an audit log, only once its line is written."""
+        audit, operation = context.calls.audit, fetch.route.operation
+        if audit is None:
+            return self.start(context, fetch, arguments)
+        try:
+            line = audit.sending(context.calls.session, (operation, arguments), operation.needs_approval)
+        except CallError as error:
+            return failed_call(error)
+        call = self.start(context, fetch, arguments)
+        call.add_done_callback(lambda _: audit.ended(line, failure_of(call)))
+        return call
 
     async def _show(self, fetch: Fetch, ready: Ready) -> None:
         writes, meter, calls = ready.previews, self._context.meter, self._context.calls

@@ -1,5 +1,7 @@
 """A definition as a fastmcp tool."""
 
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import mcp_types
@@ -9,19 +11,35 @@ from pydantic import Field, InstanceOf
 from pydantic_core import from_json
 
 from gqlmcp.server.asgi import BODY_KEY, caller_from_scope
+from gqlmcp.server.mcp.asking import Asking
 from gqlmcp.server.mcp.exact_numbers import SOURCE_KEY, exact_arguments
 from gqlmcp.server.mcp.tools.definitions import Definition
 from gqlmcp.settings import Settings
-from gqlmcp.upstream import caller_with
 from gqlmcp.upstream.messages import Caller
+
+
+@dataclass(frozen=True)
+class Callers:
+    settings: Settings
+    local: Callable[[Mapping[str, str]], Awaitable[Caller]]
+    """Makes a caller of headers."""
+    asking: Asking | None
+    """Set where some write needs approval."""
+
+    async def current(self) -> Caller:
+        """Whoever sent the HTTP request being served; without one, the caller that the settings describe."""
+        try:
+            return caller_from_scope(get_http_request().scope, self.settings)
+        except RuntimeError:
+            return await self.local(self.settings.caller_headers)
 
 
 class DefinedTool(Tool):
     definition: InstanceOf[Definition] = Field(exclude=True)
-    settings: InstanceOf[Settings] = Field(exclude=True, repr=False)
+    callers: InstanceOf[Callers] = Field(exclude=True, repr=False)
 
     @classmethod
-    def of(cls, definition: Definition, settings: Settings) -> Self:
+    def of(cls, definition: Definition, callers: Callers) -> Self:
         return cls(
             name=definition.name,
             title=definition.title,
@@ -31,7 +49,7 @@ class DefinedTool(Tool):
             annotations=mcp_types.ToolAnnotations.model_validate(definition.annotations),
             meta=definition.meta,
             definition=definition,
-            settings=settings,
+            callers=callers,
         )
 
     def to_mcp_tool(self, **overrides: Any) -> mcp_types.Tool:
@@ -42,19 +60,16 @@ class DefinedTool(Tool):
 
     async def run(self, arguments: dict[str, Any]) -> ToolResult:
         arguments = exact_arguments(arguments, _current_message())
-        answer = await self.definition.call(arguments, current_caller(self.settings))
+        caller, asking = await self.callers.current(), self.callers.asking
+        if asking:
+            caller.approval = asking.approval()
+        answer = await self.definition.call(arguments, caller)
+        if asking and answer.question:
+            return asking.ask(answer.question)
         content = [{"type": "text", "text": answer.text.decode()}, *answer.images]
         result = mcp_types.CallToolResult.model_validate({"content": content})
         structured = from_json(answer.structured) if answer.structured else None
         return ToolResult(result.content, structured, is_error=answer.failed)
-
-
-def current_caller(settings: Settings) -> Caller:
-    """Whoever sent the HTTP request being served; without one, the caller that the settings describe."""
-    try:
-        return caller_from_scope(get_http_request().scope, settings)
-    except RuntimeError:
-        return caller_with(settings.caller_headers)
 
 
 def _current_message() -> bytes | str | None:

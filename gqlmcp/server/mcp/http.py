@@ -26,7 +26,7 @@ from gqlmcp.server.logs import logged
 from gqlmcp.server.mcp import internals
 from gqlmcp.server.mcp.components import DefinedTool
 from gqlmcp.server.mcp.server import RouteTools, Server
-from gqlmcp.server.mcp.tools.definitions import Answer
+from gqlmcp.server.mcp.tools.definitions import READS, Answer
 from gqlmcp.server.signals import also_on_stop
 from gqlmcp.server.transfers import large_response
 from gqlmcp.settings import Settings
@@ -140,7 +140,9 @@ class McpEndpoint:
             if tool := await provider.get_tool(name):
                 found.append(tool)
         match found:
-            case [DefinedTool(auth=None) as tool]:
+            case [DefinedTool(auth=None) as tool] if (
+                not mcp.callers.asking or tool.definition.annotations == READS
+            ):
                 return tool
         return None
 

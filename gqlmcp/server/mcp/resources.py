@@ -17,7 +17,7 @@ from gqlmcp.catalog.names import key_names
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Ref, Scalar, Shape
 from gqlmcp.engine.messages import Outcome
 from gqlmcp.errors import CallError
-from gqlmcp.server.mcp.components import current_caller
+from gqlmcp.server.mcp.components import Callers
 from gqlmcp.server.mcp.tools.arguments import FlatArguments
 from gqlmcp.server.mcp.tools.definitions import check_names, object_schema
 from gqlmcp.server.mcp.tools.routes import describe, operations_by_tool
@@ -33,8 +33,9 @@ _ADVICE = Advice("narrow it with the parameters of its URI, or use a tool")
 class ResourceReader:
     """One operation at `resource://NAME/{path parameters}{?other parameters}`."""
 
-    def __init__(self, name: str, operation: Operation, engine: "Engine") -> None:
-        self._operation, self._engine = operation, engine
+    def __init__(self, name: str, operation: Operation, engine: "Engine", callers: Callers) -> None:
+        self.scopes = operation.scopes
+        self._operation, self._engine, self._callers = operation, engine, callers
         self._flat = FlatArguments(operation, engine.api.catalog.objects, engine.settings.max_variable_depth)
         # The variables of a URI template, as fastmcp reads it, are identifiers.
         self._names = {variable: name for name, variable in key_names([*self._flat.by_name]).items()}
@@ -70,7 +71,7 @@ class ResourceReader:
             request = self._flat.request(values)
         except CallError as error:
             raise ValidationError(error.message, log_level=logging.DEBUG) from None
-        caller = current_caller(self._engine.settings)
+        caller = await self._callers.current()
         outcome = await self._engine.call(self._operation, request, None, caller)
         # The server lets clients keep its lists for a while, but not an answer of the app's.
         return ResourceResult(self._contents(outcome), ttl_ms=0)
@@ -109,7 +110,7 @@ class RouteTemplate(ResourceTemplate):
         return RouteResource(uri=AnyUrl(self.reader.uri), name=self.name, reader=self.reader, asked=uri)
 
 
-def resources_of(engine: "Engine") -> Iterator[Resource | ResourceTemplate]:
+def resources_of(engine: "Engine", callers: Callers) -> Iterator[Resource | ResourceTemplate]:
     """A read that needs no argument is a resource; one that takes any is a template. It may be both."""
     if engine.settings.only_saved or not any(
         operation.resource for operation in engine.api.catalog.operations
@@ -118,7 +119,7 @@ def resources_of(engine: "Engine") -> Iterator[Resource | ResourceTemplate]:
     for name, operation in operations_by_tool(engine).items():
         if not operation.resource or operation.writes:
             continue
-        reader = ResourceReader(name, operation, engine)
+        reader = ResourceReader(name, operation, engine, callers)
         about: Mapping[str, Any] = {
             "name": name,
             "description": describe(operation),

@@ -1,6 +1,8 @@
 """The gate: a fastmcp auth provider in front of every endpoint, and the OAuth routes that it needs."""
 
 import logging
+import time
+from contextlib import suppress
 from copy import copy
 from urllib.parse import urljoin, urlsplit
 
@@ -12,12 +14,35 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from gqlmcp.server.asgi import Refused, verified_token
+from gqlmcp.server.asgi import Refused, verified_token, with_token
 from gqlmcp.server.logs import logged
+from gqlmcp.settings import Settings
+from gqlmcp.upstream.messages import Caller
 
 logger = logging.getLogger("gqlmcp")
 
 _WELL_KNOWN = "/.well-known/"
+
+
+class TokenCheck:
+    def __init__(self, provider: AuthProvider) -> None:
+        jwt = _without_scope_check(provider)
+        self.verifier, self._needs_expiry = jwt or provider, jwt is not None
+        self._required = frozenset(provider.required_scopes)
+
+    def is_valid(self, token: AccessToken) -> bool:
+        return not self._needs_expiry if token.expires_at is None else token.expires_at >= int(time.time())
+
+    def admits(self, token: AccessToken | None) -> bool:
+        return token is not None and self.is_valid(token) and self._required.issubset(token.scopes)
+
+    async def identified(self, caller: Caller, settings: Settings) -> Caller:
+        """For a call that no HTTP request carries. Without a good token, the caller has no scopes."""
+        scheme, _, bearer = dict(caller.headers).get(b"authorization", b"").decode("latin-1").partition(" ")
+        token = None
+        with suppress(TokenVerificationError):
+            token = await self.verifier.verify_token(bearer.strip()) if scheme.lower() == "bearer" else None
+        return with_token(caller, token, settings) if token and self.admits(token) else caller
 
 
 class Gate:
@@ -30,8 +55,7 @@ class Gate:
         self._challenge = logged(
             RequireAuthMiddleware(None, provider.required_scopes, url, provider.challenge_scopes)
         )
-        jwt = _without_scope_check(provider)
-        self._verifier, self._needs_expiry = jwt or provider, jwt is not None
+        self._tokens = TokenCheck(provider)
 
     @property
     def endpoints(self) -> dict[str, ASGIApp]:
@@ -40,7 +64,7 @@ class Gate:
 
     def identify(self, app: ASGIApp) -> ASGIApp:
         """Verify the token, and put its owner in the scope."""
-        for middleware, arguments, keywords in reversed(self._verifier.get_middleware()):
+        for middleware, arguments, keywords in reversed(self._tokens.verifier.get_middleware()):
             app = middleware(app, *arguments, **keywords)
 
         async def identified(scope: Scope, receive: Receive, send: Send) -> None:
@@ -54,19 +78,14 @@ class Gate:
         return identified
 
     def admits(self, scope: Scope) -> bool:
-        token = self._valid_token(scope)
-        return token is not None and set(self._provider.required_scopes).issubset(token.scopes)
+        return self._tokens.admits(verified_token(scope))
 
     async def challenge(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answer a request that is not admitted: 403 if it lacks a scope, else 401, which starts a login."""
-        if verified_token(scope) and not self._valid_token(scope):
+        if (token := verified_token(scope)) and not self._tokens.is_valid(token):
             logger.warning("A JWT was refused because it has no `exp` claim.")
             scope = {**scope, "user": None}
         await self._challenge(scope, receive, send)
-
-    def _valid_token(self, scope: Scope) -> AccessToken | None:
-        token = verified_token(scope)
-        return None if token and self._needs_expiry and token.expires_at is None else token
 
 
 def _without_scope_check(provider: AuthProvider) -> AuthProvider | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gqlmcp.catalog.media import concrete, media_kind, media_of
-from gqlmcp.catalog.model import CONTENT_TYPE, Arguments, Body, Catalog, Operation, Parameter
+from gqlmcp.catalog.model import BODY, CONTENT_TYPE, Arguments, Body, Catalog, Operation, Parameter
 from gqlmcp.catalog.router import Router
 from gqlmcp.catalog.shapes import Anything
 from gqlmcp.errors import CallError, Code
@@ -12,6 +12,7 @@ from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.bodies import encode_body, encode_form
 from gqlmcp.upstream.request.empty_values import check_omission, is_blank, without_blanks
+from gqlmcp.upstream.request.fixed import check_query, fixed_body, fixed_parameters
 from gqlmcp.upstream.request.json_text import JsonText, may_hold_container
 from gqlmcp.upstream.request.media_choice import chosen_body
 from gqlmcp.upstream.request.nesting import Nesting
@@ -50,6 +51,8 @@ class RequestBuilder:
             for item in operation.parameters
             if item.location not in ("path", "body") and item.slot != CONTENT_TYPE
         }
+        self._fixed = fixed_parameters(operation.fixed)
+        self._closed = {one.parameter.slot: one.parameter for one in operation.fixed if one.parameter}
         self._json_text = JsonText(catalog.objects)
         result = operation.result
         wanted = concrete(result.media_type) if result.raw or result.kind not in ("any", "none") else None
@@ -65,15 +68,25 @@ class RequestBuilder:
                 headers.append(header)
         if self._accept and b"accept" not in dict(headers):
             headers.insert(0, self._accept)
-        path = self._path.fill(arguments)
+        path = self._path.fill(arguments | self._fixed if self._fixed else arguments)
         request = HttpRequest(self._operation.method, path, self._path.query, headers, None, self._base_path)
-        if self._parameters or self._operation.body or self._operation.lazy_paging:
+        if self._parameters or self._closed or self._operation.body or self._operation.lazy_paging:
             self._add_arguments(request, arguments)
         return request
 
     def _add_arguments(self, request: HttpRequest, arguments: Arguments) -> None:
         name, nesting = "body", Nesting(self._operation.nested_keys, {})
+        operation = self._operation
         try:
+            if operation.cleaner and not operation.writes:
+                given = {
+                    name or "body": value for (place, name), value in arguments.items() if place != "path"
+                }
+                if found := operation.cleaner.asked_about(given):
+                    name = found
+                    raise ValueError("it names a field that the operator hides. Leave it out")
+            if operation.fixed and BODY not in arguments and (filled := fixed_body(None, operation.fixed)):
+                arguments = arguments | {BODY: filled}
             if self._operation.body and (body := chosen_body(self._operation.body, arguments)):
                 name = body.slot[1] or name
                 self._add_body(request, body, arguments[body.slot], nesting)
@@ -81,9 +94,12 @@ class RequestBuilder:
                 if slot in self._parameters:
                     name = slot[1]
                     self._add_parameter(request, self._parameters[slot], value, nesting)
-                elif slot[0] in ("query", "header") and slot != CONTENT_TYPE:
+                elif slot[0] in ("query", "header") and slot != CONTENT_TYPE and slot not in self._closed:
                     # Only the pager fills a slot that the document leaves out.
                     self._add_parameter(request, Parameter(slot[1], slot[0], Anything()), value, nesting)
+            if self._closed:
+                name = "the query"
+                self._add_fixed(request, nesting)
             if nesting.warnings:
                 request.warnings = tuple(nesting.warnings.values())
         except ValueError as error:
@@ -97,10 +113,17 @@ class RequestBuilder:
                 f"{self._operation.label} was not called, since {name!r} cannot be sent: {problem}.",
             ) from None
 
+    def _add_fixed(self, request: HttpRequest, nesting: Nesting) -> None:
+        check_query(request.query, self._operation.fixed)
+        for slot, value in self._fixed.items():
+            if slot[0] != "path":
+                self._add_parameter(request, self._closed[slot], value, nesting)
+
     def _add_body(self, request: HttpRequest, body: Body, value: Any, nesting: Nesting) -> None:
         # Outside JSON, text is the only way to write a value, and so is no slip.
         warnings = nesting.warnings if media_kind(body.media_type) == "json" else {}
         value = self._json_text.parsed(value, body.shape, body.slot[1] or "body", warnings)
+        value = fixed_body(value, self._operation.fixed)
         if encoded := encode_body(body, value, self._objects, nesting):
             content_type, request.body = encoded
             request.headers.append((b"content-type", header_value(content_type)))

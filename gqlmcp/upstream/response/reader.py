@@ -10,10 +10,12 @@ from functools import lru_cache
 from gqlmcp.catalog.media import is_sequence, media_of
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.signals import paging_header
+from gqlmcp.catalog.policy.cleaning import Cleaner
 from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.response import hidden
 from gqlmcp.upstream.response.streams import Events, JsonLines, JsonSequence, RawLines, Stream
 
 PER_ANSWER_HEADERS = (
@@ -31,7 +33,7 @@ def _names_read(documented: tuple[str, ...]) -> dict[bytes, str]:
 
 
 class ResponseReader:
-    """All that a caller sees of a response passes through here, and loses the operator's secrets."""
+    """All that a caller sees of a response passes through here, and loses secrets and hidden fields."""
 
     def __init__(
         self,
@@ -40,6 +42,7 @@ class ResponseReader:
         secrets: Secrets | None,
         status: int,
         headers: Iterable[tuple[bytes, bytes]],
+        redirected: bool = False,
     ) -> None:
         self.operation = operation
         self.status = status
@@ -63,6 +66,11 @@ class ResponseReader:
         self.headers = read = read if secrets is None else secrets.redact_headers(read)
         self.media = media_of(read.pop("content-type", ""))
         self._encoding = read.pop("content-encoding", "")
+        self.cleaner = cleaner = operation.cleaner
+        if cleaner:
+            is_described = self.ok and not redirected and operation.result.kind != "none"
+            self.cleaner = cleaner if is_described else cleaner.undescribed
+            self.headers = hidden.clean_headers(self.cleaner, read)
         plain = not self._encoding or self._encoding.lower() == "identity"
         self._inflater = None if plain else zlib.decompressobj(_GZIP_OR_ZLIB)
         self.stream = self._open_stream() if self.ok and self.media.kind != "json" else None
@@ -141,11 +149,25 @@ class ResponseReader:
                 self.body, self._buffer = self._buffer.getvalue(), None
             if self._secrets is not None:
                 self.body = self._secrets.redact_body(self.body, self.media.charset, is_data=self.ok)
+            if self.cleaner and self.body:
+                self._hide(self.cleaner)
             result, media = self.operation.result, self.media
             documented = result.kind == "json" and self.status in (result.statuses or (200,))
             as_it_stands = media.kind == "json" and media.charset == "utf-8" and self.status not in (204, 205)
             if as_it_stands and (documented or (self.ok and result.kind == "any" and not result.raw)):
                 self.json = self.body.removeprefix(codecs.BOM_UTF8)
+
+    def _hide(self, cleaner: Cleaner) -> None:
+        body, media = self.as_utf8(), self.media
+        if not self.ok:
+            self.body, self.media = hidden.clean_error(cleaner, body), media_of("application/json")
+        elif (cleaned := hidden.clean_answer(cleaner, body, media)) is None:
+            self.body = b""
+            self.error = None if self.operation.result.kind == "none" else hidden.withheld(self.operation)
+        elif cleaned is not body:
+            self.body, self.media = cleaned, media_of(media.essence)
+            self.headers.pop("etag", None)
+        self.size = len(self.body)
 
     def as_utf8(self) -> bytes:
         """The body without its charset or its byte order mark. Where the label is unknown, as it came."""

@@ -34,16 +34,20 @@ class Redirects:
         self, operations: Iterable[Operation], router: Router, elsewhere: Container[OperationKey]
     ) -> None:
         self._open: dict[tuple[str, str | None], bool] = {}
+        self._scopes: dict[tuple[str, str | None], frozenset[str]] = {}
         for operation in operations:
             # Operations that differ only in a fixed query share a route, so all of them must be open.
             route = (operation.method, bare_path(operation.path))
             reads = operation.callable and not operation.writes
             here = (operation.method, operation.path) not in elsewhere
             self._open[route] = self._open.get(route, True) and reads and here
+            self._scopes[route] = operation.scopes.union(self._scopes.get(route, ()))
         self._router = router
 
-    def follow(self, request: HttpRequest, status: int, path: str, query: str) -> HttpRequest | None:
-        """The next request, as a browser would make it; None unless it lands on an exposed read."""
+    def follow(
+        self, request: HttpRequest, status: int, path: str, query: str, scopes: frozenset[str]
+    ) -> HttpRequest | None:
+        """The next request, as a browser would make it; None unless it lands on a read of the caller's."""
         followed = HttpRequest(request.method, path, query, request.headers, request.body)
         if (status == 303 and request.method != "HEAD") or (status < 303 and request.method == "POST"):
             headers = [header for header in request.headers if header[0] != b"content-type"]
@@ -52,4 +56,5 @@ class Redirects:
         if has_dot_segment(decoded) or "//" in decoded:
             return None
         found = self._router.resolve(followed.method, decoded)
-        return followed if found and self._open.get((followed.method, found[0].path)) else None
+        route = (followed.method, found[0].path if found else None)
+        return followed if self._open.get(route) and self._scopes[route] <= scopes else None

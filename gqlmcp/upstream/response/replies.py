@@ -13,6 +13,7 @@ from gqlmcp.errors import USE_OVERLAY, USE_RAW, CallError, Code
 from gqlmcp.upstream.failures import bounded, shown_body
 from gqlmcp.upstream.messages import Reply
 from gqlmcp.upstream.request.empty_values import Objects
+from gqlmcp.upstream.response.hidden import clean_stream
 from gqlmcp.upstream.response.reader import ResponseReader
 
 
@@ -29,6 +30,8 @@ def reply_of(response: ResponseReader, catalog: Catalog) -> Reply:
         pass
     elif response.stream is not None:
         reply.value = response.stream.value()
+        if cleaner := response.cleaner:
+            reply.value = clean_stream(cleaner, response.operation, reply.value)
         reply.warnings = tuple(response.stream.warnings)
         if response.cut:
             reply.notice = _cut_notice(response, response.stream.count)

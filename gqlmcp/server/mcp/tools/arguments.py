@@ -57,7 +57,7 @@ class FlatArguments:
         self._objects = objects
         self._max_depth = max_depth
         operation = _without_encodings(operation)
-        arguments = [Argument(member, member.slot, member.required) for member in operation.parameters]
+        arguments = [Argument(member, member.slot, member.required) for member in operation.open_parameters]
         self.open = self._always_has_body = False
         self._body_is_json = operation.body is not None and operation.body.kind == "json"
         self._deletes = operation.method == "DELETE"

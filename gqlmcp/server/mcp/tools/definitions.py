@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.engine.messages import Outcome
+from gqlmcp.engine.messages import Outcome, Question
+from gqlmcp.engine.refusal import lacks_rights
 from gqlmcp.errors import CallError, Code, did_you_mean
 from gqlmcp.server.mcp.truncation import Advice, truncate
 from gqlmcp.settings import Settings
@@ -38,6 +39,7 @@ class Answer:
     """As MCP's image content."""
     from_engine: bool = False
     """The engine has written the log line."""
+    question: Question | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +53,16 @@ class Definition:
     """Raises CallError for a bad argument."""
     output_schema: JsonSchema | None = None
     meta: dict[str, Any] | None = None
+    is_for: Callable[[frozenset[str]], bool] = lambda scopes: True
+    """Whether a caller with these scopes has the tool."""
 
     async def call(self, arguments: Mapping[str, Any], caller: Caller) -> Answer:
         started = time.perf_counter()
         try:
             answer = await self.run(arguments, caller)
-        except CallError as error:
+        except CallError as raised:
+            # What is wrong with the arguments would describe a tool that the caller does not have.
+            error = raised if self.is_for(caller.scopes) else CallError(Code.FORBIDDEN, lacks_rights())
             errors = [{"message": error.message, "extensions": error.extensions}]
             answer = Answer(jsonio.dumps({"errors": errors}), failed=True)
         if not answer.from_engine:
@@ -94,7 +100,7 @@ def answer_with(outcome: Outcome, settings: Settings, advice: Advice) -> Answer:
     body, images = _lift_images(outcome, settings.max_image_bytes) if outcome.images else (outcome.body, [])
     if len(body) > settings.max_result_bytes:
         body = truncate(body, settings.max_result_bytes, replace(advice, wrote=outcome.wrote))
-    return Answer(body, outcome.failed, images=images, from_engine=True)
+    return Answer(body, outcome.failed, images=images, from_engine=True, question=outcome.question)
 
 
 def _lift_images(outcome: Outcome, room: int) -> tuple[bytes, list[Mapping[str, Any]]]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
+from gqlmcp.discovery import Discovery
 from gqlmcp.engine.messages import Request
 from gqlmcp.server.mcp.tools.definitions import (
     DRY_RUN,
@@ -29,7 +30,6 @@ from gqlmcp.server.mcp.truncation import Advice
 from gqlmcp.upstream.messages import Caller
 
 if TYPE_CHECKING:
-    from gqlmcp.discovery import Discovery
     from gqlmcp.engine import Engine
 
 _STRING = {"type": "string"}
@@ -60,7 +60,9 @@ def graphql_tools(mode: str, engine: "Engine", discovery: "Discovery") -> list[D
     meta = result_size_meta(engine.settings)
     if mode == "simple":
         description = "The API as GraphQL SDL. Read it first."
-        tools = [replace(_lookup("get_schema", "Schema", description, discovery.get_schema), meta=meta)]
+        tools = [
+            replace(_lookup("get_schema", "Schema", description, discovery, Discovery.get_schema), meta=meta)
+        ]
     else:
         tools = _progressive_tools(discovery, writes)
     read = _executor(engine, _USE_MUTATION_TOOL if writes else _WRITES_ARE_OFF)
@@ -68,32 +70,41 @@ def graphql_tools(mode: str, engine: "Engine", discovery: "Discovery") -> list[D
     if writes:
         write, schema = _executor(engine, None), _with_dry_run(_DOCUMENT)
         tools.append(Definition("graphql_mutation", "Mutation", _MUTATION, schema, WRITES, write, meta=meta))
-    return tools
+
+    def may_write(scopes: frozenset[str]) -> bool:
+        return engine.api.for_scopes(scopes).schema.mutation_type is not None
+
+    return [replace(tool, is_for=may_write) if "mutation" in tool.name else tool for tool in tools]
 
 
 def _progressive_tools(discovery: "Discovery", writes: bool) -> list[Definition]:
     search = "Start here. Give the task in plain words; get SDL and an example query."
     schema = "Full SDL of a domain, operation or type, by name."
     tools = [
-        _lookup("search_schema", "Search schema", search, discovery.search, "query"),
-        _lookup("list_domains", "Domains", "List the API's domains.", discovery.list_domains),
-        _lookup("list_queries", "Queries", "List a domain's reads.", discovery.list_queries, "domain"),
-        _lookup("get_query_schema", "Schema", schema, discovery.get_query_schema, "domain"),
+        _lookup("search_schema", "Search schema", search, discovery, Discovery.search, "query"),
+        _lookup("list_domains", "Domains", "List the API's domains.", discovery, Discovery.list_domains),
+        _lookup(
+            "list_queries", "Queries", "List a domain's reads.", discovery, Discovery.list_queries, "domain"
+        ),
+        _lookup("get_query_schema", "Schema", schema, discovery, Discovery.get_query_schema, "domain"),
     ]
     if writes:
         description = "List a domain's writes."
-        tools.append(_lookup("list_mutations", "Mutations", description, discovery.list_mutations, "domain"))
+        tools.append(
+            _lookup("list_mutations", "Mutations", description, discovery, Discovery.list_mutations, "domain")
+        )
     return tools
 
 
 def _lookup(
-    name: str, title: str, description: str, look: Callable[..., str], *parameters: str
+    name: str, title: str, description: str, discovery: Discovery, look: Callable[..., str], *parameters: str
 ) -> Definition:
     schema: JsonSchema = object_schema(dict.fromkeys(parameters, _STRING), parameters)
 
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
         check_names(arguments, schema)
-        return Answer(look(*(_text(arguments, name) for name in parameters)).encode(errors="replace"))
+        texts = (_text(arguments, name) for name in parameters)
+        return Answer(look(discovery.for_scopes(caller.scopes), *texts).encode(errors="replace"))
 
     return Definition(name, title, description, schema, READS, run)
 

@@ -97,7 +97,15 @@ def route_tool(name: str, operation: Operation, engine: "Engine") -> Definition:
 
     meta = None if operation.result.kind == "none" else result_size_meta(settings)
     return Definition(
-        name, title_of(name), describe(operation), schema, _hints(operation), run, output_schema, meta
+        name,
+        title_of(name),
+        describe(operation),
+        schema,
+        _hints(operation),
+        run,
+        output_schema,
+        meta,
+        operation.scopes.issubset,
     )
 
 

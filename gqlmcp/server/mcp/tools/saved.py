@@ -65,13 +65,16 @@ def saved_tool(saved: "SavedOperation", engine: "Engine") -> Definition:
         outcome = await engine.execute(Request(saved.query, variables, saved.name, caller, dry_run=dry_run))
         return answer_with(outcome, engine.settings, Advice("narrow it with the arguments"))
 
+    def is_for(scopes: frozenset[str]) -> bool:
+        return saved.name in engine.for_scopes(scopes).saved
+
     description = saved.description or f"Run the saved operation {saved.name}."
     hints = WRITES if saved.writes else READS
     name, meta = (
         shortened(saved.name, engine.settings.max_tool_name_length),
         result_size_meta(engine.settings),
     )
-    return Definition(name, title_of(saved.name), description, schema, hints, run, meta=meta)
+    return Definition(name, title_of(saved.name), description, schema, hints, run, None, meta, is_for)
 
 
 def _input_schema(saved: "SavedOperation") -> JsonSchema:

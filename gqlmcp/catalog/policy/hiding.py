@@ -1,0 +1,138 @@
+"""`--hide`: which fields the patterns name, and the objects without them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from functools import lru_cache
+
+from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.names import key_names, mend, snake
+from gqlmcp.catalog.openapi.document import Document, as_dict
+from gqlmcp.catalog.paging.rows import plain
+from gqlmcp.catalog.policy.cleaning import Cleaner, HiddenKeys
+from gqlmcp.catalog.policy.exposure import Diagnosis, marked
+from gqlmcp.catalog.shapes import Anything, Object, Property, Ref, Scalar, reachable
+from gqlmcp.errors import SettingsError, did_you_mean
+
+_SECRET = re.compile(
+    r"(\w+_)?(secret|password|passwd|passphrase|credentials?|salt|otp|token"
+    r"|(password|passwd|secret|token)_(hash|digest|value|key)"
+    r"|(api|access|private|signing|encryption|license)_?key|authorization(_header)?)"
+)
+_PAGING = re.compile("next|page|continu|cursor|sync|resume")
+
+
+class _Pattern:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.type, _, self.field = text.strip().partition(".")
+        self.is_used = self.type == "*"
+        if not (self.type and self.field):
+            advice = f"To hide that key everywhere, write '*.{text.strip('.')}'."
+            raise SettingsError(f"--hide {text!r} must be a glob over Type.field. {advice}")
+
+    def hides(self, type_name: str, key: str, name: str) -> bool:
+        found = fnmatchcase(type_name, self.type) and (names_key(self.field, key) or name == self.field)
+        self.is_used |= found
+        return found
+
+
+@lru_cache(maxsize=8192)
+def names_key(glob: str, key: str) -> bool:
+    """`api_key` also names `apiKey` and `API-KEY`, since a service may spell one field in several ways."""
+    if not any(sign in glob for sign in "*?["):
+        return key == glob or plain(key) == plain(glob) != ""
+    return fnmatchcase(key, glob) or fnmatchcase(snake(key), glob.lower())
+
+
+def with_hidden_fields(
+    texts: Sequence[str], operations: list[Operation], objects: dict[str, Object], document: Document
+) -> list[Operation]:
+    """Takes the fields out of `objects`, and gives each operation what takes them out of its answers."""
+    patterns, whole = list(map(_Pattern, texts)), dict(objects)
+    unread: dict[str, frozenset[str]] = {}
+    unwritten: dict[str, frozenset[str]] = {}
+    for key, holder in whole.items():
+        unread[key] = _hidden_in(holder, holder.name, patterns)
+        unwritten[key] = _hidden_in(holder, holder.input_name or holder.name, patterns)
+        if unread[key] or unwritten[key]:
+            objects[key] = replace(holder, properties=tuple(_left(holder, unread[key], unwritten[key])))
+    _require_use(patterns, whole, document)
+    anywhere = [pattern.field for pattern in patterns if pattern.type == "*"]
+    hidden = HiddenKeys(whole, {key: keys for key, keys in unread.items() if keys}, anywhere, names_key)
+    return [_guarded(one, hidden, whole, unwritten) if one.callable else one for one in operations]
+
+
+def _hidden_in(holder: Object, type_name: str, patterns: list[_Pattern]) -> frozenset[str]:
+    patterns = [pattern for pattern in patterns if fnmatchcase(type_name, pattern.type)]
+    names = key_names([item.key for item in holder.properties]) if patterns else {}
+    return frozenset(key for key in names for one in patterns if one.hides(type_name, key, names[key]))
+
+
+def _left(holder: Object, unread: frozenset[str], unwritten: frozenset[str]) -> Iterator[Property]:
+    for item in holder.properties:
+        write_only, read_only = item.write_only or item.key in unread, item.read_only or item.key in unwritten
+        if not (write_only and read_only):
+            yield replace(item, write_only=write_only, read_only=read_only)
+
+
+def _require_use(patterns: list[_Pattern], objects: Mapping[str, Object], document: Document) -> None:
+    """A type that only withheld routes have is never read, so the document's own names count too."""
+    known = [(one.name, item.key) for one in objects.values() for item in one.properties]
+    for name, schema in document.components("schemas").items():
+        known += ((mend(name), str(key)) for key in as_dict(as_dict(schema).get("properties")))
+    for pattern in patterns:
+        if not (pattern.is_used or any(pattern.hides(name, key, key) for name, key in known)):
+            nearest = did_you_mean(pattern.text, (f"{name}.{key}" for name, key in known))
+            advice = f"`gqlmcp sdl` shows the names. '*.{pattern.field}' also looks inside JSON."
+            raise SettingsError(f"--hide {pattern.text!r} matches no field.{nearest} {advice}")
+
+
+def _guarded(
+    operation: Operation,
+    hidden: HiddenKeys,
+    objects: Mapping[str, Object],
+    unwritten: Mapping[str, frozenset[str]],
+) -> Operation:
+    """A read also loses the route's own filters on a hidden field, by which its value could be guessed."""
+    cleaner = Cleaner(hidden, operation.result.shape or Anything())
+    parameters = tuple(
+        item
+        for item in operation.parameters
+        if operation.writes or item.required or item.location != "query" or not cleaner.is_about(item.name)
+    )
+    operation = replace(operation, cleaner=cleaner, parameters=parameters)
+    shape = operation.body.shape if operation.body else None
+    if isinstance(shape, Ref):
+        holder = objects[shape.key]
+        for item in holder.writable:
+            if item.required and item.key in unwritten[shape.key]:
+                reason = f"Its body needs {item.key!r}, which --hide takes out of {holder.input_name}."
+                fix = "Name the result's type in the pattern, or give the value in an override's `arguments`."
+                return marked(operation, "degraded", Diagnosis(reason, fix))
+    return operation
+
+
+def likely_secrets(operations: Iterable[Operation], objects: Mapping[str, Object]) -> tuple[str, ...]:
+    """Patterns for `--hide`: the fields of answers that are named like secrets."""
+    shapes = (one.result.shape for one in operations if one.callable and one.result.shape)
+    holders = (objects[key] for key in reachable(shapes, objects))
+    return tuple(
+        sorted(
+            {f"{one.name}.{item.key}" for one in holders for item in one.readable if _is_secret(one, item)}
+        )
+    )
+
+
+def _is_secret(holder: Object, item: Property) -> bool:
+    name = snake(item.key)
+    if isinstance(item.shape, Scalar) and (item.shape.kind != "string" or item.shape.format == "password"):
+        return item.shape.kind == "string"
+    if name in ("data", "string_data", "value"):
+        return snake(holder.name).endswith("secret")
+    return not isinstance(item.shape, Ref) and is_named_like_a_secret(name)
+
+
+def is_named_like_a_secret(name: str) -> bool:
+    return bool(_SECRET.fullmatch(name := snake(name))) and not _PAGING.search(name)

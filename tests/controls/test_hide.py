@@ -1,0 +1,175 @@
+"""A hidden field is in no answer, and no answer depends on its value."""
+
+import base64
+import json
+from random import Random
+
+import pytest
+from fastmcp import Client
+
+from gqlmcp import Bridge, SettingsError
+from tests.controls.vault import make_vault
+from tests.server.calls import answer, ask, site
+
+MARKERS = ("MARKERaaaa", "zzMARKER-of-another-length")
+OPEN = {"allow_mutation": True, "read": ["POST /search"], "overrides": [{"select": "one", "resource": True}]}
+ROUTES = [
+    *("one(user_id: 1)", "feed", "wrapped", "escaped", "twice", "broken", "wide", "csv", "moved", "mixed"),
+    *(f"conflict(how: {how})" for how in ("object", "message", "text")),
+    *(f"untyped(how: {how})" for how in ("json", "text", "events", "file")),
+    *("users", 'users(sort: "-api_secret")', 'users(api_secret__startswith: "M")', "teams"),
+    *("search(body: {})", 'search(body: {where: {api_secret: "M"}})'),
+]
+WRITES = ['rename(user_id: 1, body: {name: "x"})', "remove(user_id: 1)"]
+PATHS = ["api_secret", "_json.api_secret", "meta.keys.apiSecret", "copy_of", "boss._json.extra.API_SECRET"]
+ROWS = ["id _json", "meta copy_of", "boss { _json }", "api_secret", "api_secre", "_json { api_secret extra }"]
+
+
+def documents(random, count):
+    """Every route whole and raw, and then generated ways to look at its rows."""
+    for route in ROUTES:
+        yield from (f"{{ vault {{ {route} {rest} }} }}" for rest in ("", "@raw", "{ _json }", "{ name }"))
+    for route in WRITES:
+        yield from (f"mutation {{ vault {{ {route} {rest} }} }}" for rest in ("", "@raw", "{ _json }"))
+    yield "{ vault { teams { by_role user { _json } } } }"
+    yield '{ __type(name: "User") { fields { name description } } }'
+    for _ in range(count):
+        path = random.choice(PATHS)
+        directive, fields = random.choice(
+            [
+                (f'@where(field: "{path}", contains: "MARKERa")', "id"),
+                (f'@where(field: "{path}", gt: "a")', "n: id @count"),
+                (f'@sort(by: "{path}") @slice(limit: 1, per: "{path}")', "id"),
+                ("", f'n: id @calc(expr: "len({path})") @max'),
+                ("", f'n: id @calc(expr: "{path}") @export(as: "x")'),
+                ("@all", random.choice(ROWS)),
+            ]
+        )
+        rows = f"{directive} {{ {fields} }}"
+        holders = ["users { items %s }", "untyped { items %s }", "feed %s", "search(body: {}) %s", "mixed %s"]
+        yield f"{{ vault {{ {random.choice(holders) % rows} }} }}"
+
+
+def assert_nothing_leaks(first, second):
+    assert first == second
+    text = json.dumps(first)
+    assert "MARKER" not in text and base64.b64encode(b"\x1f\x8b\0MARKER").decode() not in text
+
+
+def vault(marker, pattern):
+    app = make_vault(marker)
+    app.state.untyped = pattern.startswith("*")
+    return app
+
+
+async def through_python(marker, pattern, **settings):
+    async with Bridge(vault(marker, pattern), **OPEN, **settings) as bridge:
+        return [await bridge.execute(document) for document in documents(Random(0), 120)]
+
+
+patterns = pytest.mark.parametrize("pattern", ["*.api_secret", "User.api_secret", "*.*secret"])
+
+
+@patterns
+async def test_no_generated_document_shows_the_value_or_depends_on_it(pattern):
+    first, second = [await through_python(marker, pattern, hide=[pattern]) for marker in MARKERS]
+    for one, other in zip(first, second, strict=True):
+        assert_nothing_leaks(one, other)
+    assert sum("u1" in json.dumps(one) for one in first) > 20
+
+
+async def test_the_same_documents_do_leak_without_the_setting():
+    assert sum("MARKER" in json.dumps(one) for one in await through_python(MARKERS[0], "*")) > 40
+
+
+@pytest.mark.parametrize("path", ["/graphql", "/mcp"])
+def test_nor_does_one_on_an_endpoint(path):
+    seen = []
+    for marker in MARKERS:
+        with site(make_vault(marker), hide=["*.api_secret"], **OPEN) as url:
+            seen.append([answer(ask(url + path, document)) for document in [*documents(Random(1), 10)][::3]])
+    assert_nothing_leaks(*seen)
+
+
+@pytest.mark.parametrize("mode", ["simple", "progressive", "tools"])
+async def test_nor_a_tool_a_search_or_a_resource(mode):
+    seen = []
+    for marker in MARKERS:
+        bridge = Bridge(make_vault(marker), hide=["*.api_secret"], mode=mode, output_schemas=True, **OPEN)
+        async with bridge, Client(bridge.mcp) as client:
+            tools = await client.list_tools()
+            described = [tool.model_dump_json() for tool in tools]
+            given = {"user_id": 1, "name": "x", "query": "user secret", "domain": "User"}
+            texts = [(await client.read_resource("resource://one/1"))[0].text]
+            for tool in tools:
+                arguments = {name: given[name] for name in tool.input_schema.get("required", ())}
+                result = await client.call_tool_mcp(tool.name, arguments)
+                (texts if mode == "tools" else described).append(result.content[0].text)
+        assert "api_secret" not in " ".join([*described, bridge.sdl]) and "u1" in texts[0]
+        seen.append(texts)
+    assert_nothing_leaks(*seen)
+
+
+async def test_the_rest_of_an_answer_is_as_it_was():
+    async with Bridge(make_vault("x"), hide=["*.api_secret"]) as bridge:
+        response = await bridge.execute(
+            "{ vault { health one(user_id: 1) { name meta copy_of } conflict { id } } }"
+        )
+    user = {
+        "name": "u1",
+        "meta": {"plan": "pro", "keys": [{}]},
+        "copy_of": '{"kind":"user","id":1,"name":"u1"}',
+    }
+    assert response.data == {"vault": {"health": "ok", "one": user, "conflict": None}}
+    assert response.errors[0]["extensions"]["detail"]["existing"]["name"] == "u1"
+
+
+async def test_a_pattern_with_a_type_leaves_other_types_and_untyped_json_alone():
+    async with Bridge(make_vault("x"), hide=["Team.id"]) as bridge:
+        response = await bridge.execute(
+            "{ vault { teams { by_role { lead { id } } } untyped { items { id } } } }"
+        )
+    assert response.data["vault"]["teams"] == [{"by_role": {"lead": {"id": 2}}}]
+    assert response.data["vault"]["untyped"]["items"][0] == {"id": 1}
+
+
+def test_a_link_does_not_give_a_hidden_id_away():
+    assert "user: User" in Bridge(make_vault("x")).sdl
+    assert "user: User" not in Bridge(make_vault("x"), hide=["Team.user_id"]).sdl
+
+
+@pytest.mark.parametrize(
+    ("pattern", "words"),
+    [
+        ("User.api_secrett", "User.api_secret"),
+        ("Usr*.name", "matches no field"),
+        ("password", r"\*\.password"),
+    ],
+)
+def test_a_pattern_that_matches_nothing_is_an_error(pattern, words):
+    with pytest.raises(SettingsError, match=words):
+        Bridge(make_vault("x"), hide=[pattern])
+
+
+def test_a_pattern_may_wait_for_json_or_for_a_withheld_route():
+    assert Bridge(make_vault("x"), hide=["*.nowhere", "Rename.name"]).readiness().counts["typed"]
+
+
+def test_hiding_what_a_write_needs_is_reported():
+    (write,) = (
+        one
+        for one in Bridge(make_vault("x"), hide=["*.name"], allow_mutation=True).readiness().operations
+        if one.status == "degraded" and one.writes
+    )
+    assert write.name == "rename" and "'name'" in write.reason
+
+
+def test_readiness_lists_what_looks_secret_until_it_is_hidden():
+    suggested = Bridge(make_vault("x")).readiness().hide_suggestions
+    assert suggested == ("User.api_secret",)
+    assert Bridge(make_vault("x"), hide=suggested).readiness().hide_suggestions == ()
+
+
+def test_a_server_hides_what_the_top_level_does_and_more():
+    bridge = Bridge(make_vault("x"), hide=["*.api_secret"], servers={"a": {"hide": ["User.copy_of"]}})
+    assert not {"api_secret", "copy_of"} & bridge.slices["a"].schema.type_map["User"].fields.keys()
