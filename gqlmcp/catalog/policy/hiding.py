@@ -96,7 +96,9 @@ def _guarded(
     unwritten: Mapping[str, frozenset[str]],
 ) -> Operation:
     """A read also loses the route's own filters on a hidden field, by which its value could be guessed."""
-    cleaner = Cleaner(hidden, operation.result.shape or Anything())
+    cleaner = Cleaner(
+        hidden, None if operation.result.kind == "none" else operation.result.shape or Anything()
+    )
     parameters = tuple(
         item
         for item in operation.parameters

@@ -68,8 +68,7 @@ class ResponseReader:
         self._encoding = read.pop("content-encoding", "")
         self.cleaner = cleaner = operation.cleaner
         if cleaner:
-            is_described = self.ok and not redirected and operation.result.kind != "none"
-            self.cleaner = cleaner if is_described else cleaner.undescribed
+            self.cleaner = cleaner if self.ok and not redirected else cleaner.undescribed
             self.headers = hidden.clean_headers(self.cleaner, read)
         plain = not self._encoding or self._encoding.lower() == "identity"
         self._inflater = None if plain else zlib.decompressobj(_GZIP_OR_ZLIB)
