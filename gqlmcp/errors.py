@@ -71,6 +71,9 @@ class CallError(GqlmcpError):
     answer was lost.
     """
 
+    sent: Any
+    """Set on one that stands in an answer in place of a bad value. That value is what it encodes as."""
+
     def __init__(self, code: str, message: str, **details: Any) -> None:
         super().__init__(message)
         self.code = code

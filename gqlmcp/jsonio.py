@@ -9,6 +9,8 @@ from typing import Any
 
 import msgspec
 
+from gqlmcp.errors import CallError
+
 MAX_DEPTH = 4096
 _TOKEN = re.compile(rb'\s*("[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},:]|[^\s\[\]{},:"]+)', re.DOTALL)
 _STARTS_CONTAINER = re.compile(r"\s*[\[{]").match
@@ -47,6 +49,8 @@ def as_dict(value: Any) -> Any:
 
 
 def _filled_in(value: Any) -> Any:
+    if type(value) is CallError and hasattr(value, "sent"):
+        return value.sent
     if type(value) is Later:
         return value.value
     if isinstance(value, str):  # msgspec takes no subclass

@@ -9,7 +9,7 @@ from graphql import GraphQLField, GraphQLUnionType
 from gqlmcp.catalog.model import Link, Operation, Slot
 
 BINDING = "gqlmcp"
-"""The key in a field's or a union's `extensions`."""
+"""The key in a field's, a union's or a model's `extensions`. A model's holds its `DocumentedKeys`."""
 READS = "_query"
 """The field of `Mutation` that holds all of `Query`."""
 

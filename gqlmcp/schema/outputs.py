@@ -17,6 +17,7 @@ from graphql import (
     get_named_type,
 )
 
+from gqlmcp.catalog.documented_keys import DocumentedKeys
 from gqlmcp.catalog.model import Catalog, Result
 from gqlmcp.catalog.names import free_name, key_names
 from gqlmcp.catalog.shapes import (
@@ -104,7 +105,9 @@ class Outputs:
         if key not in self._types:
             holder = self._objects[key]
             name = self._registry.free(holder.name, identity=key)
-            self._types[key] = GraphQLObjectType(name, {}, description=holder.description)
+            self._types[key] = GraphQLObjectType(
+                name, {}, description=holder.description, extensions={BINDING: DocumentedKeys(holder)}
+            )
             # Filled in place. Given to the constructor, each legal name would be checked letter by letter.
             self.fields[key] = self._types[key].fields
             self._registry.add(self._types[key])

@@ -22,7 +22,10 @@ class Executor(graphql.Executor):
         return super().complete_list_value(type_, details, info, path, checked(value, list), *rest)
 
     def complete_object_value(self, type_, details, info, path, value, *rest):
-        return super().complete_object_value(type_, details, info, path, checked(value, dict), *rest)
+        declared, required = keys_of(type_, info)
+        if checked(value, dict).keys() - declared and len(required & value.keys()) < min(4, len(required)):
+            raise TypeError(value)
+        return super().complete_object_value(type_, details, info, path, value, *rest)
 
     def handle_field_error(self, error, type_, details, path):
         """A null stays where it is, whatever the type promises."""
@@ -36,9 +39,30 @@ def checked(value, *kinds):
     return value
 
 
+def keys_of(type_, info):
+    """The declared and the required keys, as the app's own document has them."""
+    schema = info.context["models"].get(type_.name, {})
+    properties = schema.get("properties", {})
+    return properties.keys(), {key for key in schema.get("required", ()) if "default" not in properties[key]}
+
+
+def read(source, key, info):
+    """A key that is missing is an error where an undeclared one may hold its value."""
+    declared, required = keys_of(info.parent_type, info)
+    if key not in source and (others := source.keys() - declared):
+        is_firm = (
+            key in required
+            and "anyOf" not in info.context["models"][info.parent_type.name]["properties"][key]
+        )
+        if is_firm or key.title().replace("_", "") in others:
+            raise KeyError(key)
+    return source.get(key)
+
+
 async def execute(bridge, query):
     """The data, each error's path and code, and the counts."""
     context = {"errors": [], "counts": {}, "session": bridge.upstream.session(caller_with({}))}
+    context["models"] = bridge.source.document["components"]["schemas"]
     result = graphql.execute(
         bridge.schema,
         graphql.parse(query),
@@ -53,11 +77,11 @@ async def execute(bridge, query):
 async def resolve(source, info, **_):
     binding = binding_of(info.parent_type.fields[info.field_name])
     if isinstance(binding, Key):
-        return shaped(source.get(binding.key), info)
+        return shaped(read(source, binding.key, info), info)
     if not isinstance(binding, Route):
         return {}
     inputs = binding.link.inputs if binding.link else ()
-    arguments = {place.slot: source.get(place.source[0]) for place in inputs}
+    arguments = {place.slot: read(source, place.source[0], info) for place in inputs}
     if None in arguments.values():
         return None
     reply = await info.context["session"].call(binding.operation, arguments)

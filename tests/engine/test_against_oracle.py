@@ -49,6 +49,8 @@ JUNK = [
     {},
     {"kind": "paper"},
     {"room": 1},
+    {"title": "An envelope", "data": {}},
+    {"room": "a", "Row": 1},
 ]
 
 
@@ -66,6 +68,11 @@ def payloads(draw):
             rows[index] = junk
         elif draw(st.booleans()):
             rows[index] = {**rows[index], key: junk}
+        elif draw(st.booleans()):
+            rows[index] = {
+                key.title().replace("_", "") if key == old else old: value
+                for old, value in rows[index].items()
+            }
         else:
             rows[index] = {other: value for other, value in rows[index].items() if other != key}
     return rows

@@ -43,7 +43,7 @@ async def _check_rows(meter: Meter, link: Link, arguments: Arguments, answer: An
     (sent,), (rows,) = values_at([arguments[place.slot]], place.inside), values_at([answer], rows_at)
     parent = sent[0] if place.as_list else sent
     for held in await meter.map(partial(values_at, keys=keys), rows if type(rows) is list else []):
-        if held != parent and id_text(held) != str(parent):
+        if held != parent and type(held) is not CallError and id_text(held) != str(parent):
             name = ".".join(place.inside) or place.slot[1]
             message = (
                 f"{link.operation.label} did not keep to its filter: asked for {name} = {shown(parent)}, it "

@@ -11,7 +11,8 @@ from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.engine.run.bad_values import mismatch
-from gqlmcp.engine.shaping.field_path import split
+from gqlmcp.engine.shaping.field_path import failure_in, split
+from gqlmcp.errors import CallError
 
 LinkKey = Hashable
 """The value of a link's one input, or a tuple of several. Any but an integer or a string is held as JSON."""
@@ -19,7 +20,7 @@ SCOPE = object()
 """The key under which a row holds the arguments of its call, where a link inherits from them."""
 
 _NOT_INHERITED = b"null"
-_HASHED_AS_THEY_ARE = frozenset((int, str, bytes, NoneType))
+_HASHED_AS_THEY_ARE = frozenset((int, str, bytes, NoneType, CallError))
 
 
 async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> list[Any]:
@@ -32,14 +33,19 @@ async def link_keys(meter: Meter, fetch: Fetch, rows: list[dict[Any, Any]]) -> l
     position = link.inputs.index(link.each)
     ids, columns[position] = columns[position], [0] * len(rows)
     scopes = _keys(columns)
-    lists = [own if scope and type(own) is list else [] for scope, own in zip(scopes, ids, strict=True)]
+    lists = [
+        own if type(scope) is tuple and type(own) is list else []
+        for scope, own in zip(scopes, ids, strict=True)
+    ]
     hashed = split(await meter.map(_hashable, list(chain.from_iterable(lists))), lists)
     keys: list[Any] = []
     for scope, own, items in zip(scopes, ids, hashed, strict=True):
         if scope is None or own is None:
             keys.append(None)
+        elif type(scope) is CallError:
+            keys.append(scope)
         elif type(own) is not list:
-            keys.append(mismatch("list of ids", own))
+            keys.append(own if type(own) is CallError else mismatch("list of ids", own))
         else:
             keys.append(await _keys_of_ids(meter, scope[:position], items, scope[position + 1 :]))
     return keys
@@ -71,7 +77,9 @@ def placed(holder: Any, keys: tuple[str, ...], value: Any) -> Any:
 
 def values_at(rows: list[Any], keys: Keys) -> list[Any]:
     for key in keys:
-        rows = [row.get(key) if type(row) is dict else None for row in rows]
+        rows = [
+            row.get(key) if type(row) is dict else row if type(row) is CallError else None for row in rows
+        ]
     return rows
 
 
@@ -90,6 +98,8 @@ def _input_values(fetch: Fetch, place: LinkInput, rows: list[Any]) -> list[Any]:
 
 def _keys(columns: list[list[Any]]) -> list[Any]:
     keys = list(zip(*map(_hashable, columns), strict=True))
+    if any(CallError in set(map(type, column)) for column in columns):
+        return [None if None in key else failure_in(key) for key in keys]
     return (
         [None if None in key else key for key in keys] if any(None in column for column in columns) else keys
     )

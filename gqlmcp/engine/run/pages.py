@@ -209,6 +209,8 @@ def _has_all(sink: Sink) -> bool:
 def _rows_of(value: Any, at: Keys, page: Page) -> list[Any]:
     """Without those that an earlier page gave. A route may leave an empty list out."""
     (rows,) = values_at([value], at)
+    if type(rows) is CallError:
+        raise rows
     if type(rows) is not list:
         return []
     return [row for index, row in enumerate(rows) if index not in page.repeated] if page.repeated else rows

@@ -2,22 +2,21 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
-from functools import cached_property, lru_cache, reduce
-from operator import or_
-from types import NoneType
+from functools import cached_property, lru_cache
 from typing import Any, NotRequired, TypedDict
 
 import msgspec
-from graphql import GraphQLFloat, GraphQLNamedType, GraphQLObjectType
-from msgspec.structs import astuple
+from graphql import GraphQLFloat
 
 from gqlmcp import jsonio
 from gqlmcp.engine.paging.reading import items_of
-from gqlmcp.engine.plan.steps import Fetch, FieldStep, Form, LeafForm, ListForm, Needs, ObjectForm
-from gqlmcp.engine.run.bad_values import excerpt, mismatch
+from gqlmcp.engine.plan.steps import Fetch, LeafForm, ListForm, Needs
+from gqlmcp.engine.run.bad_values import excerpt
+from gqlmcp.engine.run.expected import UnprovedError, Way, checked, expected_of
+from gqlmcp.engine.run.plain import NEVER, NotPlainError, PlainSelection
 from gqlmcp.errors import USE_RAW, CallError, Code
-from gqlmcp.schema.bindings import Key, Whole, binding_of
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
 
@@ -28,33 +27,27 @@ _PART_BYTES = 256 * 1024
 _MAX_NEEDS = 200
 """Making a decoder for more keys than this would hold up the event loop."""
 _DOUBLES = float | int | None | list[float | int | None]
-_REFUSED = (msgspec.MsgspecError, ValueError, TypeError, RecursionError, ArithmeticError)
-
-
-class _NotPlainError(Exception):
-    """The selection has an alias, a union, a link, a directive or a recursive field."""
+_REFUSED = (UnprovedError, msgspec.MsgspecError, ValueError, TypeError, RecursionError, ArithmeticError)
 
 
 class _Decoders:
-    def __init__(self, answer: FieldStep) -> None:
+    def __init__(self, fetch: Fetch) -> None:
         self.given = 0
-        self._answer = answer
+        self.expected = expected_of(fetch)
         self.needed = lru_cache(maxsize=2)(self._needed)
+        self._answer = fetch.answer
 
     @cached_property
-    def selected(self) -> Callable[[bytes], Any] | None:
-        """Decodes and checks a plain selection as structs, which encode as its part of the response."""
+    def selected(self) -> PlainSelection | None:
         try:
-            annotation = _as_selected(self._answer, self._answer.form)
-        except _NotPlainError:
+            return PlainSelection(self._answer, self.expected)
+        except NotPlainError:
             return None
-        return msgspec.json.Decoder(annotation, float_hook=jsonio.number).decode
 
     def _needed(self, also: tuple[str, ...]) -> Callable[[bytes], Any]:
         """Decodes the needed keys as dictionaries."""
         needs = _with_value(self._answer.needs, also) if also else self._answer.needs
-        annotation = _as_needed(needs) if self.is_small else Any
-        return msgspec.json.Decoder(annotation, float_hook=jsonio.number).decode
+        return msgspec.json.Decoder(_as_needed(needs, self.expected), float_hook=jsonio.number).decode
 
     @cached_property
     def is_small(self) -> bool:
@@ -75,14 +68,11 @@ def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
         if answer.type is JSON and isinstance(answer.form, LeafForm):
             body.decode()
             return msgspec.json.format(body, indent=-1)
-        decoders = fetch.decoder = fetch.decoder or _Decoders(answer)
+        decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
         if decoders.given + len(body) < WORTHWHILE_BYTES or not decoders.is_small or not decoders.selected:
             return None
-        value = decoders.selected(body)
-        reply.length = len(value) if type(value) is list else None
-        # An object with none of the selected keys may be of another shape altogether.
-        blank = isinstance(value, msgspec.Struct) and {NoneType}.issuperset(map(type, astuple(value)))
-        return None if blank else jsonio.dumps(value)
+        json, reply.length = decoders.selected.json(body)
+        return json
     except _REFUSED:
         return None
 
@@ -90,17 +80,17 @@ def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
 async def transcoded_in_parts(fetch: Fetch, reply: Reply) -> bytes | None:
     """For a huge reply. A list goes a part at a time, so that others run and few rows are objects at once."""
     body, answer = reply.json, fetch.answer
-    decoders = fetch.decoder = fetch.decoder or _Decoders(answer)
+    decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
     if reply.is_mended or not (body and body.startswith(b"[") and isinstance(answer.form, ListForm)):
         return transcoded(fetch, reply)
-    if not decoders.is_small or not (decode := decoders.selected):
+    if not decoders.is_small or not (selected := decoders.selected):
         return None
     try:
         rows, parts = items_of(body), list[bytes | memoryview]()
         step = max(1, len(rows) * _PART_BYTES // len(body))
         for start in range(0, len(rows), step):
             await asyncio.sleep(0)
-            part = jsonio.dumps(decode(b"[%b]" % b",".join(rows[start : start + step])))
+            part, _ = selected.json(b"[%b]" % b",".join(rows[start : start + step]))
             parts += (b"," if parts else b"[", memoryview(part)[1:-1])
     except _REFUSED:
         return None
@@ -113,62 +103,34 @@ def decoded(fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
 
     `also` leads to a value that is wanted beside those of the plan.
     """
-    if (body := reply.json) is None:
-        return reply.value
-    decoders = fetch.decoder = fetch.decoder or _Decoders(fetch.answer)
-    decoders.given += len(body)
+    decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
+    way, body = decoders.expected, reply.json
+    decoders.given += len(body or b"")
+    if body is not None and decoders.given >= WORTHWHILE_BYTES and decoders.is_small:
+        with suppress(*_REFUSED):
+            if (value := decoders.needed(also)(body)) != {}:
+                return _settled(checked(way, value, is_partial=True) if way else value, reply)
+    value = reply.value if body is None else _whole(reply)
+    return _settled(checked(way, value, is_partial=False) if way else value, reply)
+
+
+def _whole(reply: Reply) -> Any:
+    assert reply.json is not None
     try:
-        value = decoders.needed(also)(body) if decoders.given >= WORTHWHILE_BYTES else {}
-    except _REFUSED:
-        value = {}
-    try:
-        value = jsonio.loads_deep(body) if value == {} else value
+        return jsonio.loads_deep(reply.json)
     except ValueError as error:
         if reply.mend():
-            return decoded(fetch, reply)
+            return _whole(reply)
         message = f"The route's answer is not valid JSON ({error}). Its beginning is in extensions.body."
-        raise CallError(
-            Code.BAD_RESPONSE, f"{message} {USE_RAW}", http_status=reply.status, body=excerpt(body)
-        ) from None
-    type_, reply.length = fetch.answer.type, len(value) if type(value) is list else None
-    if type(value) is dict and value and (known := _wire_keys(type_)) and known.isdisjoint(value):
-        raise mismatch(type_.name, value, http_status=reply.status)
+        details = {"http_status": reply.status, "body": excerpt(reply.json)}
+        raise CallError(Code.BAD_RESPONSE, f"{message} {USE_RAW}", **details) from None
+
+
+def _settled(value: Any, reply: Reply) -> Any:
+    reply.length = len(value) if type(value) is list else None
+    if type(value) is CallError:
+        raise CallError(value.code, value.message, http_status=reply.status, **value.details)
     return value
-
-
-@lru_cache(maxsize=1024)
-def _wire_keys(type_: GraphQLNamedType) -> frozenset[str]:
-    """Empty for what is no object, or may hold any key."""
-    bindings = (
-        [binding_of(field) for field in type_.fields.values()] if isinstance(type_, GraphQLObjectType) else []
-    )
-    return frozenset(() if Whole() in bindings else (b.key for b in bindings if isinstance(b, Key)))
-
-
-def _as_selected(step: FieldStep, form: Form | None) -> Any:
-    if step.shaping or step.repeats or step.calc or step.aggregate or step.flatten or step.unchecked:
-        raise _NotPlainError
-    annotation: Any
-    if isinstance(form, ListForm):
-        annotation = list[_as_selected(step, form.item)]  # type: ignore[misc]
-    elif type(form) is ObjectForm and [inner.key for inner in form.fields] == [*form.blank]:
-        entries = [_struct_field(number, inner) for number, inner in enumerate(form.fields)]
-        annotation = msgspec.defstruct(form.name, entries, kw_only=True, gc=False)
-    elif not isinstance(form, LeafForm):
-        raise _NotPlainError
-    elif dict not in form.kinds:
-        return reduce(or_, form.kinds)
-    else:
-        # A custom scalar. Only `Any` keeps every digit of a fraction, and it cannot rule out null.
-        return Any if NoneType in form.kinds else str | int | bool | list[Any] | dict[str, Any]
-    return annotation | None if NoneType in form.kinds else annotation
-
-
-def _struct_field(number: int, step: FieldStep) -> Any:
-    assert step.form is not None
-    nullable = NoneType in step.form.kinds
-    spec = msgspec.field(name=step.name, default=None) if nullable else msgspec.field(name=step.name)
-    return f"field{number}", _as_selected(step, step.form), spec
 
 
 def _with_value(needs: Needs, keys: tuple[str, ...]) -> Needs:
@@ -180,13 +142,19 @@ def _with_value(needs: Needs, keys: tuple[str, ...]) -> Needs:
     return wider
 
 
-def _as_needed(needs: Needs) -> Any:
-    """A key inside JSON is required, so that data which lacks it is decoded whole and can be described."""
-    if needs.whole:
+def _as_needed(needs: Needs, way: Way | None) -> Any:
+    """Data that lacks a key inside JSON, or one that proves its shape, is refused and then decoded whole."""
+    lists, expected = way or (0, None)
+    if needs.whole or (expected and expected.is_whole):
         return _DOUBLES if needs.whole is GraphQLFloat else Any
-    keys = {
-        key: _as_needed(inner) if inner.unchecked else NotRequired[_as_needed(inner)]
-        for key, inner in needs.keys.items()
-    }
+    inside = expected.inside if expected else {}
+    keys = {key: _as_needed(inner, inside.get(key)) for key, inner in needs.keys.items()}
+    demanded = {key for key, inner in needs.keys.items() if inner.unchecked}
+    if expected:
+        keys = dict.fromkeys(expected.demanded, Any) | dict.fromkeys(expected.lookalikes, NEVER) | keys
+        demanded |= expected.demanded
+    keys = {key: inner if key in demanded else NotRequired[inner] for key, inner in keys.items()}
     holder: Any = TypedDict("Needed", keys) | None  # type: ignore[operator]
-    return holder | list[holder]
+    for _ in range(lists):
+        holder = list[holder] | None
+    return holder if expected else holder | list[holder]

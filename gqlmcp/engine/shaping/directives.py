@@ -221,5 +221,10 @@ def _reaching(bar: float, descending: bool, keys: list[Any], columns: list[list[
 
 def _incomplete(count: int, cause: CallError) -> CallError:
     rows = f"{count:,} rows are" if count > 1 else "1 row is"
+    if hasattr(cause, "sent"):
+        message = (
+            f"{rows} left out, since what the directives read there breaks the document. {cause.message}"
+        )
+        return CallError(cause.code, message, left_out=count, **cause.details)
     message = f"{rows} left out, since a link that the directives need gave no whole answer: {cause.message}"
     return CallError(Code.INCOMPLETE, message, left_out=count, cause=str(cause.code))
