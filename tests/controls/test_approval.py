@@ -19,6 +19,7 @@ from tests.engine.library import codes, message
 from tests.engine.test_steps import reading, steps
 from tests.server.calls import answer, ask, both_endpoints, site
 from tests.server.mcp.clients import NEW, OLD, post, response_in, served, tool_call
+from tests.server.test_load import balancer
 from tests.servers import ROOT, gqlmcp_serve
 
 CONFIRM = {"allow_mutation": True, "confirm": ["DELETE *", "put_label"]}
@@ -151,6 +152,22 @@ def test_a_replica_takes_an_approval_only_if_it_shares_the_key(app, other_key, w
     ):
         leg(other, state=leg(one)["requestState"])
     assert len(app.state.writes) == writes
+
+
+@pytest.mark.heavy
+async def test_one_replica_asks_and_the_other_takes_the_answer_behind_nginx(tmp_path):
+    def replica(name):
+        audit = ["--audit-log", str(tmp_path / "audit"), "--name", name, "--confirm-key", KEY]
+        return gqlmcp_serve("tests.engine.ledger:app", "--allow-mutation", "--confirm", "DELETE *", *audit)
+
+    document = PURGE.replace("{ id @export", "@slice(limit: 3) { id @export")
+    with replica("one") as one, replica("two") as two, balancer(tmp_path, one, two) as proxy:
+        declined, _ = await call(f"{proxy.url}/mcp", lambda: "decline", query=document)
+        approved, questions = await call(f"{proxy.url}/mcp", lambda: "accept", query=document)
+        asked = [server.log.count("mutation - failed") for server in (one, two)]
+    lines = [json.loads(line) for line in (tmp_path / "audit").read_text().splitlines()]
+    assert codes(declined) == ["DECLINED"] and "errors" not in approved and len(questions) == 1
+    assert [line["outcome"] for line in lines] == ["declined"] * 3 + ["sent"] * 3 and min(asked) >= 1
 
 
 def test_workers_take_each_others_approvals_with_no_setting():

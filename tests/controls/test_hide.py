@@ -133,6 +133,12 @@ async def test_a_pattern_with_a_type_leaves_other_types_and_untyped_json_alone()
     assert response.data["vault"]["untyped"]["items"][0] == {"id": 1}
 
 
+async def test_an_untyped_object_is_known_by_its_keys():
+    async with Bridge(make_vault("x"), hide=["User.api_secret"]) as bridge:
+        (user, *_) = (await bridge.execute("{ vault { untyped } }")).data["vault"]["untyped"]["items"]
+    assert "api_secret" not in json.dumps(user) and user["meta"]["keys"] == [{"apiSecret": "x"}]
+
+
 def test_a_link_does_not_give_a_hidden_id_away():
     assert "user: User" in Bridge(make_vault("x")).sdl
     assert "user: User" not in Bridge(make_vault("x"), hide=["Team.user_id"]).sdl

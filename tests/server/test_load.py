@@ -88,8 +88,18 @@ async def test_a_soak_crosses_no_identity_loses_no_write_and_keeps_memory_flat(t
     assert soak.memory[MEASURED] - soak.memory[WARM] < 6 * 2**20
 
 
-async def test_two_replicas_behind_nginx_serve_every_client_while_one_stops(tmp_path):
+def balancer(folder, one, two):
+    """nginx in front of two replicas, set up as the manual shows."""
     nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip("needs nginx")
+    port, site = free_port(), (ROOT / "docs/nginx.conf").read_text()
+    for example, real in {8001: one.url, 8002: two.url, 8000: f":{port}"}.items():
+        site = site.replace(f":{example};", f":{real.rpartition(':')[2]};")
+    (folder / "site.conf").write_text(site)
+    (folder / "nginx.conf").write_text(NGINX)
+    return process_on(port, [nginx, "-e", "stderr", "-p", folder, "-c", "nginx.conf"])
+
+
+async def test_two_replicas_behind_nginx_serve_every_client_while_one_stops(tmp_path):
     answered = {revision: [] for revision in REVISIONS}
 
     async def call(url, revision, to_stop):
@@ -102,12 +112,7 @@ async def test_two_replicas_behind_nginx_serve_every_client_while_one_stops(tmp_
                 await asyncio.sleep(0.02)
 
     with gqlmcp_serve(OFFICE) as one, gqlmcp_serve(OFFICE) as two:
-        port, site = free_port(), (ROOT / "docs/nginx.conf").read_text()
-        for example, real in {8001: one.url, 8002: two.url, 8000: f":{port}"}.items():
-            site = site.replace(f":{example};", f":{real.rpartition(':')[2]};")
-        (tmp_path / "site.conf").write_text(site)
-        (tmp_path / "nginx.conf").write_text(NGINX)
-        with process_on(port, [nginx, "-e", "stderr", "-p", tmp_path, "-c", "nginx.conf"]) as proxy:
+        with balancer(tmp_path, one, two) as proxy:
             to_stop = [one.process]
             await asyncio.gather(*(call(proxy.url, revision, to_stop) for revision in REVISIONS * 4))
         assert one.process.wait(60) == 0

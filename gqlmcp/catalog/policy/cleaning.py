@@ -1,13 +1,14 @@
 """Takes hidden fields out of an answer, before anything else reads it.
 
 Where the document describes a value, its type says which keys go. Where the answer departs from the
-document, every key goes that is hidden in any type.
+document, every key goes that is hidden in any type. Inside untyped JSON, an object is known by its keys.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from gqlmcp import jsonio
@@ -20,6 +21,7 @@ _WORDS = (re.compile(r"\w+"), re.compile(r"\w+(?:-\w+)+"), re.compile(r"[\w-]+(?
 _LOOKS_LIKE_JSON = re.compile(r"\s*[\[{]").match
 _NAMES_FIELDS = re.compile("sort|order|filter|where|select|group|field", re.IGNORECASE).search
 _MOST_NESTED_TEXTS = 8
+_KEYS_THAT_TELL = 3
 _NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 
 
@@ -37,9 +39,18 @@ class HiddenKeys:
         self.by_object = by_object
         self.anywhere = anywhere
         self.in_any_type = frozenset(plain(key) for keys in by_object.values() for key in keys)
+        """As `plain` spells them."""
         self.in_json = _Place(self, [Anything()])
         self.undescribed = _Place(self, [])
         self._names_key = names_key
+        self._types_hiding: dict[str, list[frozenset[str]]] = {}
+        """For each hidden key, all the keys of each type that hides it."""
+        for name, keys in by_object.items():
+            for key in keys:
+                self._types_hiding.setdefault(key, []).append(
+                    frozenset(p.key for p in objects[name].properties)
+                )
+        self.as_sent = frozenset(self._types_hiding)
         self._places: dict[tuple[int, ...], _Place] = {}
         self._anchors = {
             _anchor(text) for text in (*anywhere, *(k for keys in by_object.values() for k in keys))
@@ -47,6 +58,14 @@ class HiddenKeys:
 
     def goes(self, key: str, keys: frozenset[str]) -> bool:
         return plain(key) in keys or any(self._names_key(glob, key) for glob in self.anywhere)
+
+    def goes_from(self, key: str, holder: dict[str, Any]) -> bool:
+        """Whether an object that has no type is, by most of its keys, of one that hides this key."""
+        for declared in self._types_hiding.get(key, ()):
+            shared = len(declared.intersection(holder))
+            if shared >= max(2, min(_KEYS_THAT_TELL, len(declared))) and 2 * shared > len(holder):
+                return True
+        return False
 
     def are_named_in(self, text: str, keys: frozenset[str]) -> bool:
         return any(self.goes(word, keys) for pattern in _WORDS for word in set(pattern.findall(text)))
@@ -153,28 +172,56 @@ class Cleaner:
                     return name
         return None
 
-    def _walk(self, values: list[Any], place: _Place, stray: frozenset[str], nesting: int) -> bool:
-        """`stray` are the keys that go where the document describes nothing."""
-        hidden, changed = self.hidden, False
-        pending: list[tuple[Any, Any, _Place]] = [(values, 0, place)]
-        while pending:
-            holder, at, place = pending.pop()
-            value = holder[at]
-            if type(value) is str:
-                holder[at] = self._without_json_text(value, nesting)
-                changed |= holder[at] is not value
-            elif type(value) is list:
-                pending += [(value, n, place.items) for n, item in enumerate(value) if _may_hold(item)]
-            elif type(value) is dict:
-                declared, others = place.declared, place.others
-                keys = stray if others is hidden.undescribed else frozenset()
-                for key, item in list(value.items()):
-                    inner = declared[key] if key in declared else None if hidden.goes(key, keys) else others
-                    if inner is None:
-                        del value[key]
-                        changed = True
-                    elif _may_hold(item):
-                        pending.append((value, key, inner))
+    def _walk(self, holder: list[Any], place: _Place, stray: frozenset[str], nesting: int) -> bool:
+        """Cleans the holder's one value, and says if it changed. `stray` go where nothing is described.
+
+        It takes all the values of one place together, which is several times quicker than one by one.
+        """
+        changed = False
+        levels: list[_Level] = [([holder], None, holder[:], place)]
+        while levels:
+            holders, keys, values, place = levels.pop()
+            kinds = set(map(type, values))
+            if str in kinds and "{" in "".join(_of_type(str, values, kinds)):
+                changed |= self._clean_texts(holders, keys, nesting)
+            if lists := _of_type(list, values, kinds):
+                levels.append((lists, None, list(chain.from_iterable(lists)), place.items))
+            if rows := _of_type(dict, values, kinds):
+                changed |= self._clean_objects(rows, place, stray, levels)
+        return changed
+
+    def _clean_objects(
+        self, rows: list[Any], place: _Place, stray: frozenset[str], levels: "list[_Level]"
+    ) -> bool:
+        """Adds the values that stay to `levels`."""
+        hidden, declared, keys = self.hidden, place.declared, set[str]().union(*rows)
+        stray = stray if place.others is hidden.undescribed else frozenset()
+        others = keys - declared.keys()
+        gone = {key for key in keys if (hidden.goes(key, stray) if key in others else declared[key] is None)}
+        doubtful, changed = hidden.as_sent & others, bool(gone)
+        for row in rows if gone or doubtful else ():
+            own = (
+                [key for key in doubtful.intersection(row) if hidden.goes_from(key, row)] if doubtful else ()
+            )
+            changed |= bool(own)
+            for key in gone.intersection(row).union(own):
+                del row[key]
+        for key in keys - others:
+            if inner := declared[key]:
+                levels.append((rows, (key,), [row.get(key) for row in rows], inner))
+        if others:
+            values = [value for row in rows for key, value in row.items() if key in others]
+            levels.append((rows, others, values, place.others))
+        return changed
+
+    def _clean_texts(self, holders: list[Any], keys: Container[str] | None, nesting: int) -> bool:
+        """The texts among the items of lists, or at these keys of objects."""
+        changed = False
+        for holder in holders:
+            for at, value in enumerate(holder) if keys is None else holder.items():
+                if type(value) is str and (keys is None or at in keys):
+                    holder[at] = self._without_json_text(value, nesting)
+                    changed |= holder[at] is not value
         return changed
 
     def _without_json_text(self, text: str, nesting: int) -> str:
@@ -189,9 +236,14 @@ class Cleaner:
         return WITHHELD if self.hidden.are_named_in(text, self.keys) else text
 
 
-def _may_hold(value: Any) -> bool:
-    kind = type(value)
-    return kind is dict or kind is list or (kind is str and ("{" in value))
+_Level = tuple[list[Any], Container[str] | None, list[Any], _Place]
+"""Lists or objects, the keys of theirs that are meant, the values there, and the place of those."""
+
+
+def _of_type(kind: type, values: list[Any], kinds: set[type]) -> list[Any]:
+    if kind not in kinds:
+        return []
+    return values if len(kinds) == 1 else [value for value in values if type(value) is kind]
 
 
 def _anchor(text: str) -> bytes:
