@@ -14,6 +14,7 @@ from gqlmcp.cli.findings import by_cause, counts_of, findings_of, show_cause
 from gqlmcp.cli.printout import Printout
 from gqlmcp.credentials import basic_auth
 from gqlmcp.server.logs import line_formatter
+from gqlmcp.settings.remote import parse_pair
 
 if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
@@ -67,12 +68,17 @@ def _addresses(page: Printout, bridge: "Bridge", urls: "Urls | None") -> None:
 
 
 def _credentials(bridge: "Bridge") -> str:
-    fixed = sorted(basic_auth(bridge.source.base_url) | bridge.settings.fixed_headers)
+    fixed = sorted({*basic_auth(bridge.source.base_url), *bridge.settings.fixed_header_names})
     forwarded = sorted(bridge.api.catalog.passthrough.difference(fixed))
     sent = [f"the fixed {', '.join(fixed)}"] if fixed else []
     sent += [f"each caller's {', '.join(forwarded)}"] if forwarded else []
     told = [f"It gets these headers: {'; '.join(sent)}."] if sent else []
     told += ["It gets the fixed query of its URL."] if urlsplit(bridge.source.base_url or "").query else []
+    if names := [parse_pair(pair)[0] for pair in bridge.settings.upstream_query]:
+        told.append(f"It gets the fixed {', '.join(names)} in its query.")
+    if bridge.settings.upstream_cert:
+        secure = (bridge.source.base_url or "").startswith("https:")
+        told.append("It gets the client certificate." if secure else "Over http://, it gets no certificate.")
     return " ".join(told) or "It gets no credentials."
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings.model import Settings
 from gqlmcp.settings.values import (
-    HEADER_LINES,
+    LINES,
     PHRASES,
     is_list,
     overlaid,
@@ -70,7 +70,7 @@ def flag_layer(flags: Mapping[str, Any]) -> Layer:
     layer = Layer()
     for name, value in flags.items():
         info, label = Settings.model_fields[name], flag_of(name)
-        if is_list(info) and not rule_model(info) and name not in PHRASES | HEADER_LINES:
+        if is_list(info) and not rule_model(info) and name not in PHRASES | LINES:
             value = [item for text in value for item in read_value(name, info, text, label)]
         layer.put(name, value, label)
     return layer

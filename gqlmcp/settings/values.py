@@ -21,6 +21,8 @@ PHRASES = frozenset(
 )
 """Lists whose items may hold spaces and commas."""
 HEADER_LINES = frozenset({"upstream_header", "caller_header"})
+LINES = HEADER_LINES | {"upstream_query", "upstream_token_field"}
+"""Lists whose items only a line break separates."""
 
 _STRUCTURED = re.compile(r"""\s*(\{|\[\s*["'{\]])""")
 _BARE_LIST = re.compile(r"\[([^\[\]:]*)\]")
@@ -109,8 +111,8 @@ def _structured(text: str, label: str) -> Any:
 
 
 def _items(name: str, text: str, label: str) -> list[str]:
-    if name in HEADER_LINES:
-        if _SECOND_HEADER.search(text):
+    if name in LINES:
+        if name in HEADER_LINES and _SECOND_HEADER.search(text):
             raise SettingsError(
                 f"{label} seems to hold several headers on one line. "
                 'Put each on its own line, or write a list: ["A: 1", "B: 2"].'

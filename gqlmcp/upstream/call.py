@@ -136,7 +136,8 @@ class Call(asyncio.Future[Reply]):
     def fingerprint(self) -> bytes:
         service = self._service
         seen = self._caller if service.base_path is None else None
-        return backoff.fingerprint(service.address, self._request, service.credentials.headers, seen)
+        address = service.address + service.credentials.apart_from_headers
+        return backoff.fingerprint(address, self._request, service.credentials.headers, seen)
 
     def latest_start(self) -> float:
         """A call that is sent just before its timeout cannot be answered in time."""
@@ -350,6 +351,7 @@ class Call(asyncio.Future[Reply]):
             advice = failures.credential_advice(
                 self._operation, self._caller, passthrough, self._request.headers
             )
+            advice = failures.with_own_credentials(advice, self._service.credentials.flags, passthrough)
         elif response.status == 404 and self._service.base_path is not None:
             advice = failures.remote_404_advice(self._service.base_path)
         else:

@@ -21,6 +21,7 @@ from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request.builder import RequestBuilder
 from gqlmcp.upstream.response.redirects import Redirects
 from gqlmcp.upstream.scheduler import Scheduler, Share
+from gqlmcp.upstream.transports.authorized import authorized
 from gqlmcp.upstream.transports.base import HostedApp, Transport
 from gqlmcp.upstream.transports.lifespan import lifespan_of
 from gqlmcp.upstream.transports.local import AsgiTransport
@@ -105,7 +106,7 @@ class Upstream:
                 self.settings,
                 self.credentials,
                 Scheduler(loop, self.settings),
-                self._in_process or self.hosted or self._remote(),
+                authorized(self._in_process or self.hosted or self._remote(), self.credentials),
                 cache(lambda: Redirects(self.catalog.operations, self._router, self._base_paths)),
                 None if self._base_url is None else urlsplit(self._base_url).path.rstrip("/"),
                 str(self._base_url or id(self._app)),
@@ -121,7 +122,7 @@ class Upstream:
         # aiohttp takes a quarter of a second to import.
         from gqlmcp.upstream.transports.remote import RemoteTransport
 
-        return RemoteTransport(self._base_url, self.credentials.query, self.settings)
+        return RemoteTransport(self._base_url, self.settings)
 
     def _new_builder(self, operation: Operation) -> RequestBuilder:
         base_path = self._base_paths.get((operation.method, operation.path))

@@ -143,6 +143,14 @@ def credential_advice(
     return f"{advice} Not forwarded: {', '.join(held_back[:5])}. The operator can set {flags}."
 
 
+def with_own_credentials(advice: str, flags: list[str], passthrough: frozenset[str]) -> str:
+    """With nothing forwarded, no header that the caller could send would help."""
+    if not flags:
+        return advice
+    own = f"The operator's credential is not valid there, or may not do this ({', '.join(flags)})."
+    return f"{advice} {own}" if passthrough else own
+
+
 def queue_full(operation: Operation) -> CallError:
     return CallError(
         Code.LIMIT_EXCEEDED,
@@ -184,6 +192,8 @@ def connection_lost(operation: Operation, sent: bool, problem: str | None) -> Ca
         return _outcome_unknown(
             f"{label} {problem}" if problem else f"The connection was lost during {label}"
         )
+    if problem and not sent:
+        return CallError(Code.UPSTREAM_UNAVAILABLE, f"{label} was not called: {problem}.")
     if problem:
         return CallError(Code.UPSTREAM_UNAVAILABLE, f"{label} {problem}. Tell the service's owner.")
     problem = "got no answer from the service" if sent else "was not called: the service cannot be reached"

@@ -1,13 +1,15 @@
 """kube-apiserver pages by `limit` and a token in `metadata.continue`, over TLS."""
 
-import os
+import asyncio
 import ssl
 from contextlib import contextmanager
 from random import Random
 
 import httpx2
 import pytest
+import trustme
 
+from gqlmcp import Bridge, TargetError
 from tests.outside import installed
 from tests.real.whole_lists import asking, assert_whole, served
 from tests.servers import free_port, process_on, wait_until
@@ -19,14 +21,18 @@ MAPS = "/api/v1/namespaces/shop/configmaps"
 
 @contextmanager
 def live_kubernetes(home):
-    """Yields an administrator's client. The server's own certificate is in `home / "apiserver.crt"`."""
+    """Yields an administrator's client. `home` gets apiserver.crt, and admin.pem to log in with."""
+    clients = trustme.CA()
+    clients.cert_pem.write_to_path(home / "clients.crt")
+    admin = clients.issue_cert("admin", common_name="admin", organization_name="system:masters")
+    admin.private_key_and_cert_chain_pem.write_to_path(home / "admin.pem")
     programs, (store, peer, port) = installed("kubernetes/bin"), (free_port() for _ in range(3))
     (home / "tokens.csv").write_text(f"{BEARER.split()[1]},admin,1,system:masters\n")
     etcd = f"""--data-dir etcd --unsafe-no-fsync --listen-peer-urls http://127.0.0.1:{peer}
         --listen-client-urls http://127.0.0.1:{store} --advertise-client-urls http://127.0.0.1:{store}"""
     server = f"""--etcd-servers http://127.0.0.1:{store} --secure-port {port} --cert-dir {home}
         --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none
-        --token-auth-file tokens.csv --disable-admission-plugins ServiceAccount
+        --token-auth-file tokens.csv --client-ca-file clients.crt --disable-admission-plugins ServiceAccount
         --service-cluster-ip-range 10.0.0.0/24 --service-account-issuer https://127.0.0.1
         --service-account-key-file apiserver.key --service-account-signing-key-file apiserver.key"""
     with (
@@ -41,7 +47,7 @@ def live_kubernetes(home):
             yield http
 
 
-def test_kubernetes_lists_are_whole(tmp_path):
+def test_kubernetes_lists_are_whole_with_a_client_certificate(tmp_path):
     with live_kubernetes(tmp_path) as kubernetes:
         random = Random(0)
         kubernetes.post("/api/v1/namespaces", json={"metadata": {"name": "shop"}}).raise_for_status()
@@ -50,14 +56,14 @@ def test_kubernetes_lists_are_whole(tmp_path):
             kubernetes.post(MAPS, json=body).raise_for_status()
         # With no limit it gives every row.
         truth = [(row["metadata"]["name"], row["immutable"]) for row in kubernetes.get(MAPS).json()["items"]]
-        url, env = str(kubernetes.base_url), os.environ | {"SSL_CERT_FILE": str(tmp_path / "apiserver.crt")}
-        target = [
-            f"{url}/openapi/v3/api/v1",
-            "--upstream",
-            url,
-            "--upstream-header",
-            f"Authorization: {BEARER}",
-        ]
-        with served(*target, env=env) as http:
+        target = [f"{kubernetes.base_url}/openapi/v3/api/v1", "--upstream-ca", tmp_path / "apiserver.crt"]
+        with served(*target, "--upstream-cert", tmp_path / "admin.pem") as http:
             query = '{ core_v1 { listCoreV1NamespacedConfigMap(namespace: "shop") { items ROWS } } }'
             assert_whole(asking(http), query, truth, "metadata.name", "immutable")
+        # Its Swagger document has every group, and needs a login too.
+        settings = {"upstream_ca": tmp_path / "apiserver.crt", "include": ["GET /api/v1/namespaces/{name}"]}
+        with pytest.raises(TargetError, match=r"answered 40[13].*--upstream-cert"):
+            Bridge(f"{kubernetes.base_url}/openapi/v2", **settings)
+        bridge = Bridge(f"{kubernetes.base_url}/openapi/v2", upstream_cert=tmp_path / "admin.pem", **settings)
+        found = asyncio.run(bridge.execute('{ core_v1 { it: readCoreV1Namespace(name: "shop") { kind } } }'))
+        assert found == {"data": {"core_v1": {"it": {"kind": "Namespace"}}}}

@@ -38,7 +38,7 @@ class HeaderPolicy:
             name: self._scheme(node) for name, node in document.components("securitySchemes").items()
         }
         self._globs = [glob.strip().lower() for glob in settings.header_argument]
-        self._fixed = settings.fixed_headers.keys()
+        self._fixed = settings.fixed_header_names
         self.identity = FixedIdentity(self._schemes.values(), settings, document_url)
         self.passthrough = self._passthrough(settings)
         self._scheme_headers = set(map(header_of, self._schemes.values()))

@@ -24,15 +24,16 @@ class FixedIdentity:
     def __init__(self, schemes: Collection[Node], settings: Settings, document_url: str | None) -> None:
         keys = {(as_text(scheme.get("name")) or "").lower() for scheme in schemes if "in" in scheme}
         takes_tokens = any(scheme.get("type") in _TOKEN_SCHEMES for scheme in schemes)
-        headers = {name for name in settings.fixed_headers if _is_identity(name, keys)}
-        in_url = _holds_identity(settings.upstream, keys)
-        self.in_calls = bool(headers) or in_url
+        headers = {name for name in settings.fixed_header_names if _is_identity(name, keys)}
+        urls = (settings.upstream, f"?{settings.fixed_query}")
+        in_url = any(_holds_identity(url, keys) for url in urls)
+        self.in_calls = bool(headers or in_url or settings.upstream_cert)
         """Each call carries a credential of the operator's."""
         own_headers = {*keys, "authorization", "cookie"}
         self.is_for_gateway = takes_tokens and not in_url and headers.isdisjoint(own_headers)
         """The service logs callers in by `Authorization`, and none of its schemes reads the fixed header."""
-        query = _query_names(settings.upstream)
-        self._names = {"query": set(query), "header": set(settings.fixed_headers), "cookie": set[str]()}
+        query = [name for url in urls for name in _query_names(url)]
+        self._names = {"query": set(query), "header": settings.fixed_header_names, "cookie": set[str]()}
         self._spread = set[str]()
         """The names that the keys of an object must not become."""
         if self.in_calls or _holds_identity(document_url, keys):

@@ -17,7 +17,8 @@ from gqlmcp.settings import Settings
 from gqlmcp.upstream.budget import SMALL
 
 _OPEN_CREDENTIAL = (
-    "Anyone who reaches {} could use the fixed credential in --upstream-header or in one of the URLs. "
+    "Anyone who reaches {} could use the fixed credential in --upstream-header, in another --upstream "
+    "setting or in one of the URLs. "
     "Add a gate (GQLMCP_AUTH_TOKEN, --jwt-issuer or --auth-provider), bind --host 127.0.0.1, or pass "
     "--allow-open-credential if strangers are already kept out."
 )

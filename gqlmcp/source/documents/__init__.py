@@ -20,15 +20,15 @@ _PROSE = ("title", "summary", "description", "default", "example")
 
 
 def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str, Any], Reader]:
+    credentials = Credentials(settings, settings.upstream, target if is_url(target) else None)
     reader: Reader
     if is_url(target):
         # Only this kind of target pays for importing an HTTP client.
         from gqlmcp.source.documents.fetching import Origin
 
-        reader = Origin(target, settings, wait)
+        reader = Origin(target, settings, wait, credentials.token)
     else:
         reader = Folder(target, settings)
-    credentials = Credentials(settings, settings.upstream, target if is_url(target) else None)
     with closing(reader):
         try:
             document = _checked(parse(reader.read_root(), reader.label), reader.label)

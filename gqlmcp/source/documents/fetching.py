@@ -4,12 +4,15 @@ import logging
 import ssl
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
 from urllib.parse import urljoin, urlsplit
 
 import httpx2
 
-from gqlmcp.credentials import basic_auth
+from gqlmcp.credentials import basic_auth, joined_query
+from gqlmcp.credentials.tls import hung_up, tls_context, tls_problem
+from gqlmcp.credentials.tokens import NoToken, Token
 from gqlmcp.errors import TargetError
 from gqlmcp.origins import origin
 from gqlmcp.settings import Settings
@@ -18,8 +21,11 @@ from gqlmcp.source.documents.reading import Reader
 logger = logging.getLogger("gqlmcp")
 _MAX_REDIRECTS = 5
 _ADVICE = {
-    401: "Give its credential with --upstream-header.",
-    403: "Give its credential with --upstream-header.",
+    **dict.fromkeys(
+        (401, 403),
+        "Give it a valid credential with --upstream-header, --upstream-query, --upstream-token-file, "
+        "--upstream-token-url or --upstream-cert.",
+    ),
     404: "Give the URL of the document itself; FastAPI serves it at /openapi.json.",
 }
 
@@ -38,7 +44,7 @@ class _QueryTransport(httpx2.HTTPTransport):
 
 
 class Origin(Reader):
-    def __init__(self, url: str, settings: Settings, wait: bool) -> None:
+    def __init__(self, url: str, settings: Settings, wait: bool, token: Token | None) -> None:
         super().__init__(settings)
         try:
             self._origin = origin(url)
@@ -49,11 +55,18 @@ class Origin(Reader):
         self.label = self._origin + urlsplit(url).path
         self._wait = settings.document_wait if wait else 0
         self._timeout = settings.request_timeout
-        # The fixed headers are for the service that gets the calls, which may be another one.
+        # The credentials are for the service that gets the calls, which may be another one.
         ours = settings.upstream is None or origin(settings.upstream) == self._origin
         self._headers = settings.fixed_headers if ours else {}
+        self._query = settings.fixed_query if ours else ""
+        self._token = token if ours else None
+        self._settings = settings
+        if self._token and basic_auth(url):
+            raise TargetError("The user in the target's URL and the bearer token both log in. Keep one.")
         proxy = settings.upstream_proxy if ours else None
-        transport = _QueryTransport(verify=_tls_context(self._origin), trust_env=False, proxy=proxy)
+        transport = _QueryTransport(
+            verify=_tls_context(self._origin, settings, ours), trust_env=False, proxy=proxy
+        )
         self._client = httpx2.Client(timeout=self._timeout, trust_env=False, transport=transport)
 
     def close(self) -> None:
@@ -82,13 +95,33 @@ class Origin(Reader):
             raise TargetError("it is not on the document's host. Serve a copy beside the document")
         return self._fetch(url)[1]
 
-    def _get(self, url: str) -> AbstractContextManager[httpx2.Response]:
-        headers = self._headers | basic_auth(url)
+    @contextmanager
+    def _get(self, url: str) -> Iterator[httpx2.Response]:
+        """On a 401 it asks once more, if there is another token."""
+        source, token = self._token, self._bearer()
+        with self._send(url, token) as response:
+            if not (source and token and response.status_code == 401 and source.refused(token)):
+                yield response
+                return
+        with self._send(url, token := self._bearer()) as response:
+            if token and response.status_code != 401:
+                source.accepted(token)
+            yield response
+
+    def _bearer(self) -> str | None:
+        held = None if self._token is None else self._token.get()
+        token = held.result() if isinstance(held, Future) else held
+        if isinstance(token, NoToken):
+            raise (_NotUp if token.passing else TargetError)(f"Cannot fetch {self.label}: {token.problem}.")
+        return token
+
+    def _send(self, url: str, token: str | None) -> AbstractContextManager[httpx2.Response]:
+        headers = self._headers | basic_auth(url) | ({"authorization": f"Bearer {token}"} if token else {})
         return self._client.stream(
             "GET",
             self._origin + urlsplit(url).path,
             headers=[(name.encode(), value.encode()) for name, value in headers.items()],
-            extensions={"query": httpx2.URL(url).query},
+            extensions={"query": joined_query(self._query, httpx2.URL(url).query.decode()).encode()},
         )
 
     def _fetch(self, url: str) -> tuple[str, bytes]:
@@ -101,9 +134,7 @@ class Origin(Reader):
                         _check_status(response.status_code, name)
                         return url, self._collect(_chunks(response, deadline))
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-                raise _NotUp(
-                    f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}."
-                ) from None
+                raise self._failure(name, error) from None
             url = urljoin(url, response.headers["location"])
             if origin(url) != self._origin:
                 elsewhere = origin(url) + urlsplit(url).path
@@ -112,12 +143,20 @@ class Origin(Reader):
                 )
         raise TargetError(f"{name} redirects more than {_MAX_REDIRECTS} times.")
 
+    def _failure(self, name: str, error: Exception) -> TargetError:
+        if problem := tls_problem(error, self._settings, isinstance(error, httpx2.ConnectError)):
+            return TargetError(f"Cannot fetch {name}: {problem}.")
+        dropped = isinstance(error, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError)
+        if dropped and self._origin.startswith("https:"):
+            return _NotUp(f"Cannot fetch {name}: {hung_up(self._settings)}.")
+        return _NotUp(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.")
 
-def _tls_context(home: str) -> ssl.SSLContext:
-    """It honours SSL_CERT_FILE, as the calls do. Plain HTTP is spared the reading of every authority."""
-    return (
-        ssl.create_default_context() if home.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    )
+
+def _tls_context(home: str, settings: Settings, ours: bool) -> ssl.SSLContext:
+    """Plain HTTP is spared the reading of every authority."""
+    if not home.startswith("https:"):
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return tls_context(settings, public_too=not ours, anonymous=not ours)
 
 
 def _check_status(status: int, name: str) -> None:

@@ -2,10 +2,13 @@
 
 import asyncio
 from collections.abc import AsyncGenerator
+from functools import partial
 
 import aiohttp
 from yarl import URL
 
+from gqlmcp.credentials.files import Watched
+from gqlmcp.credentials.tls import hung_up, tls_context, tls_problem
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.response.redirects import within
@@ -42,12 +45,18 @@ async def _send_once(
 class RemoteTransport:
     """Made for one event loop."""
 
-    def __init__(self, base_url: str, query: str, settings: Settings) -> None:
+    def __init__(self, base_url: str, settings: Settings) -> None:
         url = URL(base_url)
         self.origin = str(url.origin())
         self.base_path = url.raw_path.rstrip("/")
-        self.base_query = URL(f"?{query}").raw_query_string
-        self._settings = settings
+        self.settings = settings
+        self.has_answered = False
+        files = [
+            path for path in (settings.upstream_ca, settings.upstream_cert, settings.upstream_key) if path
+        ]
+        self.tls = Watched(files, partial(tls_context, settings)) if files else None
+        if self.tls is not None:
+            self.tls.get()
         self._pool: aiohttp.ClientSession | None = None
         self._holder: AsyncGenerator[aiohttp.ClientSession, None] | None = None
 
@@ -63,13 +72,13 @@ class RemoteTransport:
     async def _hold_pool(self) -> AsyncGenerator[aiohttp.ClientSession, None]:
         """A generator, because `asyncio.run` finishes those: the pool closes even if nobody calls `close`."""
         # Connecting fails before the call times out, so a write that never left is known not to have run.
-        connect = min(CONNECT_SECONDS, self._settings.request_timeout * 0.8)
+        connect = min(CONNECT_SECONDS, self.settings.request_timeout * 0.8)
         async with aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=IDLE_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"user-agent": "gqlmcp", "accept-encoding": "gzip"},
             timeout=aiohttp.ClientTimeout(total=None, connect=connect),
-            proxy=self._settings.upstream_proxy,
+            proxy=self.settings.upstream_proxy,
             auto_decompress=False,
             max_field_size=MAX_HEADER_BYTES,
             max_headers=MAX_HEADERS,
@@ -96,28 +105,33 @@ class RemoteExchange:
         listener = self._listener
         try:
             async with await self._send() as response:
+                self._service.has_answered = True
                 listener.begin(response.status, response.raw_headers)
                 while chunk := await response.content.readany():
                     if not listener.feed(chunk):
                         await pace_discarding()
         except (aiohttp.ClientError, OSError) as error:
-            sent = not isinstance(error, _NEVER_SENT)
-            # Other errors quote the URL, and with it the arguments.
-            cause = (
-                error
-                if isinstance(error, aiohttp.ClientConnectorError)
-                else type(error.__cause__ or error).__name__
-            )
-            listener.log(f"got no whole answer from {self._service.origin}: {cause}")
-            unreadable = sent and isinstance(error, aiohttp.ClientResponseError)
-            listener.lost(sent, _UNREADABLE if unreadable else None)
+            self._report(error)
         else:
             listener.end()
 
+    def _report(self, error: Exception) -> None:
+        service, sent = self._service, not isinstance(error, _NEVER_SENT)
+        if problem := tls_problem(error, service.settings, connecting=not sent):
+            sent = False
+        elif sent and isinstance(error, aiohttp.ClientResponseError):
+            problem = _UNREADABLE
+        elif sent and not service.has_answered and service.origin.startswith("https:"):
+            problem = f"got no answer: {hung_up(service.settings)}"
+        # Other errors quote the URL, and with it the arguments.
+        connecting = isinstance(error, aiohttp.ClientConnectorError)
+        cause = problem or (error if connecting else type(error.__cause__ or error).__name__)
+        self._listener.log(f"got no whole answer from {service.origin}: {cause}")
+        self._listener.lost(sent, problem)
+
     async def _send(self) -> aiohttp.ClientResponse:
         service, request = self._service, self._request
-        query = "&".join(filter(None, (service.base_query, request.query)))
-        url = f"{service.origin}{self._path}{'?' if query else ''}{query}"
+        url = f"{service.origin}{self._path}{'?' if request.query else ''}{request.query}"
         return await (await service.pool()).request(
             request.method,
             URL(url, encoded=True),
@@ -125,6 +139,7 @@ class RemoteExchange:
             data=request.body,
             skip_auto_headers=None if request.method == "GET" else ("content-type",),
             allow_redirects=False,
+            ssl=True if service.tls is None else service.tls.get(),
             middlewares=(_send_once,) if self._listener.writes else None,
         )
 

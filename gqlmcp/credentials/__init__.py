@@ -1,17 +1,18 @@
 """The operator's credentials: what is sent with each call, and what must never be passed on.
 
-`Credentials` is the one place that knows where they come from. A new kind is added to `headers` or `query`,
-and given to `_hide`. Calls read `headers` as they are sent, so a token may change while the server runs.
+`Credentials` is the one place that knows where they come from. Making it reads no file and sends nothing.
 """
 
 import base64
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from urllib.parse import parse_qsl, unquote_to_bytes, urlsplit
+from urllib.parse import parse_qsl, quote, unquote_plus, unquote_to_bytes, urlsplit
 
+from gqlmcp.credentials.tokens import Token, TokenFile
 from gqlmcp.redaction import MARK, Secrets
 from gqlmcp.settings import Settings
+from gqlmcp.settings.remote import RemoteSettings, parse_pair
 
 _DESCRIBES = re.compile(
     r"accept.*|content-.*|user-agent|cache-control|prefer|.*version"
@@ -36,19 +37,38 @@ _PAIRS = re.compile(r'([\w.-]+)="?([^\s";,=][^\s";,]*)').findall
 class Credentials:
     def __init__(self, settings: Settings, base_url: str | None, document_url: str | None = None) -> None:
         fixed = basic_auth(base_url) | settings.fixed_headers
-        self.headers = [(name.encode(), value.encode()) for name, value in fixed.items()]
-        """Sent with every call, in place of the caller's."""
-        self.query = urlsplit(base_url or "").query
-        """Sent with every call, as it was written."""
-        self.lent = False
+        in_url = quote(urlsplit(base_url or "").query, safe="%/?:@!$&'()*+,;=")
+        self.query = joined_query(settings.fixed_query, in_url)
+        """Sent with every call."""
+        self.lent = bool(settings.fixed_header_names or settings.upstream_query or settings.upstream_cert)
         """A caller acts with some authority of the operator's."""
-        self.secrets: Secrets | None = None
-        """None when there is nothing to look for."""
-        for name, value in settings.fixed_headers.items():
-            self.lent = True
-            self._hide(name, value)
+        self._values = [*settings.fixed_headers.items(), *map(parse_pair, settings.upstream_query)]
+        self._values += (
+            pair for pair in map(parse_pair, settings.upstream_token_field) if is_credential(pair[0])
+        )
+        if settings.upstream_client_secret:
+            self._values.append(("client_secret", settings.upstream_client_secret.get_secret_value()))
         for url in filter(None, (base_url, document_url, settings.upstream_proxy)):
             self._hide_url(url)
+        self._hidden = self._secrets_with(())
+        self.token = self._token(settings) if settings.has_token else None
+        if self.token is not None:
+            # It stands for each token in turn, which the transport writes over it.
+            fixed["authorization"] = f"token {id(self.token)}"
+        self.headers = [(name.encode(), value.encode()) for name, value in fixed.items()]
+        """Sent with every call, in place of the caller's."""
+        self.apart_from_headers = f"{self.query} {settings.upstream_cert}"
+        """What else tells these credentials from others at the same service."""
+        flags = (self.token and self.token.flag, settings.upstream_cert and "--upstream-cert")
+        self.flags = [str(flag) for flag in (*flags, settings.upstream_query and "--upstream-query") if flag]
+        """The settings that log calls in, and that no header of a call shows."""
+
+    @property
+    def secrets(self) -> Secrets | None:
+        """None when there is nothing to look for."""
+        if self.token is not None and self.token.recent is not self._hidden[0]:
+            self._hidden = self._secrets_with(self.token.recent)
+        return self._hidden[1]
 
     def for_log(self, text: str, forwarded: Iterable[tuple[bytes, bytes]] = ()) -> str:
         """The text without the operator's secrets, and without the headers that a caller had forwarded."""
@@ -60,18 +80,47 @@ class Credentials:
                     text = text.replace(secret, MARK.decode())
         return text if self.secrets is None else self.secrets.redact_text(text, is_data=False)
 
+    def _token(self, settings: Settings) -> Token:
+        key = tuple(getattr(settings, name) for name in RemoteSettings.model_fields if name != "upstream")
+        if key in settings.tokens:
+            token: Token = settings.tokens[key]
+        elif settings.upstream_token_file:
+            token = TokenFile(settings.upstream_token_file)
+        else:
+            # Only this kind pays for importing an HTTP client.
+            from gqlmcp.credentials.oauth import ClientCredentials
+
+            token = ClientCredentials(settings, settings.request_timeout, self.for_log)
+        settings.tokens[key] = token
+        return token
+
     def _hide_url(self, url: str) -> None:
         for name, value in basic_auth(url).items():
             self.lent = True
-            self._hide(name, value)
+            self._values.append((name, value))
         for name, value in parse_qsl(urlsplit(url).query, keep_blank_values=True):
             self.lent = self.lent or not _DESCRIBES(_words(name))
-            self._hide(*((name, value) if value else ("", name)))
+            self._values.append((name, value) if value else ("", name))
 
-    def _hide(self, name: str, value: str) -> None:
-        secrets = self.secrets or Secrets()
-        _add(secrets, name, value)
-        self.secrets = secrets or None
+    def _secrets_with(self, tokens: tuple[str, ...]) -> tuple[tuple[str, ...], Secrets | None]:
+        secrets = Secrets()
+        for name, value in self._values:
+            _add(secrets, name, value)
+        for token in tokens:
+            _add_secret(secrets, "token", "=:", token)
+        return tokens, secrets or None
+
+
+def joined_query(fixed: str, own: str) -> str:
+    """A fixed name wins. A redirect or a next page's link may repeat it, with the value redacted."""
+    if not (fixed and own):
+        return fixed or own
+    names = {_name_of(pair) for pair in fixed.split("&")}
+    return "&".join((fixed, *(pair for pair in own.split("&") if _name_of(pair) not in names)))
+
+
+def _name_of(pair: str) -> str:
+    return unquote_plus(pair.partition("=")[0])
 
 
 def basic_auth(url: str | None) -> dict[str, str]:
