@@ -84,6 +84,14 @@ def well_formed(data: bytes) -> bytes:
     return _ESCAPE.sub(lambda escape: b"\\ufffd" if escape[1] else escape[0], data)
 
 
+def loads_mended(data: bytes) -> Any:
+    """Like `loads_deep`, but a broken character does not cost the rest."""
+    try:
+        return loads_deep(data)
+    except ValueError:
+        return loads_deep(well_formed(data))
+
+
 def container_in(text: str) -> list[Any] | dict[str, Any] | None:
     """The list or the object that a text spells, if it spells one."""
     try:

@@ -86,7 +86,7 @@ def http_error(response: ResponseReader, advice: str, with_body: bool) -> CallEr
 
 def _details(response: ResponseReader) -> dict[str, Any]:
     try:
-        value = jsonio.loads_deep(jsonio.well_formed(response.as_utf8()))
+        value = jsonio.loads_mended(response.as_utf8())
     except ValueError:
         return {"detail": shown_body(response)}
     if not isinstance(value, dict) or "detail" not in value:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from gqlmcp import jsonio
@@ -208,7 +208,7 @@ class Cleaner:
                 del row[key]
         for key in keys - others:
             if inner := declared[key]:
-                levels.append((rows, (key,), [row.get(key) for row in rows], inner))
+                levels.append((rows, (key,), list(map(dict.get, rows, repeat(key))), inner))
         if others:
             values = [value for row in rows for key, value in row.items() if key in others]
             levels.append((rows, others, values, place.others))

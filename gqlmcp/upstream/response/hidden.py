@@ -35,7 +35,7 @@ def clean_answer(cleaner: Cleaner, body: bytes, media: Media) -> bytes | None:
     if is_json and not cleaner.hidden.may_be_in(body):
         return body
     with suppress(ValueError):
-        value = _loads(body)
+        value = jsonio.loads_mended(body)
         if is_json or isinstance(value, dict | list):
             # Written anew even if no key went: of two keys that are alike, only the last was looked at.
             return jsonio.dumps(cleaner.clean(value))
@@ -48,7 +48,7 @@ def clean_answer(cleaner: Cleaner, body: bytes, media: Media) -> bytes | None:
 def clean_error(cleaner: Cleaner, body: bytes) -> bytes:
     """Text that names a hidden field may well quote its value, and only JSON has a structure to go by."""
     with suppress(ValueError):
-        cleaned = jsonio.dumps(value := cleaner.clean(_loads(body)))
+        cleaned = jsonio.dumps(value := cleaner.clean(jsonio.loads_mended(body)))
         if isinstance(value, dict | list) and not cleaner.hidden.are_named_in(cleaned.decode(), cleaner.keys):
             return cleaned
     return WITHHELD_ERROR
@@ -75,7 +75,3 @@ def withheld(operation: Operation) -> CallError:
         f"The answer of {operation.label} is withheld: it is not JSON, and may hold a field that the "
         "operator hides. Use a route that answers with JSON.",
     )
-
-
-def _loads(body: bytes) -> Any:
-    return jsonio.loads_deep(jsonio.well_formed(body))

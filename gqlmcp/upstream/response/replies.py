@@ -139,7 +139,7 @@ def _check_shape(response: ResponseReader, body: bytes, shape: Shape, catalog: C
     if not body:
         raise response.unreadable("with no body, where JSON is documented")
     try:
-        value = jsonio.loads_deep(jsonio.well_formed(body))
+        value = jsonio.loads_mended(body)
     except ValueError:
         sent = response.media.essence or "a body"
         if variants := catalog.variants.get(response.operation):

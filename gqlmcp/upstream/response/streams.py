@@ -86,7 +86,7 @@ class RawLines(Stream):
 class JsonLines(Stream):
     def _take(self, line: bytes) -> None:
         if line.strip():
-            self._add(_loads(line))
+            self._add(jsonio.loads_mended(line))
 
 
 class JsonSequence(Stream):
@@ -129,7 +129,7 @@ class JsonSequence(Stream):
     def _whole(record: bytes) -> Any:
         if record[-1:] not in b'"]} \t\r\n':
             raise ValueError("a number or a word with no white space after it may have been cut")
-        return _loads(record)
+        return jsonio.loads_mended(record)
 
 
 class Events(Stream):
@@ -168,7 +168,7 @@ class Events(Stream):
 
     def _decoded(self, text: str) -> Any:
         try:
-            value = _loads(text.encode())
+            value = jsonio.loads_mended(text.encode())
         except ValueError:
             return text
         wants_text = isinstance(self._item, Scalar) and self._item.kind == "string"
@@ -187,10 +187,3 @@ class Events(Stream):
                 elif names[0] != name:
                     self.warnings["These events differ in name, which only @raw can show."] = None
         return items
-
-
-def _loads(text: bytes) -> Any:
-    try:
-        return jsonio.loads_deep(text)
-    except ValueError:
-        return jsonio.loads_deep(jsonio.well_formed(text))
