@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from gqlmcp.child.channel import Note
 from gqlmcp.child.process import Child, failure
 from gqlmcp.child.relay import ChildExchange, NoExchange, Relay
 from gqlmcp.errors import TargetError
@@ -43,8 +42,9 @@ class ChildApp(HostedApp):
         return self._child if self._serving and self._child.alive else None
 
     def _exchange(self, request: HttpRequest, caller: Caller, listener: Listener) -> Exchange:
-        child = self._current()
-        return ChildExchange(child, request, caller, listener) if child else NoExchange(listener)
+        if self._serving and self._child.alive:
+            return ChildExchange(self._child, request, caller, listener)
+        return NoExchange(listener)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
@@ -85,9 +85,9 @@ class ChildApp(HostedApp):
                 await self._child.end(0)
                 raise
         child, self._signalled = self._child, False
-        news: asyncio.Queue[Note] = asyncio.Queue()
+        news: asyncio.Queue[tuple[Any, ...]] = asyncio.Queue()
         self._news, child.on_signal = news, self._on_signal
-        number = child.open(lambda *message: news.put_nowait(message), "lifespan")
+        number = child.open(lambda verb, arguments: news.put_nowait((verb, *arguments)), "lifespan")
         try:
             verb, *arguments = await self._next("started", "failed", "died")
         except asyncio.CancelledError:
@@ -104,7 +104,7 @@ class ChildApp(HostedApp):
         self._signalled = True
         self._news.put_nowait(("signalled",))
 
-    async def _next(self, *verbs: str) -> Note:
+    async def _next(self, *verbs: str) -> tuple[Any, ...]:
         """The lifespan's next message of these kinds, or else its last."""
         while (message := await self._news.get())[0] not in verbs:
             if message[0] == "done":
@@ -172,5 +172,5 @@ class ChildApp(HostedApp):
 
 def _ping(child: Child) -> asyncio.Future[bool]:
     pong: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-    child.open(lambda verb: pong.set_result(verb == "done"), "ping")
+    child.open(lambda verb, _: pong.set_result(verb == "done"), "ping")
     return pong

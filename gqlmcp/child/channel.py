@@ -1,7 +1,7 @@
 """Streams of messages over one private socket. Both processes use this.
 
-A message is a tuple: the stream's number, a verb, and its arguments. Only built-in types cross, since the
-two sides share no class. What is sent in one turn of the event loop goes out as one frame.
+A message is the stream's number, a verb, and its arguments. Only built-in types cross, since the two sides
+share no class. What is sent in one turn of the event loop goes out as one frame.
 """
 
 from __future__ import annotations
@@ -9,31 +9,34 @@ from __future__ import annotations
 import asyncio
 import pickle
 import socket
+import struct
 from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
-Note = tuple[Any, ...]
+Note = tuple[int, str, tuple[Any, ...]]
 
 CONTROL = 0
 """The stream of what concerns the whole process."""
 
 _PROTOCOL = 4
-_HEAD = 8
-_READ_BYTES = 256 * 1024
+_ATOMS = frozenset((str, bytes, int, bool, float, type(None)))
+_LENGTH = struct.Struct("!Q")
+_BUFFER_BYTES = 512 * 1024
 
 
 class Channel:
     """On a blocking socket, a send waits for the other side to read. Only the child may afford that."""
 
     def __init__(self, connection: socket.socket) -> None:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
         self.connection = connection
         self.loop: asyncio.AbstractEventLoop | None = None
         self._queued: list[Note] = []
         self._flushing = False
         self._unsent = bytearray()
         self._unread = bytearray()
-        self._scratch = memoryview(bytearray(_READ_BYTES))
+        self._scratch = memoryview(bytearray(_BUFFER_BYTES))
 
     def read(self) -> list[Note] | None:
         """The messages that one read of the socket completes. None once the other side is gone."""
@@ -43,30 +46,26 @@ class Channel:
             return []
         except OSError:
             return None
-        unread, messages = self._unread, []
+        unread, size = self._unread, _LENGTH.size
+        messages: list[Note] = []
+        if not unread and _LENGTH.unpack_from(self._scratch)[0] == count - size:
+            messages += pickle.loads(self._scratch[size:count])  # One whole frame needs no copy.
+            return messages
         unread += self._scratch[:count]
-        while len(unread) >= (end := _HEAD + int.from_bytes(unread[:_HEAD], "big")):
-            messages += pickle.loads(memoryview(unread)[_HEAD:end])
+        while len(unread) >= size and len(unread) >= (end := size + _LENGTH.unpack_from(unread)[0]):
+            messages += pickle.loads(memoryview(unread)[size:end])
             del unread[:end]
         return messages if count else None
 
-    def listen(
-        self, on_message: Callable[[Note], None], on_end: Callable[[], None], answering: bool = False
-    ) -> None:
-        """From now on the running loop reads and writes.
-
-        `answering`: messages start tasks. Those that never wait are then answered in the same turn.
-        """
+    def listen(self, on_messages: Callable[[list[Note]], None], on_end: Callable[[], None]) -> None:
+        """From now on the running loop reads and writes."""
 
         def readable() -> None:
-            messages = self.read()
-            for message in messages or ():
-                on_message(message)
-            if messages is None:
+            if (messages := self.read()) is not None:
+                on_messages(messages)
+            else:
                 self.stop_listening()
                 on_end()
-            elif answering:
-                self._flush_soon()
 
         self.stop_listening()
         self.loop = asyncio.get_running_loop()
@@ -80,45 +79,55 @@ class Channel:
             self.loop.remove_writer(self.connection.fileno())
         self.loop = None
 
-    def send(self, *message: Any) -> None:
+    def send(self, number: int, verb: str, *arguments: Any) -> None:
         """With no loop listening, the message waits for `flush`."""
-        self._queued.append(message)
+        self._queued.append((number, verb, arguments))
         if not self._flushing:
-            self._flush_soon()
+            self.flush_soon()
 
-    def _flush_soon(self) -> None:
+    def flush_soon(self) -> None:
         if self.loop is not None:
             self._flushing = True
             self.loop.call_soon(self.flush)
 
     def flush(self) -> None:
-        waiting, self._flushing = bool(self._unsent), False
+        self._flushing = False
         if self._queued:
             frame, self._queued = pickle.dumps(self._queued, _PROTOCOL), []
-            self._unsent += len(frame).to_bytes(_HEAD, "big")
-            self._unsent += frame
-        try:
-            while self._unsent:
-                del self._unsent[: self.connection.send(self._unsent)]
-        except BlockingIOError:
-            pass
-        except OSError:
-            self._unsent.clear()  # The reading side is about to find the socket closed.
+            parts = [_LENGTH.pack(len(frame)), frame]
+            sent = 0 if self._unsent else self._write(parts)
+            if sent == _LENGTH.size + len(frame):
+                return
+            self._unsent += b"".join(parts)[sent:]
+        if self._unsent:
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        while self._unsent and (sent := self._write([self._unsent])):
+            del self._unsent[:sent]
         if self.loop is not None and self._unsent:
-            self.loop.add_writer(self.connection.fileno(), self.flush)
-        elif self.loop is not None and waiting:
+            self.loop.add_writer(self.connection.fileno(), self._catch_up)
+        elif self.loop is not None:
             self.loop.remove_writer(self.connection.fileno())
+
+    def _write(self, parts: list[Any]) -> int:
+        try:
+            return self.connection.sendmsg(parts)
+        except BlockingIOError:
+            return 0
+        except OSError:
+            return sum(map(len, parts))  # The reading side is about to find the socket closed.
 
 
 def plain(value: Any, convert: Callable[[Any], Any] = str) -> Any:
     """A copy of built-in types alone. `convert` gives a stand-in for a value that is of none of them."""
-    if value is None or type(value) in (str, bytes, int, bool, float):
+    if type(value) in _ATOMS:
         return value
     if isinstance(value, dict):
-        return {plain(key, convert): plain(item, convert) for key, item in value.items()}
-    for kind in (list, tuple, frozenset):
+        return dict(zip(plain(tuple(value), convert), plain(tuple(value.values()), convert)))
+    for kind in (tuple, list, frozenset):
         if isinstance(value, kind):
-            return kind(plain(item, convert) for item in value)
+            return kind([item if type(item) in _ATOMS else plain(item, convert) for item in value])
     if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
     if isinstance(value, str):

@@ -19,7 +19,7 @@ from gqlmcp.child.channel import CONTROL, Channel, Note
 from gqlmcp.child.interpreter import Interpreter
 from gqlmcp.errors import AppTraceback, TargetError
 
-Handler = Callable[..., None]
+Handler = Callable[[str, tuple[Any, ...]], None]
 """Gets the verb and the arguments of each message of a stream. The last verb is `done` or `died`."""
 
 _MAIN = Path(__file__).parent / "inside" / "__main__.py"
@@ -93,7 +93,7 @@ class Child:
         """Block until the app is imported. Gives its description, if that was ordered."""
         self._channel.connection.setblocking(True)
         while (messages := self._channel.read()) is not None:
-            for _, verb, *arguments in messages:
+            for _, verb, arguments in messages:
                 if verb == "log":
                     _log(*arguments)
                     continue
@@ -107,12 +107,12 @@ class Child:
             "Run the import by itself in that Python to see why."
         )
 
-    def open(self, handler: Handler, *message: Any) -> int:
+    def open(self, handler: Handler, verb: str, *arguments: Any) -> int:
         """Start a stream and give its number. The child must be alive."""
         if self._channel.loop is not asyncio.get_running_loop():
             self._move_here()
         self.streams[number := next(self._numbers)] = handler
-        self.send(number, *message)
+        self.send(number, verb, *arguments)
         return number
 
     def _move_here(self) -> None:
@@ -121,21 +121,19 @@ class Child:
         self.streams.clear()
         self._channel.listen(self._dispatch, self._on_end)
 
-    def _dispatch(self, message: Note) -> None:
-        number, verb, *arguments = message
-        if number != CONTROL:
-            handler = self.streams.pop(number, None) if verb == "done" else self.streams.get(number)
-            if handler is not None:
-                handler(verb, *arguments)
-        elif verb == "log":
-            _log(*arguments)
-        else:
-            self.on_signal()
+    def _dispatch(self, messages: list[Note]) -> None:
+        for number, verb, arguments in messages:
+            if number in self.streams:
+                (self.streams.pop(number) if verb == "done" else self.streams[number])(verb, arguments)
+            elif number == CONTROL and verb == "log":
+                _log(*arguments)
+            elif number == CONTROL:
+                self.on_signal()
 
     def _on_end(self) -> None:
         self.alive = False
         while self.streams:
-            self.streams.popitem()[1]("died")
+            self.streams.popitem()[1]("died", ())
 
     async def end(self, seconds: float) -> str:
         """As `Process.end`. Each open stream is told of the death."""

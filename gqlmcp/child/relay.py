@@ -1,9 +1,9 @@
 """The parent's end of a call, and of a request for one of the app's own routes."""
 
 import asyncio
-from typing import Any
+from typing import Any, Self
 
-from gqlmcp.child.channel import Note, plain
+from gqlmcp.child.channel import plain
 from gqlmcp.child.process import Child
 from gqlmcp.errors import AppTraceback
 from gqlmcp.upstream.messages import Caller, HttpRequest
@@ -19,55 +19,52 @@ _DENIAL = "websocket.http.response"
 _UNAVAILABLE = b'{"detail":"The app is not running. Try again shortly."}'
 
 
-class ChildExchange:
-    """It lasts until the app returns, so that the drain waits for background tasks as it does in process."""
+class ChildExchange(asyncio.Future[None]):
+    """It stands for the call's task in the child, so the drain waits for background tasks and can cancel."""
 
-    _reported = False
-    _wanted = True
+    __slots__ = ("_caller", "_child", "_listener", "_number", "_reported", "_request", "_root_path")
 
     def __init__(self, child: Child, request: HttpRequest, caller: Caller, listener: Listener) -> None:
+        super().__init__()
         self._child, self._request, self._caller, self._listener = child, request, caller, listener
-        self._done = asyncio.get_running_loop().create_future()
-        # Here and not in `run`, which would cost the frame one more turn of the loop.
-        self._number = child.open(
-            self._handle, "call", scope_of(request, caller), request.body, listener.writes
-        )
+        self._reported = False
 
-    async def run(self) -> None:
-        try:
-            await self._done
-        except asyncio.CancelledError:
-            await _cancel(self._child, self._number)
-            raise
+    def run(self) -> Self:
+        scope, body = scope_of(self._request, self._caller), self._request.body
+        self._number = self._child.open(self._handle, "call", scope, body, self._listener.writes)
+        return self
 
-    def _handle(self, verb: str, *arguments: Any) -> None:
+    def cancel(self, msg: Any = None) -> bool:
+        """As with a task, it is done once it has cleaned up."""
+        self._child.send(self._number, "cancel")
+        return not self.done()
+
+    def _handle(self, verb: str, arguments: tuple[Any, ...]) -> None:
+        listener = self._listener
         try:
-            self._tell_listener(verb, *arguments)
+            if verb == "begin":
+                status, headers, self._root_path = arguments
+                listener.begin(status, headers)
+            elif verb == "feed":
+                if not listener.feed(arguments[0]):
+                    self._child.send(self._number, "discard")
+            elif verb in ("done", "died"):
+                if verb == "died" and not self._reported:
+                    listener.died()
+                self.set_result(None)
+            else:
+                self._reported = self._reported or verb in ("end", "lost")
+                getattr(listener, verb)(*arguments)
         except Exception as error:
-            # It ends this call, as it would in process, and not the others in the same frame.
-            self._child.streams.pop(self._number, None)
-            self._child.send(self._number, "discard")
-            if not self._done.done():
-                self._done.set_exception(error)
+            self._fail(error)
 
-    def _tell_listener(self, verb: str, *arguments: Any) -> None:
-        if verb == "feed":
-            if not self._listener.feed(*arguments) and self._wanted:
-                self._wanted = False
-                self._child.send(self._number, "discard")
-        elif verb == "begin":
-            status, headers, self._root_path = arguments
-            self._listener.begin(status, headers)
-        elif verb in ("done", "died"):
-            if verb == "died" and not self._reported:
-                self._listener.died()
-            if not self._done.done():
-                self._done.set_result(None)
-        else:
-            self._reported = self._reported or verb in ("end", "lost")
-            getattr(self._listener, verb)(*arguments)
+    def _fail(self, error: Exception) -> None:
+        """It ends this call, as it would in process, and not the others in the same frame."""
+        self._child.streams.pop(self._number, None)
+        self._child.send(self._number, "discard")
+        self.set_exception(error)
 
-    def hang_up(self, task: "asyncio.Task[None]") -> None:
+    def hang_up(self, task: asyncio.Future[None]) -> None:
         self._child.send(self._number, "hang_up")
 
     def local_path(self, location: str) -> tuple[str, str, Caller] | None:
@@ -83,7 +80,7 @@ class NoExchange:
     async def run(self) -> None:
         self._listener.lost(sent=False)
 
-    def hang_up(self, task: "asyncio.Task[None]") -> None:
+    def hang_up(self, task: asyncio.Future[None]) -> None:
         """Nothing was sent."""
 
     def local_path(self, location: str) -> None:
@@ -95,7 +92,7 @@ class Relay:
 
     def __init__(self, scope: Message, receive: Receive, send: Send) -> None:
         self._scope, self._receive, self._send = scope, receive, send
-        self._inbox: asyncio.Queue[Note] = asyncio.Queue()
+        self._inbox: asyncio.Queue[tuple[Any, ...]] = asyncio.Queue()
         self._more = asyncio.Event()
         self._answered = self._whole = False
         self._error: Exception | None = None
@@ -108,8 +105,9 @@ class Relay:
             scope["extensions"] = {_DENIAL: {}}
         # A server answers `100 Continue` when the body is first asked for, which is the app's to decide.
         on_demand = any(name == b"expect" for name, _ in scope["headers"])
-        number = child.open(self._handle, "request", plain(scope, list), on_demand)
-        events = asyncio.create_task(self._pass_events(child, number, on_demand))
+        # Started first, so that an event that is ready travels in the same frame as the scope.
+        events = asyncio.Task(self._pass_events(child, on_demand))
+        self._number = number = child.open(self._handle, "request", plain(scope, list), on_demand)
         try:
             await self._pass_messages(child, number)
         except asyncio.CancelledError:
@@ -121,19 +119,19 @@ class Relay:
             raise self._error
         return None
 
-    def _handle(self, *message: Any) -> None:
-        if message[0] == "more":
+    def _handle(self, verb: str, arguments: tuple[Any, ...]) -> None:
+        if verb == "more":
             self._more.set()
         else:
-            self._inbox.put_nowait(message)
+            self._inbox.put_nowait((verb, *arguments))
 
-    async def _pass_events(self, child: Child, number: int, waits: bool) -> None:
+    async def _pass_events(self, child: Child, waits: bool) -> None:
         while True:
             if waits:
                 await self._more.wait()
                 self._more.clear()
             event = await self._receive()
-            child.send(number, "event", plain(event))
+            child.send(self._number, "event", plain(event))
             if event["type"].endswith(".disconnect"):
                 return
             waits = event["type"] != "http.request" or event.get("more_body", False)
@@ -174,6 +172,6 @@ async def _cancel(child: Child, number: int) -> None:
     """Cancel a stream's task, and wait while it cleans up, as for a task in this process."""
     if number in child.streams:
         ended = asyncio.Event()
-        child.streams[number] = lambda verb, *_: ended.set() if verb in ("done", "died") else None
+        child.streams[number] = lambda verb, _: ended.set() if verb in ("done", "died") else None
         child.send(number, "cancel")
         await ended.wait()

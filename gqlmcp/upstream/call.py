@@ -113,8 +113,11 @@ class Call(asyncio.Future[Reply]):
         self._refusal = None
         self.finished = not self.writes
         self._exchange: Exchange = service.transport.exchange(request, self._caller, self)
-        # Not `create_task`: an app's eager task factory would run the route inside this very method.
-        self._task = asyncio.Task(self._exchange.run(), loop=service.scheduler.loop, context=Context())
+        running = self._exchange.run()
+        if not isinstance(running, asyncio.Future):
+            # Not `create_task`: an app's eager task factory would run the route inside this very method.
+            running = asyncio.Task(running, loop=service.scheduler.loop, context=Context())
+        self._task: asyncio.Future[None] = running
         service.scheduler.tasks.add(self._task)
         self._task.add_done_callback(self._on_task_done)
 
@@ -226,7 +229,7 @@ class Call(asyncio.Future[Reply]):
         text = "\n  ".join(line if line.isprintable() else repr(line) for line in lines)
         logger.error("%s %s", self._operation.label, text)
 
-    def _on_task_done(self, task: "asyncio.Task[None]") -> None:
+    def _on_task_done(self, task: asyncio.Future[None]) -> None:
         self._service.scheduler.tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.log(f"could not be completed\n{''.join(traceback.format_exception(error)).rstrip()}")

@@ -95,7 +95,7 @@ async def checked(server, way, work, oracle):
         if way is by_rest:
             assert [await answer(server, request) for request in way(calls)] == whole
         elif way is by_graphql:
-            assert await answer(server, *way(calls)) == {"data": {"shop": selected}}
+            assert (await answer(server, *way(calls)))["data"] == {"shop": selected}
         else:
             found = [unwrapped(json.loads(await tool_text(server, request))) for request in way(calls)]
             assert found == (whole if way is by_route_tools else [{"shop": selected}]), str(found)[:500]

@@ -9,15 +9,18 @@ from gqlmcp.child.channel import Channel, plain
 
 async def test_messages_of_any_size_arrive_whole_and_in_order_both_ways():
     chance = random.Random(0)
-    sent = [(number, chance.randbytes(chance.choice([0, 7, 5_000, 700_000]))) for number in range(200)]
+    sent = [
+        (number, "feed", (chance.randbytes(chance.choice([0, 7, 5_000, 1_700_000])),))
+        for number in range(100)
+    ]
     near, far = map(Channel, socket.socketpair())
     echoed, ended = [], asyncio.Event()
     for channel in (near, far):
         channel.connection.setblocking(False)
-    far.listen(lambda message: far.send(*message), ended.set)
-    near.listen(echoed.append, lambda: None)
-    for message in sent:
-        near.send(*message)
+    far.listen(lambda messages: [far.send(*head, *rest) for *head, rest in messages], ended.set)
+    near.listen(echoed.extend, lambda: None)
+    for *head, rest in sent:
+        near.send(*head, *rest)
         if chance.random() < 0.5:
             await asyncio.sleep(0)
     while len(echoed) < len(sent):

@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
+from tests.child.environments import twin
 from tests.cli.running import gqlmcp
 from tests.server.calls import ME, OFFICE, answer, ask, bearer
 from tests.server.mcp.clients import NEW
@@ -19,8 +20,8 @@ TWO_CALLS = 'query Two { desk { me(word: "hush") { traceparent } late: me(second
 OUTER_TRACE, OUTER_SPAN = "ab" * 16, "cd" * 8
 
 
-@pytest.fixture(scope="module")
-def exported():
+@pytest.fixture(scope="module", params=["own", pytest.param("child", marks=pytest.mark.heavy)])
+def exported(request):
     collector, bodies = FastAPI(), defaultdict(list)
 
     @collector.post("/v1/{signal}")
@@ -29,7 +30,8 @@ def exported():
 
     with serving(collector) as endpoint:
         environment = os.environ | {"OTEL_EXPORTER_OTLP_ENDPOINT": endpoint, "OTEL_SERVICE_NAME": "office"}
-        with gqlmcp_serve(OFFICE, "--request-timeout", "1", env=environment) as served:
+        python = ("--python", twin()) if request.param == "child" else ()
+        with gqlmcp_serve(OFFICE, *python, "--request-timeout", "1", env=environment) as served:
             by_mcp = answer(ask(f"{served.url}/mcp", TWO_CALLS, headers=bearer("hush-token"), revision=NEW))
             parent = {"traceparent": f"00-{OUTER_TRACE}-{OUTER_SPAN}-01"}
             ask(f"{served.url}/graphql", "{ desk { tree { name } } }", headers=parent)
@@ -38,12 +40,19 @@ def exported():
         for body in bodies["traces"]
         for each in ExportTraceServiceRequest.FromString(body).resource_spans
     ]
-    measured = ExportMetricsServiceRequest.FromString(bodies["metrics"][-1]).resource_metrics[0]
+    measured = [
+        ExportMetricsServiceRequest.FromString(body).resource_metrics[0] for body in bodies["metrics"]
+    ]
     return SimpleNamespace(
         traceparent=by_mcp["data"]["desk"]["me"]["traceparent"],
         bytes=b"".join(bodies["traces"] + bodies["metrics"]),
         spans=[span for each in traces for scope in each.scope_spans for span in scope.spans],
-        metrics={metric.name: metric for scope in measured.scope_metrics for metric in scope.metrics},
+        metrics={
+            metric.name: metric
+            for each in measured
+            for scope in each.scope_metrics
+            for metric in scope.metrics
+        },
     )
 
 
@@ -62,6 +71,11 @@ def test_one_trace_runs_from_the_tool_to_the_header_that_the_route_got(exported)
     calls = [span for span in exported.spans if span.parent_span_id == execute.span_id]
     events = sorted([event.name for event in span.events] for span in calls)
     assert events == [["route.queue"], ["route.queue", "route.timeout"]]
+
+
+def test_fastapis_own_span_is_a_child_of_the_call(exported):
+    span_id = bytes.fromhex(exported.traceparent.split("-")[2])
+    assert [span.name for span in exported.spans if span.parent_span_id == span_id] == ["GET /me"]
 
 
 def test_graphql_continues_the_callers_trace(exported):

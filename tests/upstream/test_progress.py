@@ -1,8 +1,9 @@
-"""In process, a write has ended when its dependencies have exited, and nothing is torn down while in use."""
+"""A write has ended when its dependencies have exited, and nothing is torn down while in use."""
 
 import asyncio
 import threading
 import time
+from contextlib import ExitStack
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -14,17 +15,22 @@ from starlette.background import BackgroundTask
 
 from gqlmcp import Bridge
 from gqlmcp.upstream.transports import asgi
+from tests.child.threaded import relayed
 from tests.differential.test_writes import codes, until
 
 LATE = 0.05
 """Seconds that a commit takes. Nothing may depend on how long that is."""
 
 
-@pytest.fixture
-def bank():
+@pytest.fixture(params=["in-process", pytest.param("relayed", marks=pytest.mark.heavy)])
+def bank(request):
     bank = SimpleNamespace(balance=0, log=[], gate=threading.Event(), router=APIRouter(tags=["t"]))
-    yield bank
-    bank.gate.set()
+    with ExitStack() as stack:
+        bank.target = (
+            (lambda app: stack.enter_context(relayed(app))) if request.param == "relayed" else lambda app: app
+        )
+        yield bank
+        bank.gate.set()
 
 
 def copying_scope(app):
@@ -51,7 +57,7 @@ def bridge_to(bank, layout="plain", **settings):
         elif layer == "mount":
             inner, app = app, FastAPI()
             app.mount("/v1", inner)
-    return Bridge(app, allow_mutation=True, **settings)
+    return Bridge(bank.target(app), allow_mutation=True, **settings)
 
 
 async def run(bridge, fields, kind="mutation"):
@@ -199,7 +205,7 @@ async def test_a_task_of_the_middleware_does_not_hide_a_dependency(bank, copied)
         response.background = BackgroundTask(asyncio.sleep, LATE)
         return response
 
-    await run(Bridge(app, allow_mutation=True), THREE)
+    await run(Bridge(bank.target(app), allow_mutation=True), THREE)
     assert bank.balance == 30
 
 
@@ -212,7 +218,7 @@ async def test_a_commit_in_middleware_comes_before_the_next_write(bank):
         await asyncio.sleep(LATE)
         bank.log.append("commit")
 
-    await run(Bridge(committing, allow_mutation=True), "a: save b: save")
+    await run(Bridge(bank.target(committing), allow_mutation=True), "a: save b: save")
     assert bank.log == ["save", "commit"] * 2
 
 

@@ -68,18 +68,21 @@ class Host:
     async def serve(self) -> None:
         """Until the parent closes the socket."""
         ended = asyncio.Event()
-        self._channel.listen(self._dispatch, ended.set, answering=True)
+        self._channel.listen(self._dispatch, ended.set)
         await ended.wait()
 
-    def _dispatch(self, message: Note) -> None:
-        number, verb, *arguments = message
-        if verb in _STREAMS:
-            stream = _STREAMS[verb](self._guest, partial(self._channel.send, number), *arguments)
-            self._open[number] = stream
-            # Not `create_task`: an app's eager task factory would run the route inside this very method.
-            stream.task = Context().run(asyncio.Task, self._run(number, stream))
-        elif number in self._open:
-            getattr(self._open[number], verb)(*arguments)
+    def _dispatch(self, messages: list[Note]) -> None:
+        channel = self._channel
+        for number, verb, arguments in messages:
+            if verb in _STREAMS:
+                stream = _STREAMS[verb](self._guest, partial(channel.send, number), *arguments)
+                self._open[number] = stream
+                # Not `create_task`: an app's eager task factory would run the route inside this very method.
+                stream.task = Context().run(asyncio.Task, self._run(number, stream), loop=channel.loop)
+            elif number in self._open:
+                getattr(self._open[number], verb)(*arguments)
+        # Behind the new tasks, so that those that never wait are answered in the same turn.
+        channel.flush_soon()
 
     async def _run(self, number: int, stream: Stream) -> None:
         try:

@@ -128,7 +128,7 @@ class AsgiCall:
             self._watched = True
             self._app.watch(self._scope, self._send, dependencies_count=False)
 
-    def hang_up(self, task: asyncio.Task[None]) -> None:
+    def hang_up(self, task: asyncio.Future[None]) -> None:
         """As a server does, tell the app of a disconnect. A streaming response then stops and cleans up."""
         if self._complete:
             return

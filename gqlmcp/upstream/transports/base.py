@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Coroutine, Iterable
+from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
     from gqlmcp.upstream.messages import Caller, HttpRequest
@@ -40,9 +40,10 @@ class Listener(Protocol):
 class Exchange(Protocol):
     """One request and its response."""
 
-    async def run(self) -> None: ...
+    def run(self) -> Coroutine[Any, Any, None] | asyncio.Future[None]:
+        """What needs no task in this process gives a future that stands for one."""
 
-    def hang_up(self, task: asyncio.Task[None]) -> None:
+    def hang_up(self, task: asyncio.Future[None]) -> None:
         """Stop the response, which `task` is running."""
 
     def local_path(self, location: str) -> tuple[str, str, Caller] | None:

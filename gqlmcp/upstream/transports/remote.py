@@ -143,7 +143,7 @@ class RemoteExchange:
             middlewares=(_send_once,) if self._listener.writes else None,
         )
 
-    def hang_up(self, task: "asyncio.Task[None]") -> None:
+    def hang_up(self, task: asyncio.Future[None]) -> None:
         task.cancel()
 
     def local_path(self, location: str) -> tuple[str, str, Caller] | None:
