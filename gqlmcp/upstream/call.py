@@ -196,7 +196,8 @@ class Call(asyncio.Future[Reply]):
         self.finished = True
         response.finish()
         if response.json and not (crashed or self._redirects):
-            self._resolve(Reply(response.status, response.json, None, response.size, response.headers))
+            headers = response.headers, response.other_headers
+            self._resolve(Reply(response.status, response.json, None, response.size, *headers))
         elif crashed:
             self._resolve(failures.crashed(response) if response.ok else self._http_error(response, False))
         elif backoff.asks_to_wait(response):

@@ -79,6 +79,8 @@ class Reply:
     size: int = 0
     headers: Mapping[str, str] = field(default_factory=dict)
     """Those that callers see, by lower-case name: paging, a few standard ones, and the documented ones."""
+    other_headers: Sequence[tuple[bytes, bytes]] = ()
+    """The rest, for a list. One may hold its cursor, and none is for the caller."""
     notice: CallError | None = None
     """Reported beside the value: a stream was cut at its bound, or a write may still be running."""
     undocumented: Any = None

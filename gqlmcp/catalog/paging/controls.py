@@ -22,6 +22,10 @@ _TIME = re.compile(r"\b(date|time|timestamp|epoch|unix|utc|timezone|year|iso.?86
 _NOT_ROWS = re.compile(
     r"pixel|\bpx\b|width|height|\bbytes?\b|characters|generat|random|thumbnail|time ?zone|utc"
 )
+_MAY_TAKE_A_TOKEN = re.compile(
+    r"(?!.*(access|auth|api|session|csrf|secret))(.*(token|cursor|marker|pointer|resume(at|from)?|position)|"
+    r"(exclusive)?(after|before|since|start(ing)?|from|next|last)(at|from|after|seen|evaluated)?(key|id)?)"
+)
 _RANGE_ENDS = frozenset({"end", "stop", "to", "until", "endat"})
 
 
@@ -113,13 +117,35 @@ class Controls:
         return tuple(field.control() for field in fields)
 
     @property
+    def possible(self) -> tuple[Control, ...]:
+        if any(style.position.sure for style in self.styles):
+            return ()
+        fields = (field for field in self._fields if field.may_page and field.slot[0] != "path")
+        named = (field for field in fields if _MAY_TAKE_A_TOKEN.fullmatch(field.name))
+        taken = {style.position.name for style in self.styles}
+        if not self._names.isdisjoint(_RANGE_ENDS):
+            taken |= {field.control().name for field, _ in self._with_role("offset")}
+        controls = (field.control(sure=False) for field in named if not _TIME.search(field.about))
+        return tuple(control for control in controls if control.name not in taken)
+
+    @property
     def unknown(self) -> tuple[Control, ...]:
         """With them are fields whose role cannot be used, such as a `page` that takes a list."""
         if any(style.position.sure for style in self.styles):
             return ()
         known = [field for role, entries in self._by_role.items() if role for field, _ in entries]
         others = (field for field in self._fields if field.slot[0] != "path" and field not in known)
-        return tuple(field.control(sure=False) for field in others if _looks_like_paging(field))
+        return tuple(
+            field.control(sure=False)
+            for field in others
+            if _looks_like_paging(field) or self._ends_rows(field)
+        )
+
+    def _ends_rows(self, field: RequestField) -> bool:
+        """Whether it may be the `end` of `start=0, end=10`."""
+        starts = (one.control().default == 0 for one, _ in self._with_role("offset"))
+        is_small = field.is_number and (field.control().default or 0) > 1 and not _TIME.search(field.about)
+        return field.name in _RANGE_ENDS and is_small and any(starts)
 
 
 def paired(styles: list[PageStyle], sizes: list[Control]) -> tuple[PageStyle, ...]:
@@ -133,10 +159,17 @@ def paired(styles: list[PageStyle], sizes: list[Control]) -> tuple[PageStyle, ..
     return tuple(sorted(sized, key=lambda one: (not one.position.sure, two_ways and one.kind != "page")))
 
 
-def header_cursor(names: Collection[str]) -> Control | None:
-    """A request header that takes a cursor, among those that the header settings keep from callers."""
-    found = (name for name in names if role_of(name) == ("cursor", True) and not is_private(name))
-    return next((Control(("header", name), declared=False, text=True) for name in found), None)
+def header_styles(names: Collection[str], sizes: list[Control]) -> tuple[PageStyle, ...]:
+    """Paging by request headers, among those that the header settings keep from callers."""
+    clear = {role_of(name)[0]: name for name in names if role_of(name)[1] and not is_private(name)}
+    controls = {role: Control(("header", name), declared=False, text=True) for role, name in clear.items()}
+    kinds: tuple[PositionKind, ...] = ("cursor", "offset", "page")
+    styles = [
+        PageStyle(kind, controls[kind], first=0 if kind == "offset" else None)
+        for kind in kinds
+        if kind in controls
+    ]
+    return paired(styles, sizes or ([controls["size"]] if "size" in controls else []))
 
 
 def _by_role(fields: list[RequestField]) -> dict[str, list[tuple[RequestField, bool]]]:

@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_text
-from gqlmcp.catalog.paging.controls import Controls, header_cursor, paired
+from gqlmcp.catalog.paging.controls import Controls, header_styles
 from gqlmcp.catalog.paging.declared import Declaring
 from gqlmcp.catalog.paging.fields import RequestField, request_fields
-from gqlmcp.catalog.paging.model import Control, PageStyle, Paging
+from gqlmcp.catalog.paging.model import Control, Paging
 from gqlmcp.catalog.paging.rows import is_envelope, lists_in, plain, rows_of
 from gqlmcp.catalog.paging.signals import body_signals, header_signals, plainly_pages
 from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf, Ref, Shape
@@ -30,9 +30,7 @@ def _inferred(operation: Operation, headers: Mapping[str, str | None], objects: 
     shape, fields = operation.result.shape, request_fields(operation, objects)
     rows, answer_keys = rows_of(shape, objects, paged=True), _keys(shape, objects)
     controls = Controls(fields, _keys(rows.shape.item if rows else None, objects), answer_keys)
-    styles = controls.styles
-    if not styles and (cursor := header_cursor(operation.credentials)):
-        styles = paired([PageStyle("cursor", cursor)], controls.sizes)
+    styles = controls.styles or header_styles(operation.credentials, controls.sizes)
     size = styles[0].size if styles else next(iter(controls.sizes), None)
     if not styles and _MAKES_ROWS.search(f"{operation.path} {operation.name}".lower()):
         size = None
@@ -43,7 +41,7 @@ def _inferred(operation: Operation, headers: Mapping[str, str | None], objects: 
     rows = rows if paged or styles else rows_of(shape, objects)
     at = rows.at if rows else None
     signals = body_signals(shape, at or (), objects) | header_signals(headers)
-    paging = Paging(at, styles, size, signals, controls.backward, controls.unknown)
+    paging = Paging(at, styles, size, signals, controls.backward, controls.unknown, controls.possible)
     return replace(paging, filters=_filters(fields, paging))
 
 

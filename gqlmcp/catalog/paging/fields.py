@@ -26,7 +26,7 @@ _CLEAR = {
     "backward": "endingbefore|pagebefore|(before|prev|previous)(cursor|token)",
 }
 _AMBIGUOUS = {
-    "page": "p|pg",
+    "page": "p|pg|current",
     "offset": "start|startat|from",
     "size": "size|count|top|max|take|first|rows|results|num|n|length|per|batchsize|top[kn]",
     "cursor": "after|next",

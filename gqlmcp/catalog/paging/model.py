@@ -70,6 +70,8 @@ class PageStyle:
     """The first page number or offset."""
     order: Literal["rising", "falling"] | None = None
     """For a last id that is compared by value: the order that the ids must come in."""
+    takes_id: bool = False
+    """For a cursor: calls have shown that it takes the last row's id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,8 @@ class Paging:
     """Positions that page towards the start. They are never sent, but a caller may write one."""
     unknown: tuple[Control, ...] = ()
     """Parameters that look like paging and fit no convention."""
+    possible: tuple[Control, ...] = ()
+    """Parameters that may take a token or an id, such as `after` and `start_key`. Only calls can tell."""
     filters: tuple[str, ...] = ()
     """The route's other arguments, as a query writes them."""
     source: Literal["inferred", "declared", "configured"] = "inferred"

@@ -22,7 +22,7 @@ class PageCalls:
     ) -> None:
         self.rows_at: Keys | None = None
         """Set once the first page has shown it."""
-        self._request = request
+        self.request = request
         self._call = call
         self._calls_left = calls_left
         self._places = places
@@ -34,7 +34,7 @@ class PageCalls:
         return self._calls_left() + len(self._ahead)
 
     async def read(self, overlay: Overlay) -> Reading:
-        return self._reading(await self._call(self._request.laid(overlay)))
+        return self.reading_of(await self._call(self.request.laid(overlay)))
 
     async def read_in_turn(self, ahead: Callable[[int], Overlay], window: int) -> Reading:
         """Reads the page `ahead(0)`, with calls under way for those after it, to that many in all."""
@@ -44,12 +44,12 @@ class PageCalls:
         while not started or (len(started) < window and self._calls_left() > 0):
             overlay = ahead(len(started))
             try:
-                started.append((overlay, self._call(self._request.laid(overlay))))
+                started.append((overlay, self._call(self.request.laid(overlay))))
             except CallError:
                 if not started:
                     raise
                 break
-        return self._reading(await started.popleft()[1])
+        return self.reading_of(await started.popleft()[1])
 
     def drop(self) -> None:
         while self._ahead:
@@ -58,5 +58,5 @@ class PageCalls:
             if not future.cancel() and not future.cancelled():
                 future.exception()
 
-    def _reading(self, reply: Reply) -> Reading:
-        return Reading(self._request.paging, reply, self.rows_at, self._places)
+    def reading_of(self, reply: Reply) -> Reading:
+        return Reading(self.request.paging, reply, self.rows_at, self._places)

@@ -4,10 +4,12 @@ from asyncio import Future
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
+from math import inf
 
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.paging.calls import PageCalls
+from gqlmcp.engine.paging.guesses import Guesses, is_unpaged
 from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
 from gqlmcp.engine.paging.onward import Onward
@@ -104,7 +106,7 @@ class Pages:
                 return progress.total if not expected and error.code in ("HTTP_404", "HTTP_416") else None
             text = reading.fingerprint
             same_total = reading.total in (progress.total, None) or not expected
-            if reading.is_broken or len(reading.rows) != expected or not same_total or text in texts:
+            if reading.is_broken or reading.count != expected or not same_total or text in texts:
                 return None
             texts.add(text)
         return progress.total
@@ -121,15 +123,17 @@ class Pages:
             first = FirstPage(request, await self._calls.read({}))
         else:
             first = await read_first(request, self._calls.read, self._size)
-        if first.reading.rows_at not in self._places:
-            return self._alone(FirstPage(request, await self._calls.read({})) if first.asked else first)
+        if first.asked and first.reading.rows_at not in self._places:
+            # The size may have brought an answer of another shape.
+            first = FirstPage(request, await self._calls.read({}))
+        alone = alone or first.reading.rows_at not in self._places
         # An ambiguous size that the page bears out is a size.
         if alone or (request.has_size and first.is_full and not self._reads_on):
             return self._alone(first)
         self._calls.rows_at = first.reading.rows_at
         first = await enlarged(first, self._calls.read, self._size)
         self.adds_arguments = first.asked is not None
-        await self._begin(first)
+        await self._begin(await self._with_guesses(first))
         self._report(asked_for_more=False)
         return Page(first.reading.reply)
 
@@ -143,18 +147,25 @@ class Pages:
                 self._report(asked_for_more=True)
             return Page(reading.reply)
         self.progress = progress_of(first)
-        forced = all(one.required for one in request.paging.controls if request.written(one) is not None)
-        if forced and request.names_a_page and reading.rows_at in self._places and not self.progress.complete:
-            self.progress.warning = (
-                f"Only one page of {request.operation.label} was read, since a paging argument names one. "
-                "Add @all to the list to read every page from there."
-            )
         return Page(reading.reply)
+
+    async def _with_guesses(self, first: FirstPage) -> FirstPage:
+        request, reading = first.request, first.reading
+        is_enough = reading.count >= (self._wanted or inf) and self._size == self._wanted
+        if is_enough or reading.reply.notice or choose_walk(first) or says_last(first):
+            return first
+        in_doubt = unread_after(first, stated_total(first)) is not None
+        if (paging := await Guesses(first, self._calls).convention(in_doubt)) is None:
+            return first
+        is_guessed = not paging.styles[0].position.sure
+        self._request = PagedRequest(request.operation, paging, request.arguments, is_guessed)
+        self._calls.request = self._request
+        return FirstPage(self._request, self._calls.reading_of(reading.reply), first.asked)
 
     async def _begin(self, first: FirstPage) -> None:
         reading, walk = first.reading, choose_walk(first)
         start, total = start_of(first, walk), stated_total(first)
-        self.progress = Progress(reading.rows_at, len(reading.rows), total, from_start=start == 0)
+        self.progress = Progress(reading.rows_at, reading.count, total, from_start=start == 0)
         tied = sum(at in self._places for at in reading.candidates) > 1
         if reading.reply.notice is not None:
             self._stopped = Doubt("its answer was cut off")
@@ -163,17 +174,16 @@ class Pages:
             self._stopped = Doubt("the answer has several lists, and only one can be paged", advice=advice)
         elif walk is None:
             self._stopped = await self._unread_after(first, total if start is not None else None)
-        else:
+        elif self._is_satisfied or not await is_unpaged(first, self._calls):
             self._onward = Onward(first, walk, self._calls, self._ids_of)
             self._most_ahead = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max(reading.reply.size, 1)))
-            if total and first.may_be_cut and (numbered := numbered_walk(first)):
-                self._ending = numbered.ending(total) if total >= 2 * len(reading.rows) else []
+            self._ending = _ending(first, total)
             self._check_budget(self._onward)
 
     async def _unread_after(self, first: FirstPage, total: int | None) -> Doubt | None:
         """A full page that tells of no more is the last, if the route does tell of more on a smaller one."""
         doubt, reading, size = unread_after(first, total), first.reading, self._request.free_size
-        count = len(reading.rows)
+        count = reading.count
         if doubt is None or total or reading.more or any(reading.tokens.values()) or self._is_satisfied:
             return doubt
         if size is None or not size.sure:
@@ -181,7 +191,7 @@ class Pages:
         with suppress(CallError):
             smaller = await self._calls.read({size: size.minimum or 1})
             tells = smaller.total == count or smaller.more or any(smaller.tokens.values())
-            return None if tells and len(smaller.rows) < count else doubt
+            return None if tells and smaller.count < count else doubt
         return doubt
 
     @property
@@ -224,3 +234,11 @@ class Pages:
             doubt = stopped if stopped.gave_up or doubt is None else doubt
         progress.doubt = doubt.error(self._request, progress, following) if doubt else None
         progress.gave_up = doubt is not None and doubt.gave_up
+
+
+def _ending(first: FirstPage, total: int | None) -> list[tuple[Overlay, int]]:
+    """The calls that would prove the total. A first page that is short shows that rows are held back."""
+    count, walk = first.reading.count, numbered_walk(first)
+    if not (walk and total and 0 < 2 * count <= total):
+        return []
+    return walk.ending(total) if first.may_be_cut or first.reading.pages == -(-total // count) else []

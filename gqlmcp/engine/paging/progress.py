@@ -39,8 +39,6 @@ class Progress:
     """gqlmcp itself stopped early."""
     from_start: bool = True
     """False if the caller wrote a position past the first row."""
-    warning: str | None = None
-    """For a page that was read alone only because the route made the caller write a paging argument."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -76,6 +76,14 @@ class Reading:
         return hash(bytes(self.raw))
 
     @property
+    def other_headers(self) -> dict[str, str]:
+        """Those that are not known to tell of other pages."""
+        decoded = (
+            (name.decode("latin-1"), value.decode("latin-1")) for name, value in self.reply.other_headers
+        )
+        return {name.lower(): value for name, value in decoded}
+
+    @property
     def names_next(self) -> bool:
         return any(self.tokens[place] is not None for place in self.clear)
 
@@ -138,6 +146,9 @@ class Reading:
                 self.values[*at, "next"] = link.get("href", link.get("url"))
 
     def _read_headers(self) -> None:
+        for place in self._paging.signals:
+            if place[0] == HEADER and place[1] in (others := self.other_headers):
+                self.values[place] = others[place[1]]
         for name, value in self.reply.headers.items():
             if name == "link":
                 links = _links_in(value)

@@ -83,7 +83,8 @@ class Repeats:
     def _compare(self, reading: Reading) -> PageMatch:
         marks, before = self.identity.marks(reading), self.identity.last
         # A route may include the row whose id it was sent.
-        overlap = int(marks[:1] == before[-1:]) if isinstance(self._walk, LastIdWalk) else self._walk.overlap
+        may_include = isinstance(self._walk, LastIdWalk)
+        overlap = self._walk.overlap or int(may_include and marks[:1] == before[-1:])
         joins = not overlap or marks[:overlap] == before[-overlap:]
         overlap *= joins
         return PageMatch(marks, overlap, joins, self.identity.seen.known(marks, overlap))

@@ -20,7 +20,11 @@ _BOUND = re.compile(r"after|before|since|until|from|start|last|next|max|min|[gl]
 
 
 class PagedRequest:
-    def __init__(self, operation: Operation, paging: Paging, arguments: Arguments) -> None:
+    def __init__(
+        self, operation: Operation, paging: Paging, arguments: Arguments, is_guessed: bool = False
+    ) -> None:
+        self.is_guessed = is_guessed
+        """Only names suggest its cursor."""
         self.operation = operation
         self.paging = paging
         self.arguments = arguments

@@ -34,8 +34,11 @@ class FirstPage:
     @property
     def expected(self) -> int | None:
         """How many rows a full page has, if the route does as it is asked."""
-        size = self.request.size
-        return self.asked or self.request.written_size or (size.default if size else None)
+        if (size := self.request.size) is None:
+            return None
+        echo = self.reading.values.get((size.key,))
+        known = self.asked or self.request.written_size or size.default
+        return known or (echo if echo == self.reading.count > 1 and self.request.styles else None)
 
     @property
     def is_full(self) -> bool:
@@ -51,10 +54,10 @@ class FirstPage:
             return is_round(count) and not (size and size.default and not size.sure)
         if count < (size.default or 0) or not size.sure:
             return False
-        if expected > (size.maximum or 0):
-            return is_round(count) or count == size.default
-        # Where no second page can check a documented maximum, the commonest cuts still count.
-        return count % 50 == 0 and not self.request.styles and self.request.paging.source != "configured"
+        # A documented maximum is trusted, unless a cursor can be tried for more.
+        has_cursor = self.request.paging.possible or any(one.kind == "cursor" for one in self.request.styles)
+        may_cut = expected > (size.maximum or 0) or (bool(has_cursor) and not self.reading.tokens)
+        return may_cut and (is_round(count) or count == size.default)
 
 
 def is_round(count: int) -> bool:

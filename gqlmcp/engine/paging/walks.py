@@ -67,6 +67,7 @@ class TokenWalk(Walk):
     def __init__(self, first: FirstPage, place: Keys) -> None:
         super().__init__(first)
         self._place = place
+        self.sure = not first.request.is_guessed
         self.advance(first.reading, self.step)
 
     def advance(self, reading: Reading, count: int) -> None:
@@ -94,10 +95,17 @@ class LastIdWalk(Walk):
         self.sure = style.position.sure and style.kind == "last_id"
         self.advance(first.reading, self.step)
 
-    def advance(self, reading: Reading, count: int) -> None:
-        self.upcoming = self.after(reading)
+    @property
+    def following(self) -> Overlay | None:
+        return super().following and self._following
 
-    def after(self, reading: Reading) -> Overlay | None:
+    def advance(self, reading: Reading, count: int) -> None:
+        # A cursor may be an offset that equals the ids so far, so each page must show that it joins on.
+        self.overlap = int(self._style.kind == "cursor" and count > 1)
+        self._following = self.after(reading)
+        self.upcoming = self.after(reading, self.overlap) if self.overlap else self._following
+
+    def after(self, reading: Reading, back: int = 0) -> Overlay | None:
         """Going on from an id would skip rows if the ids were out of order or not unique."""
         ids = id_values(reading, self.request.operation.path)
         if not ids or not all(type(one) in (int, str) for one in ids) or len(set(ids)) < len(ids):
@@ -105,7 +113,7 @@ class LastIdWalk(Walk):
         numbers = [number for number in map(whole, ids) if number is not None]
         if self._style.order and numbers != sorted(numbers, reverse=self._style.order == "falling"):
             return None
-        return self.sizing | {self._style.position: ids[-1]}
+        return self.sizing | {self._style.position: ids[-1 - back]}
 
     def is_lost(self, reading: Reading) -> bool:
         return bool(reading.rows)
@@ -265,6 +273,8 @@ class PageNumberWalk(NumberedWalk):
 def choose_walk(first: FirstPage) -> Walk | None:
     """What the answer names comes before what the document suggests."""
     request, reading = first.request, first.reading
+    if request.styles and request.styles[0].takes_id:
+        return LastIdWalk(first, request.styles[0])
     own = {style.position for style in request.styles if style.kind in _NUMBERED}
     for place, token in reading.tokens.items():
         named = _overlay_for(request, token)
@@ -294,9 +304,7 @@ def numbered_walk(first: FirstPage, named: int | None = None) -> NumberedWalk | 
 
 
 def _last_id_walk(first: FirstPage) -> LastIdWalk | None:
-    """A cursor that no answer fills, beside a has-more flag, is most often the last row's id."""
-    kinds = ("last_id", "cursor") if first.reading.more else ("last_id",)
-    styles = (style for kind in kinds for style in first.request.styles if style.kind == kind)
+    styles = (style for style in first.request.styles if style.kind == "last_id")
     return next((walk for style in styles if (walk := LastIdWalk(first, style)).upcoming), None)
 
 

@@ -86,12 +86,14 @@ class PagedRead:
         first, cut = replace(pages.progress), _cut_short(page.reply)
         at = () if cut else first.rows_at
         sinks = by_place.get(at, []) if at is not None else []
+        # An envelope may have null for an empty list, and that still has a count.
+        lacks_rows = at and sinks and not first.read and type(self._decoded(page.reply)) is dict
         if not self._selects(sinks, page.reply):
             # The paging arguments may have brought another member than the caller's own would.
             plain = await self._call(self._arguments) if pages.adds_arguments else page.reply
             if not self._selects(sinks, plain):
                 return PagedReply.of(plain)
-        elif at is None or (first.complete and first.from_start and not cut):
+        elif at is None or (first.complete and first.from_start and not (cut or lacks_rows)):
             return PagedReply.of(page.reply, notice=page.reply.notice or first.doubt)
         assert at is not None
         if not sinks and not self._fetch.reads_all:

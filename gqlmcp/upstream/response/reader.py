@@ -50,6 +50,7 @@ class ResponseReader:
         self._settings = settings
         self._secrets = secrets
         read: dict[str, str] = {}
+        self.other_headers: list[tuple[bytes, bytes]] = []
         names = _names_read(operation.result.headers)
         for raw_name, raw_value in headers:
             name = names.get(raw_name.lower())
@@ -58,6 +59,8 @@ class ResponseReader:
             if name:
                 value = raw_value.decode("latin-1")
                 read[name] = f"{read[name]}, {value}" if name in read else value
+            elif operation.paging:
+                self.other_headers.append((raw_name, raw_value))
         self.location = read.get("location")
         """As it was sent, and so not for the caller."""
         self.date = read.pop("date", None)

@@ -22,7 +22,7 @@ def reply_of(response: ResponseReader, catalog: Catalog) -> Reply:
     if response.error is not None:
         raise response.error
     result = response.operation.result
-    reply = Reply(response.status, None, None, response.size, response.headers)
+    reply = Reply(response.status, None, None, response.size, response.headers, response.other_headers)
     if result.kind == "none":
         reply.value = True
         reply.undocumented = _undocumented(response) if response.size else None

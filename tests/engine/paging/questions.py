@@ -1,6 +1,7 @@
 """Whole queries on a generated server's list, each with its answer worked out from the rows."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -61,11 +62,17 @@ def questions_for(server):
 
 
 async def ask(bridge, number, server, question):
-    keys = [f"s{number}", *filter(None, server.rows_at.split("."))]
-    rows = f"{keys[-1]} {question.directives} {question.selection or FIELDS.get(server.rows, '{ id value }')}"
-    response = await bridge.execute(
-        reduce(lambda inner, key: f"{key} {{ {inner} }}", reversed(["query", "lists", *keys[:-1]]), rows)
+    return await ask_at(
+        bridge, f"s{number}", server.rows_at, question, FIELDS.get(server.rows, "{ id value }")
     )
+
+
+async def ask_at(bridge, route, rows_at, question, selection="{ id value }"):
+    """`rows_at` is the dotted path of the rows. It may start with a fragment, as in `... on Page.items`."""
+    *outer, last = ["query", "lists", route, *re.findall(r"(?:\.\.\. )?[^.]+", rows_at)]
+    rows = f"{last} {question.directives} {question.selection or selection}"
+    response = await bridge.execute(reduce(lambda inner, key: f"{key} {{ {inner} }}", reversed(outer), rows))
+    keys = [key for key in (*outer[2:], last) if not key.startswith("...")]
     errors = {error["extensions"]["code"]: error for error in response.errors or ()}
     assert response.data, response.errors
     if doubt := errors.pop("INCOMPLETE", None):

@@ -17,11 +17,11 @@ KINDS = (*NUMBERED, *TOKENS, "last_id", "limit")
 NAMES = {
     "page": ["page", "pageNumber", "page[number]", "page_index"],
     "offset": ["offset", "skip", "startIndex", "start", "page[offset]"],
-    "cursor": ["cursor", "pageToken", "marker", "continuation_token"],
+    "cursor": ["cursor", "pageToken", "marker", "continuation_token", "resume"],
     "header": ["cursor", "page_token"],
     "url": ["cursor", "$skiptoken", "c"],
     "link": ["cursor", "after"],
-    "last_id": ["starting_after", "after_id", "since_id"],
+    "last_id": ["starting_after", "after_id", "since_id", "after"],
     "limit": [None],
     "size": ["limit", "per_page", "pageSize", "maxResults", "page[size]"],
     "rows": ["", "data", "results", "widgets", "data.items", "_embedded.widgets"],
@@ -29,8 +29,8 @@ NAMES = {
     "more": [None, None, "has_more", "meta.hasNextPage"],
 }
 NEXT = {
-    "cursor": ["next_cursor", "nextPageToken", "meta.next", "next_page", "metadata.continue"],
-    "header": ["X-Next-Cursor", "X-Acme-Continuation-Token", "X-Cursor"],
+    "cursor": ["next_cursor", "nextPageToken", "meta.next", "next_page", "metadata.continue", "last_key"],
+    "header": ["X-Next-Cursor", "X-Acme-Continuation-Token", "X-Cursor", "X-Shop-Pointer"],
     "url": ["next", "links.next", "_links.next.href", "nextLink"],
     "link": ["Link"],
 }
@@ -129,7 +129,10 @@ class Server:
         elif self.kind == "last_id":
             start = sum(row["id"] <= int(given) - ("inclusive" in traps) for row in self.table)
         else:
-            start = int(base64.b64decode(given).removeprefix(b"\xfb\xff"))
+            try:
+                start = int(base64.b64decode(given).removeprefix(b"\xfb\xff"))
+            except ValueError:
+                raise Refusal(400, "Bad token") from None
         if start and start >= len(self.table):
             if "past_end" in traps:
                 raise Refusal(traps["past_end"], "Invalid page")
@@ -270,6 +273,9 @@ def random_server(seed, trapped):
     }
     if options["position"] in ("start", "startIndex"):
         options["first"] = pick([0, 1])
+        options["size"] = options["size"] or "limit"
+    if options["position"] in ("resume", "after") or options["next"] in ("last_key", "X-Shop-Pointer"):
+        # With no size either, such names leave no sign of paging.
         options["size"] = options["size"] or "limit"
     traps = {}
     for _ in range(pick([1, 1, 2]) * trapped):

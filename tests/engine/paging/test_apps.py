@@ -184,10 +184,9 @@ async def test_a_doubt_names_the_routes_own_filters():
     assert "(colour)" in (await read("shoes", settings={"max_calls": 3})).doubt
 
 
-async def test_required_paging_arguments_give_one_page_with_a_warning_or_all_from_there():
+async def test_required_paging_arguments_give_one_page_or_all_from_there():
     alone = await read("required", {"page": 1, "limit": 30})
     assert (alone.rows, alone.doubt) == (SHOES[:30], None)
-    assert "@all" in alone.progress.warning
     assert (await read("required", {"page": 1, "limit": 30}, onward=True)).rows == SHOES
 
 

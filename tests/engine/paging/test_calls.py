@@ -94,7 +94,7 @@ async def test_a_written_paging_argument_names_one_page_or_where_to_start(kind, 
     alone = await read(server := Server(kind, total="total"), written)
     sent = {name: str(value) for name, value in written.items()}
     assert (alone.rows, alone.doubt, server.requests) == (server.truth[first:last], None, [sent])
-    assert (alone.progress.total, alone.progress.complete, alone.progress.warning) == (237, False, None)
+    assert (alone.progress.total, alone.progress.complete) == (237, False)
     onward = await read(server := Server(kind, total="total"), written, onward=True)
     assert (onward.rows, onward.doubt) == (server.truth[first:], None)
     assert onward.progress.from_start == (first == 0)

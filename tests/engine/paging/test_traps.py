@@ -38,6 +38,7 @@ SURVIVED = {
     ),
     "a large size gives the default": Server("page", maximum=None, traps={"default_above": 100}),
     "the size is ignored": Server("page", traps={"ignores_size": True}),
+    "a round number below the declared limit": Server("limit", length=200, maximum=500),
     "short pages": Server("page", traps={"short_pages": True}),
     "short pages by cursor": Server("cursor", traps={"short_pages": True}),
     "the last page repeats": Server("page", traps={"repeats_last": True}),
@@ -95,11 +96,6 @@ DOUBTED = {
     "a page fails": (Server("cursor", traps={"fails_at": 3}), "HTTP_503", True),
     "a limit is reached": (Server("limit"), "all that limit allows", True),
     "a limit is cut silently": (Server("limit", maximum=None, traps={"cuts_to": 100}), "round number", False),
-    "a limit is cut below its maximum": (
-        Server("limit", maximum=500, traps={"cuts_to": 100}),
-        "round",
-        False,
-    ),
     "a total and no parameter": (Server("limit", size=None, total="total"), "20 of 237", True),
     "a flag and no parameter": (
         Server("limit", size=None, more="has_more", typed=False),
