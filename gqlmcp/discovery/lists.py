@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from graphql import GraphQLField, GraphQLNamedType, get_named_type
 
@@ -76,6 +77,7 @@ def paging_arguments(operation: Operation) -> list[Path]:
     return [tuple(control.argument.split(".")) for control in controls if control and control.declared]
 
 
+@lru_cache(maxsize=8_192)
 def is_ordering(name: str) -> bool:
     """`sort`, `order_by` and `sortDirection` are; `order_id` is not."""
     return bool(found := name_terms(name)) and ORDERING.issuperset(found)

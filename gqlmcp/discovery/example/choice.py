@@ -20,6 +20,7 @@ _OTHER_LISTS_TRIED, _OTHER_WEIGHT = 20, 0.02
 """Lists that no word of the question found. Their fields may answer it all the same."""
 _PER_PART = 1.8
 """What each part of the question that an example answers multiplies its appeal by."""
+_GOOD_FIT = 3
 _PER_ARGUMENT, _PER_ID = 0.85, 0.5
 _AS_A_WRITE = 0.4
 """What a POST keeps of its appeal where it is named like a read, but the operator has not marked it one."""
@@ -73,11 +74,18 @@ class Chooser:
             one_of_many = reads[0] not in lists and question.plural in subject_of(reads[0][0].operation)[-1:]
             reads = plural if plural and one_of_many else reads
             lists = lists[:2] if reads[0][0].operation.writes else []
-        offers = [(self._example(entry), weight) for entry, weight in dict([*reads[:1], *lists]).items()]
+        offers: list[tuple[Example, float]] = []
+        for entry, weight in dict([*reads[:1], *lists]).items():
+            # Fitting takes time, so a list is left out where even a good fit would not put it first.
+            if all(
+                _appeal(entry, weight, max(one.fit + 1, _GOOD_FIT)) > _appeal(one.entry, other, one.fit)
+                for one, other in offers
+            ):
+                offers.append((self._example(entry), weight))
         if question.by and max(example.fit for example, _ in offers) < 2:
             others = map(self._example, islice(self._other_lists(dict(lists)), _OTHER_LISTS_TRIED))
             offers += [(example, _OTHER_WEIGHT) for example in others if example.fit >= 2]
-        return max(offers, key=lambda offer: _appeal(*offer))[0]
+        return max(offers, key=lambda offer: _appeal(offer[0].entry, offer[1], offer[0].fit))[0]
 
     def _other_lists(self, tried: Container[TreeEntry]) -> Iterator[TreeEntry]:
         for entry in self._entries:
@@ -89,12 +97,12 @@ class Chooser:
         return self._examples.of(entry, self._interest, self._ranking.task.question)
 
 
-def _appeal(example: Example, weight: float) -> float:
-    appeal: float = weight**0.5 * _PER_PART**example.fit
-    for name, argument in example.entry.field.args.items():
+def _appeal(entry: TreeEntry, weight: float, fit: float) -> float:
+    appeal: float = weight**0.5 * _PER_PART**fit
+    for name, argument in entry.field.args.items():
         if is_required(argument):
             appeal *= _PER_ARGUMENT if OPAQUE.isdisjoint(name_terms(name)) else _PER_ID
-    return appeal * (_AS_A_WRITE if example.entry.operation.writes else 1)
+    return appeal * (_AS_A_WRITE if entry.operation.writes else 1)
 
 
 def _led_by(first: Hit, hits: Sequence[Hit]) -> list[Hit]:

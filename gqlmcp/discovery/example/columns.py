@@ -4,6 +4,7 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import Literal
 
@@ -115,24 +116,33 @@ def named(columns: Iterable[Column], asked: Sequence[str], also: Sequence[str] =
     The terms in `also` only decide between columns that have one of those asked for.
     """
     columns = list(columns) if asked else []
-    having = [column for column in columns if _shared(_own_terms(column), asked)]
+    starts = {term[:_SHORTEST_PREFIX] for term in asked}
+    alike = (column for column in columns if not starts.isdisjoint(_starts(column.path[-1])))
+    having = [column for column in alike if _shared(_own_terms(column), asked)]
     best = max(having, key=lambda column: _score(column, (*asked, *also)), default=None)
     if best and _shared(_own_terms(best), (*asked, *also)) == len(_own_terms(best)):
         return best
     # "Author" is more likely `user` than `author_association`.
     synonyms = [other for term in asked for other in SYNONYMS.get(term, ())]
-    synonym = usual((column for column in columns if not column.linked), synonyms)
+    synonym = usual((column for column in columns if not column.linked), synonyms) if synonyms else None
     return synonym if synonym and (best is None or len(synonym.terms) == len(synonym.path) == 1) else best
 
 
 def usual(columns: Iterable[Column], names: Sequence[str]) -> Column | None:
     """The nearest column that has one of these terms: the earlier the term and the shorter the name."""
 
+    wanted = set(names)
+
     def distance(column: Column) -> tuple[int, ...]:
         place = min(names.index(term) for term in column.terms if term in names)
         return len(column.path), place, len(column.terms)
 
-    return min((one for one in columns if not set(names).isdisjoint(one.terms)), key=distance, default=None)
+    return min((one for one in columns if not wanted.isdisjoint(one.terms)), key=distance, default=None)
+
+
+@lru_cache(maxsize=8_192)
+def _starts(name: str) -> tuple[str, ...]:
+    return tuple(term[:_SHORTEST_PREFIX] for term in name_terms(name))
 
 
 def _own_terms(column: Column) -> Sequence[str]:

@@ -29,7 +29,7 @@ class Interest:
         wanted = self.wanted if outline.takes_input else self.wanted.difference(name_terms(outline.name))
         worths = [_worth(member, wanted) for member in members]
         if outline.takes_input:
-            self._weigh_inputs(members, worths)
+            self._weigh_inputs(outline, worths)
         return [
             1.01 if member.name in pinned else worth for member, worth in zip(members, worths, strict=True)
         ]
@@ -40,8 +40,9 @@ class Interest:
     def asks_for(self, name: str) -> bool:
         return bool(found := name_terms(name)) and self.wanted.issuperset(found)
 
-    def _weigh_inputs(self, members: tuple[Member, ...], worths: list[float]) -> None:
+    def _weigh_inputs(self, outline: Outline, worths: list[float]) -> None:
         """`name__ic`, `name__nic` and the like give way to other inputs, and the ordering comes early."""
+        members = outline.members
         best_first = sorted(range(len(worths)), key=lambda place: -worths[place])
         alike: Counter[tuple[str, ...]] = Counter()
         for place in best_first:
@@ -51,7 +52,7 @@ class Interest:
             elif not member.required and not member.name[-1].isdigit():
                 worths[place] *= _NEXT_ALIKE ** alike[start]
                 alike[start] += 1
-        for condition in self.conditions:
+        for condition in self.conditions & self.outlines.terms_in(outline):
             ways = (place for place in best_first if self._leads_to(members[place], condition))
             # One way to each condition is enough.
             if (way := next(ways, None)) is not None:
@@ -63,5 +64,7 @@ class Interest:
 
 def _worth(member: Member, wanted: frozenset[str]) -> float:
     own = name_terms(member.name)
-    named = len(wanted.intersection(own)) / len(own) if own else 0
+    if wanted.isdisjoint(own):
+        return member.worth
+    named = len(wanted.intersection(own)) / len(own)
     return member.worth + max(ASKED_FOR - member.worth, 0) * named**2

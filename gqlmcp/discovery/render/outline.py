@@ -80,11 +80,19 @@ class Outlines:
 
     _known: dict[int, Outline] = field(default_factory=dict)
     _terms: dict[tuple[str, int], frozenset[str]] = field(default_factory=dict)
+    _all_terms: dict[Outline, frozenset[str]] = field(default_factory=dict)
 
     def of(self, holder: GraphQLNamedType | GraphQLField) -> Outline:
         if id(holder) not in self._known:
             self._known[id(holder)] = _outline(holder)
         return self._known[id(holder)]
+
+    def terms_in(self, outline: Outline) -> frozenset[str]:
+        """Those of its members' names, and of all that is inside them."""
+        if outline not in self._all_terms:
+            parts = ((*name_terms(one.name), *self.terms_within(one.type)) for one in outline.members)
+            self._all_terms[outline] = frozenset().union(*parts)
+        return self._all_terms[outline]
 
     def terms_within(self, type_: GraphQLNamedType | None, depth: int = FILTER_DEPTH) -> frozenset[str]:
         """The names inside an input type, so that "failed" leads through nested filters to its enum."""

@@ -31,6 +31,7 @@ _FAINT = 0.25
 """Nothing of a hit under this weight is core, so its types are shown only if there is room left."""
 _REPEATED = 0.4
 """What an optional argument keeps of its worth for each better hit that has it too."""
+_WEAK_MEMBERS = 24
 _SMALL = 130
 """Up to this many bytes, a type is shown whole or not at all."""
 
@@ -187,21 +188,27 @@ class SdlBudget:
             main = {place for place, worth in enumerate(worths) if worth > ASKED_FOR and weight >= _FAINT}
         else:
             main = set([place for place in best if outline.members[place].type][:1])
-        for place, member in enumerate(outline.members):
+        for place in self._places_to_offer(worths, weight):
+            member = outline.members[place]
             vital = place in best or (core and (member.required or (member.payload and not outline.keyword)))
             self._push(_Offer(outline, place, weight * worths[place], vital, place in main))
+
+    def _places_to_offer(self, worths: list[float], weight: float) -> Iterable[int]:
+        """A search has no room for the hundredth filter of a weak hit, so that is not even queued."""
+        if self._paths or weight >= _STRONG or len(worths) <= _WEAK_MEMBERS:
+            return range(len(worths))
+        return sorted(heapq.nlargest(_WEAK_MEMBERS, range(len(worths)), key=worths.__getitem__))
 
     def _worths(self, outline: Outline) -> list[float]:
         """A signature first leaves out what better hits have too, but its paging stays before its filters."""
         worths = self._interest.worths(outline, self._pins[outline])
         if outline.keyword:
             return worths
-        pairs = list(zip(outline.members, worths, strict=True))
-        fresh = [worth * _REPEATED ** self._arguments_seen[member.text] for member, worth in pairs]
-        return [
-            worth if member.name in self._pins[outline] or is_ordering(member.name) else less
-            for (member, worth), less in zip(pairs, fresh, strict=True)
-        ]
+        for place, member in enumerate(outline.members):
+            seen = self._arguments_seen.get(member.text)
+            if seen and member.name not in self._pins[outline] and not is_ordering(member.name):
+                worths[place] *= _REPEATED**seen
+        return worths
 
     def _push(self, offer: _Offer) -> None:
         heapq.heappush(self._queue, (-offer.worth - _CORE * offer.core, next(self._order), offer))
