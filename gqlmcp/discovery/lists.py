@@ -22,7 +22,16 @@ Path = tuple[str, ...]
 @dataclass(frozen=True, slots=True)
 class Place:
     path: Path
-    type: GraphQLNamedType
+    field: GraphQLField
+
+    @property
+    def type(self) -> GraphQLNamedType:
+        return get_named_type(self.field.type)
+
+
+def is_grid(field: GraphQLField) -> bool:
+    """A list of lists, which can be neither aggregated nor flattened."""
+    return str(field.type).startswith("[[")
 
 
 def rows_keys(operation: Operation, objects: Mapping[str, Object]) -> Keys | None:
@@ -37,15 +46,19 @@ def place_of(route: GraphQLField, keys: Keys | None) -> Place | None:
     """Where wire keys lead in a route's result. None where its type does not have them."""
     if keys is None:
         return None
-    path, type_ = [], get_named_type(route.type)
+    place = Place((), route)
     for key in keys:
-        bindings = ((name, field, binding_of(field)) for name, field in fields_of(type_).items())
-        found = next((one for one in bindings if isinstance(one[2], Key) and one[2].key == key), None)
-        if found is None:
+        fields = fields_of(place.type)
+        name = next((name for name, field in fields.items() if _key_of(field) == key), None)
+        if name is None:
             return None
-        path.append(found[0])
-        type_ = get_named_type(found[1].type)
-    return Place(tuple(path), type_)
+        place = Place((*place.path, name), fields[name])
+    return place
+
+
+def _key_of(field: GraphQLField) -> str | None:
+    binding = binding_of(field)
+    return binding.key if isinstance(binding, Key) else None
 
 
 def paging_of(operation: Operation) -> Paging | None:

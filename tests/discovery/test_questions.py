@@ -189,6 +189,7 @@ JOBS = document(
         "total duration of runs by status",
         "Which runs failed?",
         "deleted runs",
+        "run from yesterday",
         "new runs per status",
     ],
 )
@@ -206,6 +207,16 @@ def test_a_question_that_only_writes_match_gets_no_example():
 @pytest.mark.parametrize("task", ["Delete the longest run", "Is there a way to delete a run?"])
 def test_an_order_is_not_taken_for_a_question(task):
     assert operations_in(discover(JOBS)[1].search(task))[0] == "runs.delete_run"
+
+
+@pytest.mark.parametrize("task", ["Purge runs over 500", "Kill longest run", "Purge runs from yesterday"])
+def test_an_order_with_a_verb_that_the_api_lacks_still_finds_its_writes(task):
+    assert "runs.delete_run" in operations_in(discover(JOBS)[1].search(task))
+
+
+def test_a_list_of_lists_gets_no_aggregate():
+    grid = document(route("GET /cells", "cells", "x", many(many(record(id=STRING)))))
+    assert discover(grid)[1].search("how many cells").endswith("query { x { cells { id } } }")
 
 
 def test_a_name_that_starts_with_its_path_gives_no_verb():

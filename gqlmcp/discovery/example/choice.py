@@ -68,7 +68,7 @@ class Chooser:
     def _best_example(self, reads: list[Hit]) -> Example:
         question = self._ranking.task.question
         lists = [hit for hit in reads if self._examples.rows_of(hit[0])][:_LISTS_TRIED]
-        if not question.summarises:
+        if not (question.summarises or question.time):
             # The best hit stands, unless it counts as a write or gives one thing in place of several.
             plural = [hit for hit in lists if question.plural in subject_of(hit[0].operation)[-1:]]
             one_of_many = reads[0] not in lists and question.plural in subject_of(reads[0][0].operation)[-1:]

@@ -10,7 +10,7 @@ from typing import Literal
 
 from graphql import GraphQLEnumType, GraphQLField, GraphQLNamedType, get_named_type, is_composite_type
 
-from gqlmcp.discovery.lists import Path
+from gqlmcp.discovery.lists import Path, is_grid
 from gqlmcp.discovery.render.outline import is_list, is_required
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, OPAQUE, SYNONYMS
 from gqlmcp.discovery.search.words import name_terms
@@ -92,7 +92,7 @@ def _beneath(holder: Column) -> Iterator[Column]:
 
 def _is_usable(name: str, field: GraphQLField) -> bool:
     binding = binding_of(field)
-    if field.deprecation_reason is not None or name_terms(name)[-1:] == ("url",):
+    if field.deprecation_reason is not None or is_grid(field) or name_terms(name)[-1:] == ("url",):
         return False
     if isinstance(binding, Route):
         return not any(map(is_required, field.args.values()))

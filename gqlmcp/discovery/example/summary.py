@@ -128,9 +128,11 @@ class Summariser:
         """Selects the groups, their size and their value. Returns the path to sort them by."""
         aggregate = "avg" if self._question.aggregate == "avg" else "sum"
         lists = {one.path[: one.list_at + 1] for one in (*groups, value) if one and one.list_at is not None}
-        totals = [Selected(_ANY_LEAF, alias="n", directives=" @count")]
+        taken = {name for one in groups for name in one.path}
+        n, alias = (f"{name}_" if name in taken else name for name in ("n", aggregate))
+        totals = [Selected(_ANY_LEAF, alias=n, directives=" @count")]
         if value and len(lists) < 2:
-            totals.append(replace(value, alias=aggregate, directives=f"{value.directives} @{aggregate}"))
+            totals.append(replace(value, alias=alias, directives=f"{value.directives} @{aggregate}"))
         self._summary.grouped = True
         self._summary.selected += [*groups, *totals]
         return totals[-1].key

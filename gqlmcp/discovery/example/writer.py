@@ -13,7 +13,7 @@ from gqlmcp.discovery.example.selection import FieldPicker, braced, written
 from gqlmcp.discovery.example.summary import Selected, Summariser, Summary
 from gqlmcp.discovery.example.targets import Picked, pick_rows
 from gqlmcp.discovery.example.values import Values
-from gqlmcp.discovery.lists import Path, Place, paging_of, place_of, rows_keys, total_of
+from gqlmcp.discovery.lists import Path, Place, is_grid, paging_of, place_of, rows_keys, total_of
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
@@ -56,7 +56,8 @@ class Examples:
     def rows_of(self, entry: TreeEntry) -> Place | None:
         """None too where the schema says `JSON`, which may be a list in one answer and not in the next."""
         whole_json = get_nullable_type(entry.field.type) is JSON
-        return None if whole_json else place_of(entry.field, rows_keys(entry.operation, self._objects))
+        rows = None if whole_json else place_of(entry.field, rows_keys(entry.operation, self._objects))
+        return None if rows and is_grid(rows.field) else rows
 
     def of(self, entry: TreeEntry, interest: Interest, question: Question) -> Example:
         rows = self.rows_of(entry)

@@ -11,7 +11,7 @@ from gqlmcp.discovery.search.profile import Profiler
 from gqlmcp.discovery.search.question import Question
 from gqlmcp.discovery.search.relevance import Relevance, carries_out
 from gqlmcp.discovery.search.suppliers import Suppliers
-from gqlmcp.discovery.search.task import Task, read_task
+from gqlmcp.discovery.search.task import ApiWords, Task, read_task
 from gqlmcp.discovery.search.vocabulary import BY_TIME, COUNT, SEARCHES, VERBS, WHEN
 from gqlmcp.discovery.search.words import MINE
 
@@ -42,8 +42,9 @@ class Ranker:
         self._profiles = list(map(Profiler(objects).profile, operations))
         self._index = Index(self._profiles)
         self._suppliers = Suppliers(self._profiles)
-        self._actions = {verb for one in self._profiles if "read" not in one.intents for verb in one.verbs}
-        self._actions -= self._suppliers.entities
+        actions = {verb for one in self._profiles if "read" not in one.intents for verb in one.verbs}
+        nouns = {term for one in self._profiles if "read" in one.intents for term in one.texts["path"]}
+        self._words = ApiWords(actions - self._suppliers.entities, nouns, self._index)
         self._generic = (VERBS | {MINE, "all"}) - SEARCHES - {COUNT} - self._suppliers.entities
         self._named: defaultdict[str, list[int]] = defaultdict(list)
         for number, operation in enumerate(operations):
@@ -55,7 +56,7 @@ class Ranker:
                 self._named[name].append(number)
 
     def rank(self, text: str) -> Ranking:
-        task = read_task(text, self._actions, self._index)
+        task = read_task(text, self._words)
         relevance = Relevance(task, self._index, self._profiles, self._generic)
         off_topic = self._generic.issuperset(relevance.matches) and not self._generic.issuperset(task.terms)
         hits = {} if off_topic else relevance.hits()

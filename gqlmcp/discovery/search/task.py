@@ -8,9 +8,9 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from gqlmcp.discovery.search.question import Question, read_question
+from gqlmcp.discovery.search.question import GRAMMAR, Question, read_question
 from gqlmcp.discovery.search.vocabulary import COUNT, INTENTS
-from gqlmcp.discovery.search.words import stem, terms, words
+from gqlmcp.discovery.search.words import STOP_WORDS, stem, terms, words
 
 _READ = frozenset({"read"})
 _LONGEST = 2_000
@@ -30,8 +30,20 @@ _DETERMINERS = frozenset(
     {"the", "a", "an", "my", "our", "all", "this", "that", "it", "them", "up", "down", "off", "on"}
 )
 _DESCRIBED = re.compile(r"^\W*(?:\w+ (?:or )?)??\w{3,}ed (?:\w+ )?\w+s\W*$", re.IGNORECASE)
+_AFTER_A_NOUN = frozenset(
+    {"with", "without", "in", "by", "per", "from", "of", "that", "over", "under", "last"}
+)
 _NAMED = re.compile(r"""(?<=\w) (?:named|called|titled) (?:"[^"]*"|'[^']*'|\w[\w-]*)""")
 _NAME = re.compile(r"""(?<=[a-z] )[A-Z][a-z]|(?<!\w)["'“‘@]\w""")  # noqa: RUF001
+
+
+@dataclass(frozen=True, slots=True)
+class ApiWords:
+    actions: Container[str]
+    """The verbs of its writes."""
+    nouns: Container[str]
+    """The terms in the paths of its reads."""
+    terms: Container[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,13 +78,12 @@ class Task:
         return any(step.asks for step in self.steps) and all(step.intents <= _READ for step in self.steps)
 
 
-def read_task(text: str, actions: Container[str], known: Container[str]) -> Task:
-    """`actions` are the verbs of the API's own writes, and `known` all its terms."""
+def read_task(text: str, api: ApiWords) -> Task:
     text = text[:_LONGEST]
     names_something = bool(_NAME.search(text) or _NAMED.search(text))
     steps: list[TaskStep] = []
     for clause in _BREAK.split(_NAMED.sub(" ", text)):
-        step = _step(_POLITE.sub("", clause), actions, known)
+        step = _step(_POLITE.sub("", clause), api)
         if steps and (not step.intents or len(steps) == _MOST_STEPS):
             # "Add a flow and a schedule" is two steps; "list names and dates" is one.
             last = steps[-1]
@@ -95,26 +106,35 @@ def _compounds(clause: str, known: Container[str]) -> list[str]:
     ]
 
 
-def _asks_for_rows(clause: str, first: str, second: str, intents: set[str], is_action: bool) -> bool:
-    """True of "five longest runs", "paused jobs" and "star count by repo"; not of "merge the last one"."""
-    question = read_question(clause)
-    if not intents and not is_action and second not in _DETERMINERS and _DESCRIBED.search(clause):
+def _asks_for_rows(clause: str, plain: bool, api: ApiWords) -> bool:
+    """For a clause that starts with no verb of INTENTS, or with one that is not in its plain form.
+
+    True of "five longest runs", "paused jobs" and "star count by repo". False of "archive orders over 500".
+    """
+    question, (first, second, *_) = read_question(clause), (*words(clause), "", "")
+    if second in _DETERMINERS and plain:
+        return first in _SUMMARISING and stem(first) not in api.actions and question.summarises
+    if not terms(question.text) or not (question.summarises or question.time):
+        return bool(_DESCRIBED.search(clause))
+    if (
+        not plain
+        or second in _AFTER_A_NOUN
+        or first in STOP_WORDS
+        or first.isdigit()
+        or stem(first) in GRAMMAR
+    ):
         return True
-    if intents or not question.summarises:
-        return intents == _READ and question.summarises and second != "rid"
-    if not (question.plural or question.aggregate or question.rank or question.by):
-        return False  # A mere "under 200" goes on with the step before it.
-    if second in _DETERMINERS:
-        return first in _SUMMARISING and not is_action
-    return not is_action or bool(question.aggregate or question.per)
+    if stem(first) in api.actions:
+        return bool(question.aggregate or question.per)
+    return bool(question.aggregate or question.by or stem(first) in api.nouns)
 
 
-def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskStep:
+def _step(clause: str, api: ApiWords) -> TaskStep:
     first, second, third, *_ = (*words(re.sub(r"(?i)^re-", "", clause)), "", "", "")
-    if second and stem(first + second) in actions:
+    if second and stem(first + second) in api.actions:
         first, second = first + second, third
     verb = stem(first) if first else ""
-    compounds = _compounds(clause, known)
+    compounds = _compounds(clause, api.terms)
     found = (*terms(_HOW_MANY.sub(COUNT, clause)), *compounds)
     # Only a verb in its plain form gives an order: "follow" does, and "followers" does not.
     plain = not first.endswith(("ed", "ing", "ers")) and (not first.endswith("s") or first.endswith("ss"))
@@ -125,14 +145,18 @@ def _step(clause: str, actions: Container[str], known: Container[str]) -> TaskSt
         return TaskStep(found, "", _READ, asks=second != "me" or read_question(clause).summarises)
     # In "new users per month" and "posts by author", the first word is no order.
     orders = plain and first != "new"
-    if _asks_for_rows(clause, first, second, intents if orders else set(), orders and verb in actions):
+    if intents == _READ and orders:
+        asks = read_question(clause).summarises and second != "rid"
+    else:
+        asks = not (intents and orders) and _asks_for_rows(clause, orders, api)
+    if asks:
         return TaskStep(found, "", _READ, asks=True)
     if not plain:
         return TaskStep(found, "", frozenset())
-    if not intents and (verb in actions or second in _DETERMINERS):
+    if not intents and (verb in api.actions or second in _DETERMINERS):
         intents = {"act"}
     # A thing that comes with "a" may have to be created: "book a room", "set up a hook".
     indefinite = (third if second == "up" else second) in ("a", "an")
     if indefinite and (intents == {"act"} or (second == "up" and "read" not in intents)):
         intents.add("create")
-    return TaskStep(found, verb, frozenset(intents), indefinite and verb not in actions)
+    return TaskStep(found, verb, frozenset(intents), indefinite and verb not in api.actions)
