@@ -1,5 +1,6 @@
 """OpenAPI Overlay, on documents and on imported apps."""
 
+import re
 from contextlib import asynccontextmanager
 from copy import deepcopy
 
@@ -107,6 +108,14 @@ def test_a_change_stays_out_of_the_other_uses_of_an_alias_or_an_update(tmp_path)
 def test_a_mistake_names_its_file_and_its_cause(tmp_path, written, message):
     with pytest.raises(TargetError, match=message):
         corrected(tmp_path, written)
+
+
+def test_a_misspelled_type_is_logged(tmp_path, caplog):
+    corrected(
+        tmp_path, overlay({"target": "$.data", "update": {"a": {"type": "Number"}, "b": {"type": "http"}}})
+    )
+    [message] = caplog.messages
+    assert re.search("action 1 writes the type 'Number'.*Did you mean 'number'", message)
 
 
 def test_copies_cannot_grow_the_document_without_bound(tmp_path):

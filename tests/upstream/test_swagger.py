@@ -63,6 +63,18 @@ async def test_multi_repeats_the_name(served):
     assert (seen.target, seen.body) == ("/x?q=a&q=b", b"f=c&f=d")
 
 
+async def test_keywords_are_read_as_people_type_them(served, caplog):
+    parameters = [
+        field("ids", "Query", type="Array", items={"type": "String"}, collectionFormat="brackets"),
+        field("n", " formdata", type="Integer", minimum="1", maximum="9"),
+        field("odd", "query", type="long"),
+    ]
+    server, bridge = served({"/x": {"post": operation(*parameters)}})
+    seen = await server.sent(bridge, 'it(ids: ["a", "b"], body: {n: 2})', "mutation")
+    assert (seen.target, seen.body) == ("/x?ids%5B%5D=a&ids%5B%5D=b", b"n=2")
+    assert ("ids: [String!]" in bridge.sdl, "n: Int" in bridge.sdl, "'long'" in caplog.text) == (True,) * 3
+
+
 async def test_an_inner_list_is_given_as_its_text(served):
     nested = field("q", "query", type="array", items={**STRINGS, "collectionFormat": "pipes"})
     server, bridge = served({"/x": {"get": operation(nested)}})
@@ -225,11 +237,13 @@ def test_a_parameter_that_cannot_be_sent_degrades_only_its_operation(served):
         "/two": {"post": operation(body, field("other", "body", schema={}), name="two")},
         "/both": {"post": operation(body, field("note", type="string"), name="both")},
         "/broken": {"post": operation({"$ref": "#/parameters/Gone"}, name="broken")},
+        "/format": {"post": operation(field("ids", **STRINGS, collectionFormat="json"), name="format")},
         "/fine": {"post": operation(body, name="fine")},
     }
     found = {each.name: each for each in served(paths)[1].readiness().operations}
     assert found["fine"].reason is None
-    for name, cause in (("two", "'other'"), ("both", "'note'"), ("broken", "#/parameters/Gone")):
+    causes = {"two": "'other'", "both": "'note'", "broken": "#/parameters/Gone", "format": "collectionFormat"}
+    for name, cause in causes.items():
         assert (found[name].status, cause in found[name].reason) == ("degraded", True)
         assert "--overlay" in found[name].fix
 

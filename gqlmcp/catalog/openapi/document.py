@@ -11,6 +11,8 @@ Node = dict[str, Any]
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 REMOVED = "x-gqlmcp-removed"
 """In a path item: the upper-case methods that an overlay took out, and that the service still serves."""
+LEFT_OUT = "x-gqlmcp-left-out"
+"""In place of a parameter of Swagger's: why it cannot be sent."""
 
 
 class BrokenReference(Exception):

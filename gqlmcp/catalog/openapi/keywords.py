@@ -13,7 +13,7 @@ from gqlmcp.catalog.shapes import ABSENT, Choice, Scalar
 ScalarKind = Literal["string", "integer", "number", "boolean"]
 
 _SCALARS: dict[str, ScalarKind] = {kind: kind for kind in ("string", "integer", "number", "boolean")}
-_TYPES = frozenset({*_SCALARS, "array", "object", "null"})
+TYPES = frozenset({*_SCALARS, "array", "object", "null"})
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
 _CONSTRAINTS: dict[str, tuple[type, ...]] = {
@@ -32,9 +32,9 @@ _DECIMAL_PATTERN = r"^(?!^[-+.]*$)"
 def types_of(node: Node) -> list[str]:
     """The JSON types that the node allows besides null. Empty when it does not say."""
     declared = node.get("type")
-    if isinstance(declared, str) and declared in _TYPES:
+    if isinstance(declared, str) and declared in TYPES:
         return [] if declared == "null" else [declared]
-    if types := [name for name in as_list(declared) if isinstance(name, str) and name in _TYPES]:
+    if types := [name for name in as_list(declared) if isinstance(name, str) and name in TYPES]:
         return [name for name in types if name != "null"]
     if declared == "file" or node.get("format") == "binary" or "contentMediaType" in node:
         return ["string"]

@@ -8,6 +8,7 @@ from gqlmcp.catalog.media import media_kind
 from gqlmcp.catalog.model import Location, Parameter, Slot
 from gqlmcp.catalog.names import mend
 from gqlmcp.catalog.openapi.document import (
+    LEFT_OUT,
     BrokenReference,
     Document,
     Node,
@@ -132,6 +133,10 @@ class ParameterReader:
             found.flaw = Diagnosis(f"A parameter is left out. {error}", MEND_REFERENCE)
             return None
         name, location = node.get("name"), node.get("in")
+        if why := as_text(node.get(LEFT_OUT)):
+            fix = "Mend it, in the document or with --overlay."
+            found.flaw = Diagnosis(f"The parameter {name!r} is left out: {why}.", fix)
+            return None
         if isinstance(name, str) and name and isinstance(location, str) and location in _STYLES:
             return node
         found.flaw = Diagnosis(

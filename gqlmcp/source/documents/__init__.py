@@ -45,7 +45,7 @@ def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str
     if not isinstance(paths, dict) or "$ref" in paths:
         raise TargetError(f"{reader.label}: `paths` must map each path to its operations.")
     if "openapi" not in document:
-        document = from_swagger(document)
+        document = from_swagger(document, reader.label)
     if credentials.secrets is not None:
         _redact_prose(document, credentials.secrets)
     return document, reader

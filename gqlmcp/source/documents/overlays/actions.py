@@ -1,14 +1,20 @@
 """The actions of an overlay's file. A key that is not known is an error, since it would do nothing."""
 
+import logging
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_text, reference_of
+from gqlmcp.catalog.openapi.keywords import TYPES
 from gqlmcp.errors import TargetError, did_you_mean
+from gqlmcp.source.documents.anchors import objects_in
 from gqlmcp.source.documents.parsing import parse
 
+logger = logging.getLogger("gqlmcp")
+
+_OTHER_TYPES = ("file", "apiKey", "basic", "http", "mutualTLS", "oauth2", "openIdConnect")
 _OF_A_FILE = ("overlay", "info", "actions", "extends", "components", "$self", "$schema")
 _OF_AN_ACTION = ("target", "description", "update", "copy", "remove", "$ref")
 
@@ -61,8 +67,17 @@ def _action(entry: Node, overlay: Node, label: str, strict: bool) -> Action:
         raise TargetError(f"{label} has both `update` and `copy`. Give each an action of its own.")
     if fields.keys().isdisjoint(("update", "copy", "remove")):
         raise TargetError(f"{label} does nothing. Give it `update`, `copy` or `remove`.")
+    _warn_of_misspelled_types(fields.get("update"), label)
     copy = as_text(fields.get("copy"))
     return Action(label, target, remove, copy, "update" in fields, fields.get("update"), strict)
+
+
+def _warn_of_misspelled_types(update: Any, label: str) -> None:
+    """A type that is not known means any JSON, so the correction would seem to do nothing."""
+    for node, _ in objects_in(update):
+        if isinstance(kind := node.get("type"), str) and kind not in TYPES and kind not in _OTHER_TYPES:
+            hint = did_you_mean(kind.lower(), TYPES)
+            logger.warning("%s writes the type %r, which JSON Schema does not know.%s", label, kind, hint)
 
 
 def _reused(entry: Node, overlay: Node, label: str) -> Node:

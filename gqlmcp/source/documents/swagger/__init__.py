@@ -1,11 +1,14 @@
 """A Swagger 2.0 document as OpenAPI 3.0. A malformed part passes through, for the catalog to report."""
 
+import logging
 import re
 from typing import Any
 
 from gqlmcp.catalog.openapi.document import Document, Node, as_dict, as_text
 from gqlmcp.source.documents.swagger.operations import Operations
 from gqlmcp.source.documents.swagger.schemas import Schemas
+
+logger = logging.getLogger("gqlmcp")
 
 _CONVERTED = frozenset(
     {"swagger", "host", "basePath", "schemes", "consumes", "produces"}
@@ -15,7 +18,7 @@ _FLOWS = {"accessCode": "authorizationCode", "application": "clientCredentials"}
 _OF_A_FLOW = ("authorizationUrl", "tokenUrl", "scopes")
 
 
-def from_swagger(swagger: Node) -> Node:
+def from_swagger(swagger: Node, label: str) -> Node:
     """Its other files must have been folded in. It is not changed, and shares parts with the result."""
     source = Document(swagger)
     schemas = Schemas(source)
@@ -30,6 +33,13 @@ def from_swagger(swagger: Node) -> Node:
         "schemas": schemas.finish(),
         "securitySchemes": {name: _security_scheme(scheme) for name, scheme in schemes.items()},
     }
+    if schemas.unknown_types:
+        logger.warning(
+            "%s has types that Swagger does not know, so any JSON passes for them: %s. "
+            "An --overlay can correct them.",
+            label,
+            ", ".join(repr(name[:40]) for name in sorted(schemas.unknown_types)[:10]),
+        )
     # Some generators write a part of OpenAPI 3 into Swagger, and refer to it.
     components = {kind: source.components(kind) | parts for kind, parts in converted.items()}
     return {

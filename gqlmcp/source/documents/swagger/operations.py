@@ -4,6 +4,7 @@ from typing import Any
 
 from gqlmcp.catalog.media import essence, media_kind
 from gqlmcp.catalog.openapi.document import (
+    LEFT_OUT,
     METHODS,
     BrokenReference,
     Document,
@@ -16,13 +17,19 @@ from gqlmcp.catalog.openapi.document import (
     pointer_to,
     reference_of,
 )
-from gqlmcp.source.documents.swagger.schemas import Schemas
+from gqlmcp.source.documents.swagger.schemas import Schemas, keyword
 
 _OF_A_PARAMETER = ("name", "in", "description", "required", "deprecated", "allowEmptyValue")
 _NOT_OF_ITS_SCHEMA = frozenset({*_OF_A_PARAMETER, "collectionFormat", "schema"})
 _IN_BODY = ("body", "formData")
 # OpenAPI 3 has no style for tabs, and none but the comma in a path or a header. The catalog takes them all.
-_DELIMITED = {"ssv": "spaceDelimited", "pipes": "pipeDelimited", "tsv": "tabDelimited"}
+_STYLES = {
+    "ssv": "spaceDelimited",
+    "pipes": "pipeDelimited",
+    "tsv": "tabDelimited",
+    "brackets": "deepObject",  # Grape's own: ids[]=1&ids[]=2
+}
+_FORMATS = ("csv", "multi", *_STYLES)
 _SEPARATORS = {"ssv": "spaces", "pipes": "|", "tsv": "tabs"}
 _MULTIPART = "multipart/form-data"
 
@@ -37,6 +44,7 @@ class Operations:
         self._shared: dict[str, Node] = {"parameters": {}, "requestBodies": {}, "responses": {}}
         # Holding the node keeps its id from being reused.
         self._values: dict[int, tuple[Node, Any]] = {}
+        self._tidied: dict[int, tuple[Node, Node]] = {}
 
     def components(self) -> dict[str, Node]:
         """The shared parameters, bodies and responses that the converted operations refer to."""
@@ -63,8 +71,7 @@ class Operations:
         if body:
             converted["requestBody"] = body
         converted["parameters"] = [self._listed(*each) for each in own if each[1].get("in") not in _IN_BODY]
-        # The catalog knows neither place, so it reports each of these.
-        converted["parameters"] += [{"name": node.get("name"), "in": node["in"]} for _, node in left_out]
+        converted["parameters"] += [_left_out(node, "a request has only one body") for _, node in left_out]
         produces = self._media_types(operation, "produces")
         converted["responses"] = {
             status: self._response(response, produces)
@@ -79,7 +86,11 @@ class Operations:
             return {}
 
     def _entries(self, holder: Node) -> list[Entry]:
-        return [(entry, self._resolved(entry)) for entry in as_list(holder.get("parameters"))]
+        entries = [(entry, self._resolved(entry)) for entry in as_list(holder.get("parameters"))]
+        for _, node in entries:
+            if id(node) not in self._tidied:
+                self._tidied[id(node)] = (node, _tidied(node))
+        return [(entry, self._tidied[id(node)][1]) for entry, node in entries]
 
     def _media_types(self, operation: Node, key: str) -> list[str]:
         """An operation's own list replaces the document's, even if it is empty."""
@@ -101,8 +112,8 @@ class Operations:
     # Parameters
 
     def _listed(self, entry: Any, node: Node) -> Any:
-        if not node:
-            return entry
+        if not node or LEFT_OUT in node:
+            return node or entry
         converted = {key: node[key] for key in _OF_A_PARAMETER if key in node} | _notes(node)
         converted["schema"] = self._value_schema(node)
         if node.get("type") == "array":
@@ -173,6 +184,22 @@ class Operations:
         return {"description": node.get("description"), "schema": self._value_schema(node)}
 
 
+def _tidied(node: Node) -> Node:
+    """With its keywords as the specification spells them."""
+    spelled = {
+        key: keyword(node[key]) for key in ("in", "type", "collectionFormat") if as_text(node.get(key))
+    }
+    if spelled.get("in") == "formdata":
+        spelled["in"] = "formData"
+    if spelled.get("type") == "array" and spelled.get("collectionFormat", "csv") not in _FORMATS:
+        return _left_out(node, f"its collectionFormat is none of {', '.join(_FORMATS)}")
+    return node | spelled
+
+
+def _left_out(node: Node, why: str) -> Node:
+    return {"name": node.get("name"), LEFT_OUT: why}
+
+
 def _placed(entries: list[Entry], place: str) -> list[Entry]:
     return [entry for entry in entries if entry[1].get("in") == place]
 
@@ -206,4 +233,7 @@ def _style(node: Node) -> Node:
     """Where OpenAPI 3 repeats a name by default, Swagger joins the items with commas."""
     written = as_text(node.get("collectionFormat")) or "csv"
     usual = "simple" if node.get("in") in ("path", "header") else "form"
-    return {"style": _DELIMITED.get(written, usual), "explode": written == "multi" and usual == "form"}
+    return {
+        "style": _STYLES.get(written, usual),
+        "explode": written in ("multi", "brackets") and usual == "form",
+    }

@@ -1,7 +1,10 @@
 """Swagger's schemas and the references between them, as OpenAPI 3.0 writes them."""
 
+import unicodedata
+from contextlib import suppress
 from typing import Any
 
+from gqlmcp import jsonio
 from gqlmcp.catalog.names import free_name
 from gqlmcp.catalog.openapi.document import (
     BrokenReference,
@@ -13,6 +16,7 @@ from gqlmcp.catalog.openapi.document import (
     pointer_to,
     reference_of,
 )
+from gqlmcp.catalog.openapi.keywords import TYPES
 
 _HOLD_SCHEMAS = ("items", "additionalProperties", "not", "allOf", "anyOf", "oneOf")
 _HOLD_NAMED_SCHEMAS = ("properties", "patternProperties", "definitions")
@@ -30,6 +34,7 @@ class Schemas:
         self._converted: dict[int, tuple[Node, Node]] = {}
         self._unfinished: list[Node] = []
         self._moved: dict[str, str] = {}
+        self.unknown_types: set[str] = set()
         self._named = {
             name: self.convert(schema)
             for name, schema in (source.components("schemas") | self._definitions).items()
@@ -50,6 +55,8 @@ class Schemas:
         """The schemas that have a name."""
         while self._unfinished:
             schema = self._unfinished.pop()
+            if isinstance(kind := schema.get("type"), str) and kind not in TYPES:
+                self.unknown_types.add(kind)
             for word in schema.keys() & _HOLD_SCHEMAS:
                 schema[word] = self.convert(schema[word])
             for word in schema.keys() & _HOLD_NAMED_SCHEMAS:
@@ -79,9 +86,20 @@ class Schemas:
         return self._moved[reference]
 
 
+def keyword(written: str) -> str:
+    """Swagger is often typed by hand, in comments of the code: `Query`, `String`."""
+    return unicodedata.normalize("NFKC", written).strip().lower()
+
+
 def _own_keywords(schema: Node) -> Node:
     converted = {_EXTENSIONS.get(word, word): value for word, value in schema.items()}
-    if schema.get("type") == "file":
+    if isinstance(schema.get("type"), str):
+        converted["type"] = keyword(schema["type"])
+    for bound in ("minimum", "maximum"):
+        if isinstance(schema.get(bound), str):
+            with suppress(ValueError):
+                converted[bound] = jsonio.loads(schema[bound])
+    if converted.get("type") == "file":
         converted |= {"type": "string", "format": "binary"}
     elif schema.get("format") == "int-or-string":
         # Kubernetes, for want of `oneOf`, calls these strings.
