@@ -17,7 +17,7 @@ from gqlmcp.discovery.lists import Path, Place, is_grid, paging_of, place_of, ro
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
-from gqlmcp.discovery.search.question import GRAMMAR, Question
+from gqlmcp.discovery.search.question import Question, grammar
 from gqlmcp.discovery.search.vocabulary import COUNT, VERBS
 from gqlmcp.discovery.search.words import name_terms, terms
 from gqlmcp.discovery.tree import TreeEntry
@@ -31,7 +31,7 @@ _MOST_WRITES = 20
 _IMPLIED_FIELDS = {"mark": ("status", "state"), "rename": ("name", "titl")}
 """What a verb changes. One that is not known, such as "close", is taken for "mark"."""
 _LONGEST_VALUE = 2
-_COUNTING = frozenset(terms("many much number we our all"))
+_COUNTING = "many much number we our all"
 _DATES = {"lt": "2025-01-01", "gte": "2025-01-01"}
 
 
@@ -150,7 +150,7 @@ def _fit_alone(entry: TreeEntry, question: Question) -> float:
     """A route such as `/runs/count` answers a question only if its names say all that the question does."""
     names = (entry.operation.name, entry.operation.path, *fields_of(get_named_type(entry.field.type)))
     said = {term for name in names for term in name_terms(name)}
-    unsaid = set(terms(question.text)) - said - GRAMMAR - VERBS - _COUNTING
+    unsaid = set(terms(question.text)) - said - grammar() - VERBS - set(terms(_COUNTING))
     if question.summarises and (unsaid or question.name or question.time or question.bounds):
         return -2
     return 1.5 if question.aggregate == "count" and COUNT in name_terms(entry.operation.name) else 0

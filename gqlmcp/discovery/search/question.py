@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Literal
 
 from gqlmcp.discovery.search.words import STOP_WORDS, stem, terms, words
@@ -62,8 +63,6 @@ _EVERY = re.compile(r"\b(?:all|every|each)\b")
 _LEADING = frozenset({"the", "a", "an", "of", "their", "its", "our", "my", "all", "total", "number"})
 _TOP = 5
 _MOST_BOUNDS = 3
-GRAMMAR = frozenset(terms(" ".join((*_SUPERLATIVES, *_NUMBERS, "total sum average mean per"))))
-"""The terms that say what to do with rows, and so little about which operation has them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -208,3 +207,9 @@ def _phrase(text: str) -> Terms:
         else:
             found += terms(word)
     return tuple(found)
+
+
+@cache
+def grammar() -> frozenset[str]:
+    """The terms that say what to do with rows, and so little about which operation has them."""
+    return frozenset(terms(" ".join((*_SUPERLATIVES, *_NUMBERS, "total sum average mean per"))))

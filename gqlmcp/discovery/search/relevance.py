@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from gqlmcp.discovery.search.index import Index
 from gqlmcp.discovery.search.profile import Profile
-from gqlmcp.discovery.search.question import GRAMMAR
+from gqlmcp.discovery.search.question import grammar
 from gqlmcp.discovery.search.task import Task, TaskStep
 from gqlmcp.discovery.search.vocabulary import COUNT, OPAQUE, VERBS
 from gqlmcp.discovery.search.words import MINE
@@ -90,7 +90,7 @@ class Relevance:
     def _weight(self, term: str, step: TaskStep) -> float:
         generic = term in self._generic or (step.loose_verb and term == step.verb)
         question = self._task.question
-        generic = generic or (step.asks and question.summarises and term in (*GRAMMAR, *question.by))
+        generic = generic or (step.asks and question.summarises and term in (*grammar(), *question.by))
         weight = _MINE_TERM if term == MINE else _GENERIC_TERM if generic else 1.0
         # Earlier words count more: a sentence names its object first, and then says which one.
         return weight / (1 + step.terms.index(term) / 20) if term in step.terms else weight * _OTHER_STEP

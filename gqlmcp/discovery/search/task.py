@@ -8,7 +8,7 @@ from collections.abc import Container
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from gqlmcp.discovery.search.question import GRAMMAR, Question, read_question
+from gqlmcp.discovery.search.question import Question, grammar, read_question
 from gqlmcp.discovery.search.vocabulary import COUNT, INTENTS
 from gqlmcp.discovery.search.words import STOP_WORDS, stem, terms, words
 
@@ -121,7 +121,7 @@ def _asks_for_rows(clause: str, plain: bool, api: ApiWords) -> bool:
         or second in _AFTER_A_NOUN
         or first in STOP_WORDS
         or first.isdigit()
-        or stem(first) in GRAMMAR
+        or stem(first) in grammar()
     ):
         return True
     if stem(first) in api.actions:
