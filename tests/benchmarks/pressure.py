@@ -8,6 +8,7 @@ from functools import cache
 from itertools import repeat
 from urllib.parse import urlsplit
 
+import msgspec
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, JsonValue
 
@@ -167,6 +168,15 @@ def _heavy_requests():
             f'{many} {{ lines @sort(by: "count") @slice(limit: 1) {{ sku }} }}'
         ),
         "20,000 rows: `@slice(per:)`": _read(f'{many} @slice(limit: 1, per: "name") {{ id }}'),
+        "20,000 rows, each with six errors": _read(
+            "untyped(count: 20000) { id { a } name { a } price { a } made { a } a: id { a } b: id { a } }"
+        ),
+        "`@each` over 900 ids": _read(
+            "get_line(number: $n) @each(in: $n) { sku count }", "($n: [Int!]!)", n=[*range(900)]
+        ),
+        "`@export` of 20,000 ids into a filter": _read(
+            f'{many} {{ id @export(as: "id") }} b: {many} @where(field: "id", in: $id) {{ name }}'
+        ),
         "63 MB: `@sort`": _read(f'{huge} @sort(by: "name") @slice(limit: 5) {{ id }}'),
         "63 MB: `@sort`, all rows": _read(f'{huge} @sort(by: "name") {{ id }}'),
         "63 MB: `@where` with an expression": _read(
@@ -184,8 +194,11 @@ def _heavy_requests():
 
 
 async def stalls(_effort):
-    """The longest that /_gqlmcp/live would wait during one heavy request, as server CPU."""
-    found = []
+    """The longest wait of /_gqlmcp/live during one heavy request. A huge reply may add its decoding."""
+    found, body = [], rows(HUGE)
+    start = time.process_time()
+    msgspec.json.decode(body)
+    decoding = time.process_time() - start
     with ours(APP) as bridge:
         for path in (f"/rows?count={HUGE}", "/rows?count=20000", "/holders?count=2&values=100000"):
             async with connection(bridge) as send:
@@ -196,7 +209,10 @@ async def stalls(_effort):
             response = await answer(bridge, request)
             cost, wait = cpu_seconds(bridge) - before, await answer(bridge, get("/longest-wait"))
             outcome = response["errors"][0]["extensions"]["code"] if "errors" in response else "Answered"
-            found.append([label, outcome, duration(cost), judged(duration(wait), "100 ms", wait < 0.1)])
+            most = 0.1 + decoding * label.startswith("63 MB")
+            found.append(
+                [label, outcome, duration(cost), judged(duration(wait), duration(most), wait < most)]
+            )
     table("Heavy requests", ["Request", "Outcome", "Server CPU", "Longest wait of a probe"], found)
 
 

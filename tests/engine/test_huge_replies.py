@@ -1,4 +1,4 @@
-"""A huge list is transcoded in parts, which must not show in the response."""
+"""Huge replies and outputs are handled in parts, which must not show in the response."""
 
 import json
 
@@ -32,3 +32,13 @@ async def test_every_row_is_given_and_counted_and_a_bad_one_is_reported(last_id)
     assert [error["path"] for error in response.errors or ()] == [["t", "rows", COUNT - 1, "id"]] * (
         not last_id
     )
+
+
+async def test_a_large_output_that_is_encoded_early_keeps_its_nulls_and_nested_lists():
+    app = FastAPI()
+    values = [None, {"a": {"b": "x" * 900}}, {"a": None}, {"a": [{"b": "y" * 900}]}, {"a": {"b": "z" * 900}}]
+    rows = [{"meta": values[n % 2 if n < 1500 else n % 5]} for n in range(3000)]
+    app.get("/rows", tags=["t"], name="rows")(lambda: rows)
+    query = '{ t { rows { one: meta { a { b } } two: meta @pick(paths: ["a.b"]) } } }'
+    expected = [{"one": row["meta"], "two": row["meta"]} for row in rows]
+    assert await Bridge(app).execute(query) == {"data": {"t": {"rows": expected}}}

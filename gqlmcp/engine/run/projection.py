@@ -38,6 +38,8 @@ _SHORT = frozenset((float, bool, NoneType))
 _NUMBERS = _SHORT | {int}
 _WORTH_A_RECORD = 8
 """Fewer objects are quicker to make as dicts than their record's class is."""
+_LARGE_OUTPUT, _WORTH_ENCODING = 256 * 1024, 128
+"""In bytes: of the output so far, and of one value."""
 _UNITS_PER_OBJECT = 3
 _BYTES_PER_UNIT = 64
 
@@ -92,7 +94,14 @@ class Projection:
             self._notes.errors(step, place, [*shaped.doubts], [*shaped.doubts.values()])
             if shaped.counts:
                 self._notes.extend("counts", place, shaped.counts)
-        return await self._level(step, form, values, place)
+        before, deferred = self._notes.spent, len(self._deferred)
+        results = await self._level(step, form, values, place)
+        if before < _LARGE_OUTPUT or self._links or len(self._deferred) > deferred:
+            return results
+        # Nothing in them is still to be filled in. Encoding and freeing all at the end would hold the loop.
+        if self._notes.spent - before > _WORTH_ENCODING * len(results) and not isinstance(form, LeafForm):
+            return [result and Raw(jsonio.dumps(result)) for result in results]
+        return results
 
     async def _next_level(self, step: FieldStep, rows: list[Any], results: list[Any], place: Place) -> None:
         for result, value in zip(results, await self._field(step, rows, place), strict=True):

@@ -1,7 +1,7 @@
 """Decodes a reply, and only the keys that its step needs. Whatever msgspec refuses is decoded whole."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import copy
 from functools import cached_property, lru_cache
@@ -12,7 +12,7 @@ from graphql import GraphQLFloat
 
 from gqlmcp import jsonio
 from gqlmcp.engine.paging.reading import items_of
-from gqlmcp.engine.plan.steps import Fetch, LeafForm, ListForm, Needs
+from gqlmcp.engine.plan.steps import Fetch, LeafForm, Needs
 from gqlmcp.engine.run.bad_values import excerpt
 from gqlmcp.engine.run.expected import UnprovedError, Way, checked, expected_of
 from gqlmcp.engine.run.plain import NEVER, NotPlainError, PlainSelection
@@ -79,23 +79,33 @@ def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
 
 async def transcoded_in_parts(fetch: Fetch, reply: Reply) -> bytes | None:
     """For a huge reply. A list goes a part at a time, so that others run and few rows are objects at once."""
-    body, answer = reply.json, fetch.answer
-    decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
-    if reply.is_mended or not (body and body.startswith(b"[") and isinstance(answer.form, ListForm)):
+    body = reply.json
+    if fetch.answer.shaping or reply.is_mended or not (body and body.startswith(b"[")):
         return transcoded(fetch, reply)
-    if not decoders.is_small or not (selected := decoders.selected):
+    decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
+    if not (isinstance(fetch.answer.form, LeafForm) or (decoders.is_small and decoders.selected)):
         return None
+    decoders.given += len(body)
+    parts: list[bytes | memoryview] = []
+    for part in _parts_of(body, reply):
+        await asyncio.sleep(0)
+        if (json := transcoded(fetch, Reply(reply.status, part))) is None:
+            return None
+        parts += (b"," if parts else b"[", memoryview(json)[1:-1])
+    json = b"".join([*parts, b"]"]) if parts else None
+    await asyncio.sleep(0)
+    return json
+
+
+def _parts_of(body: bytes, reply: Reply) -> Iterator[bytes]:
+    """A JSON list as shorter ones. Nothing if it is malformed."""
     try:
-        rows, parts = items_of(body), list[bytes | memoryview]()
-        step = max(1, len(rows) * _PART_BYTES // len(body))
-        for start in range(0, len(rows), step):
-            await asyncio.sleep(0)
-            part, _ = selected.json(b"[%b]" % b",".join(rows[start : start + step]))
-            parts += (b"," if parts else b"[", memoryview(part)[1:-1])
+        rows = items_of(body)
     except _REFUSED:
-        return None
-    reply.length = len(rows)
-    return b"".join([*parts, b"]"]) if parts else b"[]"
+        return
+    reply.length, step = len(rows), max(1, len(rows) * _PART_BYTES // len(body))
+    for start in range(0, len(rows), step):
+        yield b"[%b]" % b",".join(rows[start : start + step])
 
 
 def decoded(fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
