@@ -84,7 +84,7 @@ class _WithToken:
         except TimeoutError:
             return _TOO_SLOW
 
-    def hang_up(self, task: "asyncio.Task[None]") -> None:
+    def hang_up(self, task: asyncio.Future[None]) -> None:
         if self._exchange is None:
             task.cancel()
         else:
