@@ -1,13 +1,13 @@
 """Remembers which rows have come, in as little memory as that takes."""
 
 from collections import defaultdict
-from functools import lru_cache
 from itertools import accumulate
 from operator import sub
+from struct import Struct
 
 Marks = list[int]
 """A hash for each row of a page. That of an integer id is the id."""
-_MARK = 8
+_MARK = Struct("q")
 _PAGE = 2
 _BUCKETS = 2048
 
@@ -25,20 +25,20 @@ class SeenMarks:
         self._gaps: list[bytes] = []
         """For each page, the distances from mark to mark."""
         self._index: dict[int, bytearray] | None = None
-        self._entries = lru_cache(maxsize=1)(_entries)
+        self._looked_up: tuple[Marks, list[bytearray], list[bytes]] = [], [], []
 
     def known(self, marks: Marks, start: int = 0) -> list[int]:
         """The indexes of the marks from `start` on that were added."""
         if self._gaps_through(marks[start:]) is not None:
             return []
-        index, entries = self._indexed(), enumerate(self._entries(*marks))
-        return [at for at, (bucket, entry) in entries if entry in index[bucket] and at >= start]
+        places = map(bytearray.find, *self._entries(marks))  # `in` takes twice as long.
+        return [at for at, place in enumerate(places) if place >= 0 and at >= start]
 
     def add(self, marks: Marks) -> None:
         """Takes each page in turn. One may start on the last row of the one before."""
         new = marks[1:] if marks[:1] == self._ends[-1:] else marks
         if (gaps := self._gaps_through(new)) is None:
-            self._enter(self._indexed(), marks, self._pages)
+            self._enter(marks, self._pages)
         else:
             # Ids with none missing give the same gaps on each page.
             self._gaps.append(self._gaps[-1] if self._gaps[-1:] == [gaps] else gaps)
@@ -47,10 +47,9 @@ class SeenMarks:
 
     def page_of(self, mark: int) -> int:
         """The index of the first page that had a known mark."""
-        ((bucket, entry),) = _entries(mark)
-        found = self._indexed()[bucket]
-        start = found.index(entry) + _MARK
-        return int.from_bytes(found[start : start + _PAGE])
+        (bucket,), (entry,) = self._entries([mark])
+        start = bucket.index(entry) + _MARK.size
+        return int.from_bytes(bucket[start : start + _PAGE])
 
     def _gaps_through(self, marks: Marks) -> bytes | None:
         """None unless the marks go on in the order of those before, each within 255 of the last."""
@@ -70,17 +69,20 @@ class SeenMarks:
             sign = 1 if mark < last else -1
             for page, gaps in enumerate(self._gaps):
                 marks = list(accumulate((sign * gap for gap in gaps), initial=mark))
-                self._enter(self._index, marks[1:] if page else marks, page)
+                self._enter(marks[1:] if page else marks, page)
                 mark = marks[-1]
             self._gaps = []
         return self._index
 
-    def _enter(self, index: dict[int, bytearray], marks: Marks, page: int) -> None:
+    def _enter(self, marks: Marks, page: int) -> None:
         number = min(page, 256**_PAGE - 1).to_bytes(_PAGE)
-        for bucket, entry in self._entries(*marks):
-            index[bucket] += entry + number
+        for bucket, entry in zip(*self._entries(marks), strict=True):
+            bucket += entry + number
 
-
-def _entries(*marks: int) -> list[tuple[int, bytes]]:
-    """Each mark's bucket and bytes. They are mixed, so that the bytes across two entries match none."""
-    return [(mixed % _BUCKETS, mixed.to_bytes(_MARK, signed=True)) for mixed in map(hash, zip(marks))]
+    def _entries(self, marks: Marks) -> tuple[list[bytearray], list[bytes]]:
+        """Each mark's bucket and bytes. They are mixed, so that the bytes across two entries match none."""
+        index = self._indexed()
+        if marks != self._looked_up[0]:
+            mixed = list(map(hash, zip(marks)))
+            self._looked_up = marks, [index[one % _BUCKETS] for one in mixed], list(map(_MARK.pack, mixed))
+        return self._looked_up[1:]
