@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from operator import itemgetter
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
@@ -83,21 +84,28 @@ class PagedRead:
         """None if the rows must all be read after all, since the route's own total could not be proved."""
         page = await pages.next()
         assert page is not None
-        first, cut = replace(pages.progress), _cut_short(page.reply)
+        first, cut = pages.progress, _cut_short(page.reply)
         at = () if cut else first.rows_at
         sinks = by_place.get(at, []) if at is not None else []
-        # An envelope may have null for an empty list, and that still has a count.
-        lacks_rows = at and sinks and not first.read and type(self._decoded(page.reply)) is dict
+        is_whole = first.complete and first.from_start and not cut
         if not self._selects(sinks, page.reply):
             # The paging arguments may have brought another member than the caller's own would.
             plain = await self._call(self._arguments) if pages.adds_arguments else page.reply
             if not self._selects(sinks, plain):
                 return PagedReply.of(plain)
-        elif at is None or (first.complete and first.from_start and not (cut or lacks_rows)):
+        elif at is None or (is_whole and not (sinks and self._may_lack_rows(first, page.reply))):
             return PagedReply.of(page.reply, notice=page.reply.notice or first.doubt)
         assert at is not None
+        if not is_whole:
+            self._warn_of_other_lists(at)
         if not sinks and not self._fetch.reads_all:
             return PagedReply.of(page.reply, unread=self._unread(at, [], first, first))
+        return await self._merged(pages, page, at, sinks, again)
+
+    async def _merged(
+        self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], again: bool
+    ) -> PagedReply | None:
+        first, cut = replace(pages.progress), _cut_short(page.reply)
         holders = [one for one, _ in places_of_rows(self._fetch, at) if one.keys != at]
         whole: list[Any] | None = [] if holders and self._fetch.reads_all else None
         reply, envelope, rows = await self._stream(pages, page, at, sinks, whole, again)
@@ -142,6 +150,20 @@ class PagedRead:
             if enough or (following := await pages.next()) is None:
                 return page.reply, value, first_rows
             page = following
+
+    def _may_lack_rows(self, first: Progress, reply: Reply) -> bool:
+        """A paged route may send null for an empty list, or leave it out. That still has a count."""
+        paging = self._fetch.route.operation.paging
+        if first.read or not (paging and paging.convention):
+            return False
+        return type(self._decoded(reply)) is (dict if first.rows_at else NoneType)
+
+    def _warn_of_other_lists(self, at: Keys) -> None:
+        others = (step for place, steps in self._fetch.lists.items() if place != at for step in steps)
+        message = f"This list is that of one page. The route has more, but pages only '{'.'.join(at)}'."
+        for step in others:
+            if step.shaping and step.keys != at[: len(step.keys or ())]:
+                self._reader.evidence.warn(step, message)
 
     def _decoded(self, reply: Reply) -> Any:
         return self._latest[1] if self._latest[0] is reply else self._reader.decoded(self._fetch, reply)

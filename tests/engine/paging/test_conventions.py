@@ -166,6 +166,16 @@ def none(page: int = 1) -> Nullable:
     return {"items": None}
 
 
+@app.get("/nil", tags=["lists"])
+def nil(page: int = 1) -> list[Row] | None:
+    return None
+
+
+@app.get("/included", tags=["lists"])
+def included(page: int = 1):
+    return {"data": page_of(page, 20), "included": page_of(page, 2), "total": len(ROWS)}
+
+
 @pytest.fixture(scope="module")
 def url():
     with serving(app) as url:
@@ -192,6 +202,14 @@ async def test_a_list_that_cannot_be_read_whole_is_incomplete(name):
 async def test_null_for_no_rows_has_a_count():
     async with Bridge(app) as bridge:
         assert (await ask_at(bridge, "none", "items", COUNT)).value == 0
+        assert (await ask_at(bridge, "nil", "", COUNT)).value == 0
+
+
+async def test_a_directive_on_a_list_beside_the_rows_warns_that_it_saw_one_page():
+    async with Bridge(app) as bridge:
+        response = await bridge.execute('{ lists { included { included @sort(by: "id") { id } } } }')
+    (warning,) = response.extensions["warnings"]
+    assert "pages only 'data'" in warning["message"]
 
 
 async def test_a_header_that_may_hold_a_cursor_is_not_shown_to_the_caller():
