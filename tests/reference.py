@@ -23,7 +23,7 @@ ERROR_CODES = {
     "UPSTREAM_UNAVAILABLE": "The remote service cannot be reached.",
     "LIMIT_EXCEEDED": "The request or an answer is past one of the [limits](#limits). The message names it.",
     "RESULT_TRUNCATED": "The result was cut to fit. The error says where, and how to get the rest.",
-    "INCOMPLETE": "Rows of a paged list were or may be unread. The error says how to get them.",
+    "INCOMPLETE": "Rows of a [paged list](paging.md) were or may be unread. The error says how to get them.",
     "FORBIDDEN": "The caller lacks a scope, or an answer is withheld because it may hold a hidden field.",
     "CONFIRMATION_REQUIRED": "A person must approve these writes, and none could be asked. None ran.",
     "DECLINED": "The person declined these writes. Nothing was written.",
