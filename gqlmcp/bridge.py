@@ -5,34 +5,35 @@ import logging
 import os
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 from graphql import ASTValidationRule, GraphQLSchema
 
-from gqlmcp.catalog import Customize, build_catalog
+from gqlmcp.catalog import Customize
 from gqlmcp.errors import SettingsError, UsageError
-from gqlmcp.schema import Api, Readiness, build_api
+from gqlmcp.schema import Api, Readiness
 from gqlmcp.server.urls import Urls, urls_of
+from gqlmcp.services.graph import Graph
+from gqlmcp.services.members import Member, Members, start_members
+from gqlmcp.services.watching import Swap, Watcher
 from gqlmcp.settings import Settings, load_settings, slices
-from gqlmcp.source import Source, import_attribute, load_source
+from gqlmcp.source import Source
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp
 
     from gqlmcp.discovery import Discovery
     from gqlmcp.engine import Engine
-    from gqlmcp.engine.audit import AuditLog
     from gqlmcp.server import AuthProvider
     from gqlmcp.server.app import App
     from gqlmcp.server.endpoints import Endpoints
     from gqlmcp.server.mcp.server import Server
     from gqlmcp.server.middleware.auth import TokenCheck
-    from gqlmcp.upstream import Upstream
+    from gqlmcp.upstream import AnyUpstream
     from gqlmcp.upstream.messages import Caller
 
 logger = logging.getLogger("gqlmcp")
-_ROUTES_SHOWN = 10
 
 
 class Response(dict[str, Any]):
@@ -51,35 +52,9 @@ class Response(dict[str, Any]):
         return self.get("extensions")
 
 
-def _rule(path: str, settings: Settings) -> type[ASTValidationRule]:
-    rule = import_attribute(path, settings.app_dir)
-    if not (isinstance(rule, type) and issubclass(rule, ASTValidationRule)):
-        raise SettingsError(f"--validation-rule {path} must name a subclass of graphql.ValidationRule.")
-    return rule
-
-
-def _load(target: Any, settings: Settings) -> Source:
-    """A program's own interpreter is the app's, unless the settings name another."""
-    if settings.python is None:
-        return load_source(target, settings)
-    from gqlmcp.child.loading import start_loading
-
-    return start_loading(target, settings)()
-
-
 def _log_urls(urls: Mapping[str, Urls]) -> None:
     for each in urls.values():
         logger.info("Serving MCP at %s and GraphQL at %s", each.mcp, each.graphql)
-
-
-def _log_missing(routes: Sequence[str]) -> None:
-    logger.warning(
-        "The app added or changed these routes as it started, which the schema does not show: %s%s. "
-        "A bridge that is mounted, or whose .mcp was used before the start, keeps its schema. "
-        "Set the routes up on import, or make the bridge once the app has started.",
-        ", ".join(routes[:_ROUTES_SHOWN]),
-        f" and {len(routes) - _ROUTES_SHOWN} more" if len(routes) > _ROUTES_SHOWN else "",
-    )
 
 
 class Bridge:
@@ -94,36 +69,59 @@ class Bridge:
         auth: "AuthProvider | None" = None,
         customize: Customize | None = None,
         _will_start: bool = False,
+        _members: Members | None = None,
+        _watcher: Watcher | None = None,
         **options: Any,
     ) -> None:
         if settings and options:
             raise TypeError("Give Bridge either settings= or settings as keywords, not both.")
         settings = settings or load_settings(options)
-        self.source = app if isinstance(app, Source) else _load(app, settings)
-        # The document may have named the service, and the gate must know that calls leave the process.
-        self.settings = settings.model_copy(update={"upstream": self.source.base_url or settings.upstream})
-        self._rules, self._auth, self._customize = validation_rules, auth, customize
-        if settings.access and not (settings.has_gate or auth or settings.servers):
+        if app is not None and settings.services:
+            raise SettingsError("Give Bridge either one app or services=, not both.")
+        if isinstance(app, Source):
+            _members = {"": Member(settings, app)}
+        self._watcher = watcher = _watcher or Watcher(
+            _members or start_members(app, settings, in_program=True)(), self._prepare
+        )
+        self._graph = Graph(watcher.members, settings, validation_rules, customize, watcher.states)
+        self._auth, self._will_start = auth, _will_start
+        if any(own.access for own in self.services.values()) and not (
+            settings.has_gate or auth or settings.servers
+        ):
             raise SettingsError(
                 "[[access]] needs a gate, whose tokens carry the scopes. Set --jwt-issuer or --auth-provider."
             )
         self._entered: list[AsyncExitStack] = []
-        self._will_start = _will_start
-        self._keeps_schema = False
-        """The caller holds parts that were made from the schema, so it cannot be replaced."""
+        self._endpoints: list[Endpoints] = []
         try:
             self.api  # noqa: B018
         except UsageError:
             # A selector may name a route that the lifespan adds. If not, the start raises this again.
-            if not (_will_start and self._local_app):
+            if not (_will_start and any(member.local_app for member in self.members.values())):
                 raise
 
-    @cached_property
+    @property
+    def settings(self) -> Settings:
+        return self._graph.settings
+
+    @property
+    def members(self) -> Members:
+        """Each service by its name, or else the single target under ""."""
+        return self._graph.members
+
+    @property
+    def services(self) -> dict[str, Settings]:
+        """The settings of each of `members`."""
+        return self._graph.services
+
+    @property
+    def source(self) -> Source:
+        """That of a single target."""
+        return self.members[""].source
+
+    @property
     def api(self) -> Api:
-        source = self.source.corrected(self.settings)
-        return build_api(
-            build_catalog(source.document, source.facts, self.settings, self._customize, source.document_url)
-        )
+        return self._graph.api
 
     @property
     def sdl(self) -> str:
@@ -139,48 +137,22 @@ class Bridge:
     @cached_property
     def slices(self) -> "dict[str, Bridge]":
         """What is served, by name: the `servers` of the settings, or else this bridge under ""."""
-        make = partial(Bridge, self.source, validation_rules=self._rules, customize=self._customize)
+        graph = self._graph
+        make = partial(
+            Bridge, validation_rules=graph.rules, customize=graph.customize, _watcher=self._watcher
+        )
         named = {
             name: make(settings=own, auth=None if own.has_gate else self._auth, _will_start=self._will_start)
             for name, own in slices(self.settings).items()
         }
         return named or {"": self}
 
-    @cached_property
-    def upstream(self) -> "Upstream":
-        from gqlmcp.upstream import Upstream
-
-        source = self.source
-        return Upstream(
-            self.api.catalog,
-            self.settings,
-            app=source.app,
-            base_url=source.base_url,
-            base_paths=source.base_paths,
-            document_url=source.document_url,
-        )
-
-    @cached_property
-    def engine(self) -> "Engine":
-        from gqlmcp.engine import Engine
-
-        rules = [*self._rules, *(_rule(path, self.settings) for path in self.settings.validation_rule)]
-        return Engine(self.api, self.upstream, self.settings, rules, self._audit)
-
-    @cached_property
-    def _audit(self) -> "AuditLog | None":
-        from gqlmcp.engine.audit import AuditLog
-
-        settings = self.settings
-        server = settings.slice_name or settings.name or self.api.catalog.title
-        return AuditLog(settings.audit_log, server) if settings.audit_log else None
-
     async def caller(self, headers: Mapping[str, str]) -> "Caller":
         """For a call from this process. It has its bearer token's scopes, if the gate accepts that."""
         from gqlmcp.upstream import caller_with
 
         caller = caller_with(headers)
-        if self._audit:
+        if self.settings.audit_log:
             caller.name = f"user {os.getuid()}" if hasattr(os, "getuid") else "local"
         return await self._tokens.identified(caller, self.settings) if self.api.scope_sets else caller
 
@@ -193,19 +165,20 @@ class Bridge:
             raise SettingsError("[[access]] needs a gate. Pick a server that has one, with --server.")
         return TokenCheck(provider)
 
-    @cached_property
-    def discovery(self) -> "Discovery":
-        from gqlmcp.discovery import Discovery
-
-        return Discovery(self.api, self.settings)
+    @property
+    def upstream(self) -> "AnyUpstream":
+        return self._graph.upstream
 
     @property
-    def mcp(self) -> "Server":
-        self._keeps_schema = True
-        return self._mcp
+    def engine(self) -> "Engine":
+        return self._graph.engine
+
+    @property
+    def discovery(self) -> "Discovery":
+        return self._graph.discovery
 
     @cached_property
-    def _mcp(self) -> "Server":
+    def mcp(self) -> "Server":
         from gqlmcp.server.mcp.server import build_mcp
         from gqlmcp.server.middleware.providers import build_provider
 
@@ -234,6 +207,10 @@ class Bridge:
         request = Request(query, variables, operation_name, await self.caller(headers or {}), dry_run=dry_run)
         return Response((await self.engine.execute(request)).decoded())
 
+    async def reload(self) -> bool:
+        """Read the documents again, as SIGHUP does. False if one keeps its old schema: the log says why."""
+        return await self._watcher.reload()
+
     def urls(self, port: int) -> dict[str, Urls]:
         """Where each of `slices` is served, on that port."""
         with_app = self._own_app is not None
@@ -246,11 +223,14 @@ class Bridge:
     def mount(self, app: "ASGIApp", prefix: str = "") -> None:
         """Add the endpoints to the bridged app or to another one. They start and stop with its lifespan."""
         from gqlmcp.server.mounting import host_in, host_owns, mount
+        from gqlmcp.source.apps.wrappers import apps_inside
 
         host = host_in(app)
-        self._keeps_schema = True
+        hosting = [name for name, member in self.members.items() if host in apps_inside(member.source.app)]
+        for name in hosting:
+            self._watcher.states.pop(name, None)  # The host runs its own lifespan.
         ours = self._app(f"/{prefix.strip('/')}".rstrip("/"), partial(host_owns, host))
-        mount(ours, host, self.source.app)
+        mount(ours, host, is_bridged_app=bool(hosting))
 
     def run(self, ready: Callable[[dict[str, Urls]], None] = _log_urls) -> None:
         """Serve in this process until SIGTERM or Ctrl+C. `ready` is called once it takes requests."""
@@ -269,72 +249,82 @@ class Bridge:
         with bind(self.settings) as listener:
             port = listener.getsockname()[1]
             for each in self.slices.values():
-                each.settings = each.settings.model_copy(update={"port": port})
-            return AppServer(self.asgi(), self.settings, lambda: ready(self.urls(port))).run([listener])
-
-    @property
-    def _local_app(self) -> Any:
-        return None if self.source.base_url else self.source.app
+                each._graph.settings = each.settings.model_copy(update={"port": port})
+            app = self.asgi()
+            app.takes_hangups = True
+            return AppServer(app, self.settings, lambda: ready(self.urls(port))).run([listener])
 
     @property
     def _own_app(self) -> Any:
-        return None if self.settings.no_app else self._local_app
+        """Several apps would all want the root, so none of them gets it."""
+        return None if self.settings.no_app or self.settings.services else self.members[""].local_app
 
     def _app(self, prefix: str, owns: Callable[[str], bool]) -> "App":
         from gqlmcp.server.app import App
         from gqlmcp.server.endpoints import Endpoints
 
-        made: dict[Bridge, tuple[Api, Endpoints]] = {}
+        @cache
+        def endpoints_of(each: Bridge) -> Endpoints:
+            each._endpoints.append(Endpoints(each.engine, each.upstream, each.discovery, each.mcp, prefix))
+            return each._endpoints[-1]
 
-        def endpoints() -> "list[Endpoints]":
-            for each in self.slices.values():
-                if each not in made or made[each][0] is not each.api:
-                    made[each] = (
-                        each.api,
-                        Endpoints(each.engine, each.upstream, each.discovery, each._mcp, prefix),
-                    )
-            return [endpoints for _, endpoints in made.values()]
+        def endpoints() -> list[Endpoints]:
+            return [endpoints_of(each) for each in self.slices.values()]
 
-        remote = self.source.base_url and (self.settings.upstream_proxy or self.source.base_url)
-        app = App(endpoints, self._started, self._own_app, owns, remote)
-        if all("api" in vars(each) for each in self.slices.values()):
+        remote = self.settings.upstream and (self.settings.upstream_proxy or self.settings.upstream)
+        app = App(endpoints, self._started, self._own_app, owns, remote, self._watcher.reload_soon)
+        if all(each._graph.has("api") for each in self.slices.values()):
             app.lay_out()
         return app
 
     @asynccontextmanager
     async def _stdio_parts(
         self, only: "Bridge", ready: Callable[[dict[str, Urls]], None]
-    ) -> "AsyncIterator[tuple[Server, Upstream]]":
-        async with self._started(), only:
-            ready({})
-            yield only._mcp, only.upstream
+    ) -> "AsyncIterator[tuple[Server, AnyUpstream]]":
+        from gqlmcp.server.hangups import on_hangup
+
+        async with only:
+            with on_hangup(self._watcher.reload_soon):
+                ready({})
+                yield only.mcp, only.upstream
 
     @asynccontextmanager
     async def _started(self, lifespan: bool = True) -> AsyncIterator[None]:
-        """Run the app's lifespan, unless a host has, and take in the routes that it added."""
         from gqlmcp.engine.audit import check_audit_log
-        from gqlmcp.upstream import lifespan_of
 
         for each in (self, *vars(self).get("slices", {}).values()):
             if each.settings.audit_log:
                 check_audit_log(each.settings.audit_log)
-        async with AsyncExitStack() as stack:
-            if self._local_app is not None:
-                if lifespan:
-                    await stack.enter_async_context(lifespan_of(self._local_app))
-                self._follow_routes()
+        async with self._watcher.running(lifespan):
             yield
 
-    def _follow_routes(self) -> None:
-        bridges = {self, *vars(self).get("slices", {}).values()}
-        if any(each._keeps_schema or each._entered for each in bridges):
-            if missing := self.source.changed_routes():
-                _log_missing(missing)
-        elif (source := self.source.current()) is not self.source:
-            for each in bridges:
-                each.source = source
-                for part in ("api", "upstream", "engine", "discovery", "_mcp"):
-                    vars(each).pop(part, None)
+    def _prepare(self, members: Members, is_reload: bool) -> Swap:
+        """Build each slice anew. Nothing changes until the result is called, which swaps in all at once."""
+        from gqlmcp.services.changes import changes_between, log_changes
+
+        served = vars(self).get("slices", {"": self})
+        names = {self: None} | {each: name for name, each in served.items()}
+        graphs = {each: each._graph.renewed(members) for each in names}
+        offers = {
+            each: each.mcp.offer(graph.engine, graph.discovery)
+            for each, graph in graphs.items()
+            if "mcp" in vars(each)
+        }
+        changes = {each: changes_between(each._graph, graphs[each]) for each in served.values() if is_reload}
+
+        async def swap() -> None:
+            for each, graph in graphs.items():
+                each._graph = graph
+                for endpoints in each._endpoints:
+                    endpoints.use(graph.engine, graph.discovery)
+                if "mcp" in vars(each):
+                    each.mcp.use(offers.get(each) or each.mcp.offer(graph.engine, graph.discovery))
+            for each, lines in changes.items():
+                log_changes(names[each] or "", lines)
+                if lines and each in offers:
+                    await each.mcp.announce_change()
+
+        return swap
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:

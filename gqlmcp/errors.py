@@ -4,13 +4,15 @@ GqlmcpError
     UsageError          the operator must change something; the CLI exits with 2
         SettingsError
         TargetError
+            TargetDown
     AppTraceback        the app raised an exception in another process
     CallError           one field of one request failed; the caller sees its code and message
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from enum import Enum
 from typing import Any
@@ -40,6 +42,10 @@ class TargetError(UsageError):
 
 class AppTraceback(GqlmcpError):
     """Stands for an exception that the app raised in a process of its own. The message is its traceback."""
+
+
+class TargetDown(TargetError):
+    """The service does not answer, or fails. It may still be starting."""
 
 
 class Code(str, Enum):
@@ -83,6 +89,16 @@ class CallError(GqlmcpError):
     @property
     def extensions(self) -> dict[str, Any]:
         return {"code": str(self.code), **self.details}
+
+
+@contextmanager
+def about_service(name: str) -> Iterator[None]:
+    """Says which of several services a mistake is about."""
+    try:
+        yield
+    except UsageError as error:
+        error.args = (f"Service {name!r}: {error}",) if name else error.args
+        raise
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

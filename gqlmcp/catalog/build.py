@@ -8,7 +8,7 @@ from gqlmcp.catalog.facts import Facts
 from gqlmcp.catalog.links import find_links
 from gqlmcp.catalog.media_variants import media_variants
 from gqlmcp.catalog.model import Catalog, Operation, Result
-from gqlmcp.catalog.names import pascal
+from gqlmcp.catalog.names import mend, pascal
 from gqlmcp.catalog.openapi.bodies import body_parameters, read_body
 from gqlmcp.catalog.openapi.document import (
     BrokenReference,
@@ -24,8 +24,9 @@ from gqlmcp.catalog.openapi.parameters import ParameterReader
 from gqlmcp.catalog.openapi.path_values import read_path_values
 from gqlmcp.catalog.openapi.results import read_result, response_headers
 from gqlmcp.catalog.openapi.schemas import ShapeReader
+from gqlmcp.catalog.openapi.typenames import TypeNames
 from gqlmcp.catalog.paging.attach import with_paging
-from gqlmcp.catalog.path_values import PLAIN, variable_name
+from gqlmcp.catalog.path_values import PLAIN
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, router_of, shadowed
 from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis, Exposure, marked
 from gqlmcp.catalog.policy.fixing import Fixing, links_with_fixed_paths
@@ -40,9 +41,9 @@ from gqlmcp.catalog.policy.overrides import (
     changes_by_operation,
     settle_clashes,
 )
-from gqlmcp.catalog.policy.selectors import select_any
+from gqlmcp.catalog.policy.selectors import select_any, select_variable
+from gqlmcp.catalog.policy.shared import Among, narrowed
 from gqlmcp.catalog.status import Judge
-from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
 
 _UNREAD = Result("any")
@@ -55,29 +56,45 @@ def build_catalog(
     customize: Customize | None = None,
     document_url: str | None = None,
 ) -> Catalog:
-    source = Document(document)
-    endpoints = {_outline(endpoint): endpoint for endpoint in find_endpoints(source, facts)}
-    changes = changes_by_operation(settings.overrides, list(endpoints))
+    catalog = read_catalog(document, facts, settings, customize, document_url, Among())
+    return links_with_fixed_paths(find_links(catalog, document, settings))
+
+
+def read_catalog(
+    document: Mapping[str, Any],
+    facts: Facts,
+    settings: Settings,
+    customize: Customize | None,
+    document_url: str | None,
+    among: Among,
+) -> Catalog:
+    """All but the links."""
+    source, service, top = Document(document), among.service, among.top
+    endpoints = {_outline(item, service): item for item in find_endpoints(source, facts, service)}
+    overrides = narrowed(settings, top, list(endpoints), ["overrides"]).overrides
+    changes = changes_by_operation(overrides, list(endpoints))
     endpoints = {aliased(outline, changes.get(outline.label)): item for outline, item in endpoints.items()}
-    _check_slash_parameters(settings, list(endpoints))
-    exposure = Exposure(
-        list(endpoints), {key for key, item in endpoints.items() if item.facts.hidden}, settings
-    )
+    settings = narrowed(settings, top, list(endpoints))
+    for name in settings.slash_parameter:
+        select_variable(name, list(endpoints), "--slash-parameter")
+    hidden = {key for key, item in endpoints.items() if item.facts.hidden}
+    exposure = Exposure(list(endpoints), hidden, settings, top)
     headers = HeaderPolicy(source, settings, document_url)
     fixing = Fixing(settings.overrides, list(endpoints))
-    reader = _OperationReader(source, endpoints, facts, settings, headers, fixing)
+    names = TypeNames(source, pascal(service), among.taken)
+    reader = _OperationReader(source, endpoints, facts, settings, headers, fixing, names)
     read = [reader.read(exposure.classified(outline), endpoint) for outline, endpoint in endpoints.items()]
     read = [fixing.applied(operation, reader.shapes.objects) for operation in read]
     fixing.check_names({outline.label: item.node for outline, item in endpoints.items()}, source)
     if settings.hide:
-        read = with_hidden_fields(settings.hide, read, reader.shapes.objects, source)
+        read = with_hidden_fields(settings.hide, read, reader.shapes.objects, source, among)
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
     nodes = {item.key: item.node for item in endpoints.values()}
     judged = with_paging(judged, reader.shapes.objects, source, nodes, settings.paging)
     info = as_dict(document.get("info"))
     operations = tuple(_overridden(judged, changes, customize))
-    catalog = Catalog(
+    return Catalog(
         title=as_text(info.get("title")) or "API",
         version=str(info.get("version") or ""),
         description=as_text(info.get("description")),
@@ -85,10 +102,9 @@ def build_catalog(
         objects=reader.shapes.objects,
         router=reader.router,
         passthrough=headers.passthrough,
-        groups=_group_descriptions(document, judged),
+        groups=_group_descriptions(document, judged, service),
         variants=media_variants(operations),
     )
-    return links_with_fixed_paths(find_links(catalog, document, settings))
 
 
 class _OperationReader:
@@ -100,6 +116,7 @@ class _OperationReader:
         settings: Settings,
         headers: HeaderPolicy,
         fixing: Fixing,
+        names: TypeNames,
     ) -> None:
         self._fixing = fixing
         self._document = document
@@ -116,7 +133,7 @@ class _OperationReader:
         self.router = facts.router or router_of({**removed, **self._path_values})
         self._shadowed = set() if facts.router else shadowed(self.router)
         from_fastapi = 2 * sum(item.from_fastapi for item in endpoints) > len(endpoints)
-        self.shapes = ShapeReader(document, honour_access=not (facts.router or from_fastapi))
+        self.shapes = ShapeReader(document, honour_access=not (facts.router or from_fastapi), names=names)
         self._headers = headers
         self._parameters = ParameterReader(document, self.shapes, self._headers, settings.slash_parameter)
 
@@ -169,7 +186,7 @@ class _OperationReader:
         return None
 
 
-def _outline(endpoint: Endpoint) -> Operation:
+def _outline(endpoint: Endpoint, service: str) -> Operation:
     """As much of an operation as selectors need."""
     node, facts = endpoint.node, endpoint.facts
     operation_id = as_text(node.get("operationId"))
@@ -193,6 +210,7 @@ def _outline(endpoint: Endpoint) -> Operation:
         deprecated=is_true(node.get("deprecated")),
         file=facts.file,
         line=facts.line,
+        service=service,
     )
 
 
@@ -206,19 +224,8 @@ def _overridden(
     return settle_clashes(results, renamed)
 
 
-def _check_slash_parameters(settings: Settings, operations: list[Operation]) -> None:
-    for name in settings.slash_parameter:
-        variables = {
-            variable_name(variable)
-            for operation in operations
-            for variable in PATH_VARIABLE.findall(operation.path)
-        }
-        if name not in variables:
-            raise SettingsError(f"--slash-parameter {name!r} is in no path.{did_you_mean(name, variables)}")
-
-
 def _group_descriptions(
-    document: Mapping[str, Any], operations: list[Operation]
+    document: Mapping[str, Any], operations: list[Operation], service: str
 ) -> dict[tuple[str, ...], str]:
     """A tag in another script describes its group, whose name is only its code points."""
     descriptions = {
@@ -226,5 +233,6 @@ def _group_descriptions(
     }
     for tag in map(as_dict, as_list(document.get("tags"))):
         if text := as_text(tag.get("description")) or as_text(tag.get("summary")):
-            descriptions[group_of_tag(str(tag.get("name")))] = text
+            group = group_of_tag(str(tag.get("name")))
+            descriptions[(mend(service), *group) if service and group else group] = text
     return descriptions

@@ -1,7 +1,7 @@
 """The frozen model of an API."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
 from gqlmcp.catalog.facts import RoutePattern
@@ -169,6 +169,8 @@ class Operation:
     scopes: frozenset[str] = frozenset()
     """The gate's scopes that a caller needs."""
     needs_approval: bool = False
+    service: str = ""
+    """Its `[services.NAME]` table, which also begins its group. Empty for a single target."""
 
     @property
     def open_parameters(self) -> tuple[Parameter, ...]:
@@ -187,7 +189,8 @@ class Operation:
 
     @property
     def label(self) -> str:
-        return f"{self.method} {self.path}"
+        """Unique in its catalog."""
+        return f"{self.service}: {self.method} {self.path}" if self.service else f"{self.method} {self.path}"
 
     @property
     def field(self) -> str:
@@ -272,6 +275,18 @@ class FieldFinding:
 
 
 @dataclass(frozen=True, slots=True)
+class ServiceInfo:
+    """What a catalog of several services has once for each."""
+
+    title: str
+    version: str
+    router: tuple[RoutePattern, ...] = ()
+    passthrough: frozenset[str] = frozenset()
+    down: str | None = None
+    """Why it has not joined yet."""
+
+
+@dataclass(frozen=True, slots=True)
 class Catalog:
     title: str
     version: str
@@ -289,3 +304,15 @@ class Catalog:
     links: tuple[Link, ...] = ()
     link_suggestions: tuple[Mapping[str, Any], ...] = ()
     """Plausible links, each as the keys of a `links` setting."""
+    services: Mapping[str, ServiceInfo] = field(default_factory=dict)
+    """Empty for a single target."""
+
+    @property
+    def down(self) -> dict[str, str]:
+        return {name: info.down for name, info in self.services.items() if info.down}
+
+    def of_service(self, name: str) -> "Catalog":
+        """As the calls to one service see it."""
+        info = self.services[name]
+        operations = tuple(operation for operation in self.operations if operation.service == name)
+        return replace(self, operations=operations, router=info.router, passthrough=info.passthrough)

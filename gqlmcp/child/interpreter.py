@@ -59,6 +59,13 @@ def choose_interpreter(settings: Settings, module: str, folder: Path) -> Interpr
     return found
 
 
+def own_interpreter() -> Interpreter:
+    """For an app that cannot share this process with another."""
+    if os.name != "posix":
+        raise TargetError("Apps from several folders need Linux or macOS. Here, give one by its URL.")
+    return _probe(sys.executable)
+
+
 def _named(given: Path) -> Interpreter:
     """An environment, a file or a command."""
     if executable := _python_in(given) or shutil.which(os.path.abspath(given)) or shutil.which(str(given)):

@@ -2,34 +2,30 @@
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gqlmcp.catalog.facts import Facts, RouteFacts, RoutePattern
-from gqlmcp.child.interpreter import choose_interpreter
+from gqlmcp.child.interpreter import Interpreter
 from gqlmcp.child.process import Child, Process
 from gqlmcp.settings import Settings
-from gqlmcp.source import Source, load_source, target_of
-from gqlmcp.source.targets import is_document, split_target
+from gqlmcp.source import Source
+from gqlmcp.source.targets import split_target
 
 if TYPE_CHECKING:
     from gqlmcp.child.app import ChildApp
 
 
-def start_loading(target: Any, settings: Settings, wait: bool = False) -> Callable[[], Source]:
-    """As `load_source`, but in the app's own interpreter. A child imports while the caller goes on."""
-    target = target_of(target, settings)
-    if isinstance(target, str) and not is_document(target):
-        module, attribute, folder = split_target(target, settings.app_dir)
-        if interpreter := choose_interpreter(settings, module, folder):
-            orders = {"module": module, "attribute": attribute, "folder": str(folder)}
+def start_child(interpreter: Interpreter, target: str, settings: Settings) -> Callable[[], Source]:
+    """As `load_source`, but in that interpreter. The child imports while the caller goes on."""
+    module, attribute, folder = split_target(target, settings.app_dir)
+    orders = {"module": module, "attribute": attribute, "folder": str(folder)}
 
-            def launch(describe: bool = False) -> Child:
-                given = {**orders, "factory": settings.factory, "describe": describe}
-                return Child(Process(interpreter, given, terminal=os.isatty(0) and not settings.stdio))
+    def launch(describe: bool = False) -> Child:
+        given = {**orders, "factory": settings.factory, "describe": describe}
+        return Child(Process(interpreter, given, terminal=os.isatty(0) and not settings.stdio))
 
-            first = launch(describe=True)
-            return lambda: source_in(first, launch, settings, f"{interpreter}, in a child process")
-    return lambda: load_source(target, settings, wait)
+    first = launch(describe=True)
+    return lambda: source_in(first, launch, settings, f"{interpreter}, in a child process")
 
 
 def source_in(child: Child, launch: Callable[[], Child], settings: Settings, interpreter: str) -> Source:

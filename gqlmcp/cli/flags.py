@@ -14,6 +14,7 @@ from gqlmcp.settings.serving import ServingSettings
 from gqlmcp.settings.values import is_list, is_table, rule_model, type_of
 
 HEADINGS = {name: (section.__doc__ or "").strip() for section in SECTIONS for name in section.model_fields}
+HEADINGS["services"] = "Several services"
 HEADINGS["servers"] = "Named servers"
 
 

@@ -46,8 +46,11 @@ def run(invocation: Invocation, output: str, on_skip: bool, on_degraded: bool) -
 def _annotations(readiness: "Readiness", on_skip: bool, on_degraded: bool) -> list[str]:
     fails = {"skipped": on_skip, "degraded": on_degraded}
     lines = [_annotate(finding, fails[finding.status]) for finding in findings_of(readiness)]
-    if not any(operation.callable for operation in readiness.operations):
-        lines.append(annotation("error" if on_skip or on_degraded else "warning", "gqlmcp", NOTHING_CALLABLE))
+    level = "error" if on_skip or on_degraded else "warning"
+    down = _down(readiness)
+    lines += (annotation(level, f"{name} is down", f"{name}: {reason}") for name, reason in down.items())
+    if not down and not any(operation.callable for operation in readiness.operations):
+        lines.append(annotation(level, "gqlmcp", NOTHING_CALLABLE))
     counts = "".join(part if isinstance(part, str) else part[0] for part in counts_of(readiness))
     return [*lines, f"{_verdict(readiness)[0]} {counts}"]
 
@@ -80,9 +83,15 @@ def _in_repository(file: str) -> str:
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
+def _down(readiness: "Readiness") -> dict[str, str]:
+    return {name: info.down for name, info in readiness.services.items() if info.down}
+
+
 def _verdict(readiness: "Readiness") -> tuple[str, str]:
     if readiness.ready:
         return "Ready.", "bold green"
+    if down := _down(readiness):
+        return f"Not ready. Down: {', '.join(down)}.", "bold red"
     nothing = not any(operation.callable for operation in readiness.operations)
     return f"Not ready. {NOTHING_CALLABLE}" if nothing else "Not ready.", "bold red"
 
@@ -90,7 +99,8 @@ def _verdict(readiness: "Readiness") -> tuple[str, str]:
 def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], prefix: str) -> str:
     destination = io.TextIOWrapper(claim_stdout(), encoding="utf-8")
     page = Printout(destination)
-    page.line((f"{bridge.api.catalog.title} {bridge.api.catalog.version}", "bold"))
+    page.line((f"{bridge.api.catalog.title} {bridge.api.catalog.version}".strip(), "bold"))
+    _services(page, readiness)
     _operations(page, readiness)
     _links(page, readiness)
     _lists(page, readiness)
@@ -108,6 +118,21 @@ def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], p
         return page.render()
     finally:
         destination.detach()
+
+
+def _services(page: Printout, readiness: "Readiness") -> None:
+    if readiness.services:
+        page.heading("Services")
+    page.rows(
+        [
+            (
+                ("down", "red") if info.down else ("up", "green"),
+                name,
+                info.down or f"{info.title} {info.version}",
+            )
+            for name, info in readiness.services.items()
+        ]
+    )
 
 
 def _operations(page: Printout, readiness: "Readiness") -> None:

@@ -41,9 +41,9 @@ Coordinate = tuple[str, str]
 def run(invocation: Invocation, check: Path | None) -> int:
     settings = invocation.settings()
     if check is None:
-        emit(load_bridge(settings).sdl)
+        emit(load_bridge(settings, whole=True).sdl)
         return 0
-    saved, bridge = read_text(check), load_bridge(settings)
+    saved, bridge = read_text(check), load_bridge(settings, whole=True)
     older = _lacks_a_directive(saved, bridge.schema)
     drift = find_drift(saved, bridge.sdl, str(check), set(_own_fields(bridge.schema)) if older else ())
     emit("\n".join(_report(drift, check, older)))

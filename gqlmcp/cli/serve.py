@@ -25,6 +25,7 @@ from gqlmcp.cli.output import error_report, note
 from gqlmcp.cli.start import Invocation, load_bridge
 from gqlmcp.cli.summary import show_summary
 from gqlmcp.errors import SettingsError, UsageError
+from gqlmcp.server.hangups import hold_hangups, relay_hangups
 from gqlmcp.server.logs import configure_logging
 from gqlmcp.server.process import STARTUP_FAILURE, bind, uvicorn_options
 from gqlmcp.settings import Settings
@@ -61,6 +62,7 @@ def run(invocation: Invocation) -> int:
         if settings.reload and settings.workers > 1:
             raise SettingsError("--reload runs one worker. Leave out --reload or --workers.")
         return _supervise(invocation, settings)
+    hold_hangups()
     if not settings.stdio:
         bind(settings).close()  # A busy port is told at once, not after a slow import.
     bridge = load_bridge(settings, serving=True)
@@ -72,6 +74,7 @@ def _supervise(invocation: Invocation, settings: Settings) -> int:
     with bind(settings) as probe:
         port = probe.getsockname()[1]
     configure_logging(settings)
+    relay_hangups()
     with _folder() as folder:
         parent = _Parent(os.getpid(), folder, settings.reload)
         invocation = replace(invocation, flags={**invocation.flags, "port": port})
@@ -122,6 +125,7 @@ def worker() -> ASGIApp:
     """The factory that uvicorn calls in each process. The settings are read anew, for a reload."""
     given, told = json.loads(os.environ.pop(_WORKER_VARIABLE))
     parent = _Parent(**told)
+    hold_hangups()
     threading.Thread(target=_stop_without_parent, daemon=True).start()
     try:
         settings = Invocation(**given).settings()
@@ -132,7 +136,7 @@ def worker() -> ASGIApp:
         parent.report(error)
         sys.exit(STARTUP_FAILURE)
     configure_logging(settings)
-    app.on_stop = app.start_grace_period
+    app.on_stop, app.takes_hangups = app.start_grace_period, True
 
     def watch(message: Message) -> Message:
         if message["type"] == "lifespan.startup.complete":

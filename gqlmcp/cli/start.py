@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gqlmcp.cli.output import note
+from gqlmcp.errors import TargetError, about_service
 from gqlmcp.settings import Settings
 from gqlmcp.settings.files import find_files
 from gqlmcp.settings.layers import flag_layer
@@ -18,7 +19,7 @@ from gqlmcp.settings.loading import resolve
 
 if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
-    from gqlmcp.source import Source
+    from gqlmcp.services.members import Member
 
 SLOW_SECONDS = 1.0
 
@@ -38,37 +39,47 @@ class Invocation:
         return resolve(flag_layer(self.flags), self.files(), self.server)
 
 
-def load_bridge(settings: Settings, serving: bool = False, calling: bool = False) -> "Bridge":
+def load_bridge(
+    settings: Settings, serving: bool = False, calling: bool = False, whole: bool = False
+) -> "Bridge":
     """Only a server waits for a document's URL, and only a server uses all the named servers.
 
     A command that is `serving` or `calling` routes starts the app later, and so sees the routes added then.
+    One that needs the `whole` schema cannot do without a service that is down.
     """
     if settings.servers and not serving:
         note(f"These are the top-level settings. --server NAME picks one of: {', '.join(settings.servers)}.")
-    from gqlmcp.child.loading import start_loading
+    from gqlmcp.services.members import start_members
     from gqlmcp.source.importing import fewer_collections
 
     with _spinner("Loading the API", wanted=not serving or settings.workers == 1), fewer_collections():
-        loaded = start_loading(None, settings, wait=serving)
+        loaded = start_members(None, settings, serving)
         from gqlmcp.bridge import Bridge
 
-        source = loaded()
-        will_start = (serving or calling) and not source.base_url
-        if settings.lifespan and source.app is not None and not will_start:
-            import asyncio
+        members, will_start = loaded(), serving or calling
+        for name, member in members.items():
+            if member.down and whole:
+                raise TargetError(f"Service {name!r} is down, so the schema would lack it. {member.down}")
+            if (
+                member.settings.lifespan
+                and member.source.app is not None
+                and not (will_start and member.local_app)
+            ):
+                import asyncio
 
-            source = asyncio.run(_as_started(source, source.app))
-        bridge = Bridge(source, settings=settings, _will_start=will_start)
+                with about_service(name):
+                    members[name] = asyncio.run(_as_started(member, member.source.app))
+        bridge = Bridge(settings=settings, _members=members, _will_start=will_start)
         if serving:
             import_module("gqlmcp.server.mcp.server")  # fastmcp, which takes longer than most apps
         return bridge
 
 
-async def _as_started(source: "Source", app: Any) -> "Source":
+async def _as_started(member: "Member", app: Any) -> "Member":
     from gqlmcp.upstream import lifespan_of
 
     async with lifespan_of(app):
-        return source.current()
+        return member.current()
 
 
 @contextmanager

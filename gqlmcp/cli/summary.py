@@ -12,13 +12,14 @@ from urllib.parse import urlsplit
 
 from gqlmcp.cli.findings import by_cause, counts_of, findings_of, show_cause
 from gqlmcp.cli.printout import Printout
-from gqlmcp.credentials import basic_auth
+from gqlmcp.credentials import basic_auth, without_secrets
 from gqlmcp.server.logs import line_formatter
 from gqlmcp.settings.remote import parse_pair
 
 if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
     from gqlmcp.server.urls import Urls
+    from gqlmcp.settings import Settings
 
 MOST_CAUSES = 5
 MOST_PER_CAUSE = 3
@@ -30,10 +31,15 @@ def show_summary(bridge: "Bridge", urls: "Mapping[str, Urls]") -> None:
     page = Printout(io.StringIO() if as_json else sys.stderr)
     catalog = bridge.api.catalog
     page.line()
-    page.prose((f"{catalog.title} {catalog.version}", "bold"), (f"  from {bridge.source.label}", "dim"))
-    if bridge.source.app is not None:
-        own = f"{sys.executable} ({platform.python_version()}), in this process"
-        page.line(("Python ", "dim"), (bridge.source.interpreter or own, "dim"))
+    for name, member in bridge.members.items():
+        info, source = catalog.services.get(name, catalog), member.source
+        title = "is down" if member.down else f"{info.title} {info.version}"
+        page.prose((f"{name}: {title}" if name else title, "bold"), (f"  from {source.label}", "dim"))
+        if member.down:
+            page.prose((f"{member.down} It joins once it is up.", "yellow"), indent=2)
+        elif source.app is not None:
+            own = f"{sys.executable} ({platform.python_version()}), in this process"
+            page.line(("Python ", "dim"), (source.interpreter or own, "dim"))
     for name, served in bridge.slices.items():
         if name:
             page.heading(f"Server {name}")
@@ -60,24 +66,28 @@ def _addresses(page: Printout, bridge: "Bridge", urls: "Urls | None") -> None:
         for label, url in (("GraphQL", urls.graphql), ("GraphiQL", urls.graphiql), ("App", urls.app)):
             if url:
                 page.line(f"  {label:10}", (url, "cyan"))
-    if bridge.source.base_url:
-        # The URL may hold a password, and a header's value is a secret too.
-        base = urlsplit(bridge.source.base_url)
-        page.line("  Calls to  ", (f"{base.scheme}://{base.netloc.rpartition('@')[2]}{base.path}", "cyan"))
-        page.prose(_credentials(bridge), indent=12)
+    catalog = bridge.api.catalog
+    for name, own in bridge.services.items():
+        if (own.upstream or name) and name not in catalog.down:
+            where = (
+                without_secrets(own.upstream) if own.upstream else bridge.members[name].source.label,
+                "cyan",
+            )
+            page.line("  Calls to  ", f"{name}: " if name else "", where)
+            page.prose(_credentials(own, catalog.services.get(name, catalog).passthrough), indent=12)
 
 
-def _credentials(bridge: "Bridge") -> str:
-    fixed = sorted({*basic_auth(bridge.source.base_url), *bridge.settings.fixed_header_names})
-    forwarded = sorted(bridge.api.catalog.passthrough.difference(fixed))
+def _credentials(settings: "Settings", passthrough: frozenset[str]) -> str:
+    fixed = sorted({*basic_auth(settings.upstream), *settings.fixed_header_names})
+    forwarded = sorted(passthrough.difference(fixed))
     sent = [f"the fixed {', '.join(fixed)}"] if fixed else []
     sent += [f"each caller's {', '.join(forwarded)}"] if forwarded else []
     told = [f"It gets these headers: {'; '.join(sent)}."] if sent else []
-    told += ["It gets the fixed query of its URL."] if urlsplit(bridge.source.base_url or "").query else []
-    if names := [parse_pair(pair)[0] for pair in bridge.settings.upstream_query]:
+    told += ["It gets the fixed query of its URL."] if urlsplit(settings.upstream or "").query else []
+    if names := [parse_pair(pair)[0] for pair in settings.upstream_query]:
         told.append(f"It gets the fixed {', '.join(names)} in its query.")
-    if bridge.settings.upstream_cert:
-        secure = (bridge.source.base_url or "").startswith("https:")
+    if settings.upstream_cert:
+        secure = (settings.upstream or "").startswith("https:")
         told.append("It gets the client certificate." if secure else "Over http://, it gets no certificate.")
     return " ".join(told) or "It gets no credentials."
 
@@ -87,7 +97,8 @@ def _findings(page: Printout, bridge: "Bridge") -> None:
     page.line()
     page.prose(*counts_of(readiness), indent=2)
     writes = [operation for operation in readiness.operations if operation.writes]
-    if writes and not (bridge.settings.allow_mutation or bridge.settings.mutation_include):
+    levels = (bridge.settings, *bridge.services.values())
+    if writes and not any(level.allow_mutation or level.mutation_include for level in levels):
         page.prose("Writes are off. --allow-mutation or --mutation-include exposes them.", indent=2)
     if readiness.read_suggestions:
         page.prose("Some writes look like reads. `gqlmcp readiness` suggests --read flags.", indent=2)

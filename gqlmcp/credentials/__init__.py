@@ -132,6 +132,12 @@ def basic_auth(url: str | None) -> dict[str, str]:
     return {"authorization": f"Basic {base64.b64encode(pair).decode()}"}
 
 
+def without_secrets(url: str) -> str:
+    """For a message: no password and no query."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
 def is_credential(name: str) -> bool:
     """By the name of a header, a cookie or a query parameter."""
     words = _words(name)

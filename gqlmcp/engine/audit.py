@@ -49,6 +49,7 @@ class AuditLog:
         path, query = address_for_log(session, *write)
         line = {"time": _now(), "caller": caller.name or "anonymous", "server": self._server}
         line |= {"method": operation.method, "path": path, "outcome": outcome}
+        line |= {"service": operation.service} if operation.service else {}
         extras = {"query": query, "field": operation.field, "address": caller.client and caller.client[0]}
         return line | {key: value for key, value in extras.items() if value} | {"id": uuid4().hex}
 

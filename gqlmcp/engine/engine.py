@@ -38,7 +38,7 @@ from gqlmcp.errors import CallError, SettingsError
 from gqlmcp.schema import Api
 from gqlmcp.schema.api import VIEWS_KEPT
 from gqlmcp.settings import Settings
-from gqlmcp.upstream import Upstream
+from gqlmcp.upstream import AnyUpstream
 from gqlmcp.upstream.messages import Caller
 
 T = TypeVar("T")
@@ -56,7 +56,7 @@ class Engine:
     def __init__(
         self,
         api: Api,
-        upstream: Upstream,
+        upstream: AnyUpstream,
         settings: Settings,
         rules: Rules = (),
         audit: AuditLog | None = None,

@@ -93,7 +93,8 @@ def load_saved(
                 for e in refusal.errors
                 if e.nodes and e.nodes[0].kind == "field"
             }
-            if writes and (schema.mutation_type is None or unknown & withheld_writes):
+            # What it lacks may be a service that has yet to join, or a link to one.
+            if api.catalog.down or (writes and (schema.mutation_type is None or unknown & withheld_writes)):
                 withheld.append(name)
                 continue
             problems = " ".join(error.message for error in refusal.errors)

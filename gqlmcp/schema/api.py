@@ -106,6 +106,7 @@ class _SchemaBuilder:
         if mutation and reads:
             mutation.fields.setdefault(READS, _reads_in_mutation(query))
         schema = ApiSchema(query, mutation, None, types, (*_STANDARD, *SHAPING), assume_valid=True)
+        schema.down = [mend(name) for name in self._catalog.down]
         return Api(replace(self._catalog, links=links), schema, routes)
 
     def _route(self, operation: Operation, kind: Any, sketch: Sketch | None) -> GraphQLField:

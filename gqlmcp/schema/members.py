@@ -1,6 +1,6 @@
 """The fields that can be read from an object, or from a union without knowing the member."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -27,6 +27,9 @@ EACH_FIELD = GraphQLField(JSON)
 
 class ApiSchema(GraphQLSchema):
     """Lets a document select `_each`, and a field of any member directly on a union."""
+
+    down: Collection[str] = ()
+    """The fields of the services that have yet to join."""
 
     def get_field(self, parent_type: GraphQLCompositeType, field_name: str) -> GraphQLField | None:
         field = super().get_field(parent_type, field_name) or fields_of(parent_type).get(field_name)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, Status
+from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, ServiceInfo, Status
 from gqlmcp.catalog.paging.report import ListReport, list_reports
 from gqlmcp.catalog.policy.hiding import likely_secrets
 from gqlmcp.catalog.policy.suggestions import (
@@ -33,6 +33,8 @@ class Readiness:
     """Names for `--slash-parameter`."""
     nested_keys: tuple[str, ...]
     """The operations that `--nested-keys` concerns, while it is not set."""
+    services: Mapping[str, ServiceInfo]
+    """Empty for a single target."""
 
     hide_suggestions: tuple[str, ...]
     """Patterns for `--hide`: fields of answers that are named like secrets."""
@@ -53,7 +55,8 @@ class Readiness:
 
     def fails(self, on_skip: bool = False, on_degraded: bool = False) -> bool:
         """Whether the chosen checks fail. What the settings accept fails none."""
-        if not any(operation.callable for operation in self.operations):
+        is_down = any(info.down for info in self.services.values())
+        if is_down or not any(operation.callable for operation in self.operations):
             return on_skip or on_degraded
         statuses = {operation.status for operation in self.operations if not operation.accepted}
         degraded = "degraded" in statuses or any(not field.accepted for field in self.degraded_fields)
@@ -63,6 +66,7 @@ class Readiness:
         return {
             "ready": self.ready,
             "counts": self.counts,
+            **({"services": [_service(*item) for item in self.services.items()]} if self.services else {}),
             "operations": [_operation(operation) for operation in self.operations],
             "degraded_fields": [
                 {"field": item.field, "reason": item.reason, "fix": item.fix, **_accepted(item.accepted)}
@@ -102,11 +106,18 @@ def assess(catalog: Catalog) -> Readiness:
         likely_slashes(catalog.operations),
         with_nested_keys(catalog.operations, catalog.objects),
         likely_secrets(catalog.operations, catalog.objects),
+        catalog.services,
     )
+
+
+def _service(name: str, info: ServiceInfo) -> dict[str, Any]:
+    about = {"reason": info.down} if info.down else {"title": info.title, "version": info.version}
+    return {"name": name, "status": "down" if info.down else "up", **about}
 
 
 def _operation(operation: Operation) -> dict[str, Any]:
     return {
+        **({"service": operation.service} if operation.service else {}),
         "method": operation.method,
         "path": operation.path,
         "status": operation.status,

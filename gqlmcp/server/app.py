@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from gqlmcp.errors import SettingsError, UsageError
 from gqlmcp.server.asgi import PathRouter, Refused
 from gqlmcp.server.endpoints import Endpoints, ServedPath
+from gqlmcp.server.hangups import on_hangup
 from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready
 from gqlmcp.server.logs import logged
 from gqlmcp.server.signals import also_on_stop
@@ -24,14 +25,18 @@ class App(PathRouter):
         app: ASGIApp | None,
         owns: Callable[[str], bool],
         remote: str | None,
+        reload: Callable[[], None],
     ) -> None:
-        """`slices` may give others once the app has `started`, since its lifespan may add routes."""
+        """`slices` may fail until the app has `started`, since its lifespan may add routes."""
         self._current_slices, self._started, self._owns = slices, started, owns
         self._slices: Sequence[Endpoints] = ()
         self.ready = Ready(remote)
         self.endpoints: dict[str, ASGIApp] = {}
         self.failure: UsageError | None = None
         """Why the lifespan did not start, for a supervisor that sees only its messages."""
+        self.takes_hangups = False
+        """SIGHUP reloads. Under another server, that signal is not ours."""
+        self._reload = reload
         self.on_stop = self.end_subscriptions
         """What a stop signal starts under another server, which may go on serving for a while."""
         own = logged(app) if app else _not_found
@@ -55,6 +60,8 @@ class App(PathRouter):
             after_drain = stack.enter_context(ExitStack())
             await stack.enter_async_context(self._started(host_state is None))
             self.lay_out()
+            if self.takes_hangups:
+                stack.enter_context(on_hangup(self._reload))
             state = None
             for each in self._slices:
                 running = each.upstream.running(lifespan=host_state is None, state=host_state)

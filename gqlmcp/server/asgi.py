@@ -118,6 +118,7 @@ def caller_from_scope(scope: Scope, settings: Settings) -> Caller:
 
 def with_token(caller: Caller, token: AccessToken, settings: Settings) -> Caller:
     """A token that the gate accepted was meant for this server, so a remote service gets none."""
+    caller.passed_gate = True
     if settings.upstream and not settings.forward_gate_token:
         caller.headers = [header for header in caller.headers if header[0] != b"authorization"]
     caller.scopes = frozenset(token.scopes)

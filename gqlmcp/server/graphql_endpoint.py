@@ -37,13 +37,14 @@ _PARAMETERS = (
 
 class GraphQLEndpoint:
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+        self.engine = engine
+        """A reload puts another here."""
         self._settings = engine.settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = self._request(scope)
         media_type = _negotiate(scope[HEADERS_KEY].get(b"accept", b""))
-        outcome = await until_disconnect(self._engine.execute(request), receive, asyncio.timeout(None))
+        outcome = await until_disconnect(self.engine.execute(request), receive, asyncio.timeout(None))
         if outcome is None:
             # Nobody reads this, but a host's middleware expects a response. nginx uses 499 for this.
             await respond(send, 499, b"")
@@ -65,7 +66,7 @@ class GraphQLEndpoint:
             raise Refused(405, "Use POST, or GET for a query.", (b"allow", b"GET, POST"))
         _check_parameters(given)
         name = given.get("operationName") or None
-        if given.get("query") is None and name not in self._engine.saved:
+        if given.get("query") is None and name not in self.engine.saved:
             raise Refused(400, _NO_QUERY)
         caller = caller_from_scope(scope, self._settings)
         request = Request(given.get("query") or "", given.get("variables"), name, caller, no_mutation)

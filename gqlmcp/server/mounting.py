@@ -23,10 +23,9 @@ def host_in(app: ASGIApp) -> Starlette:
     return hosts[0]
 
 
-def mount(ours: App, host: Starlette, bridged: ASGIApp | None) -> None:
+def mount(ours: App, host: Starlette, is_bridged_app: bool) -> None:
     """The routes go first, so that no catch-all hides them, and our lifespan goes inside the host's."""
     host_lifespan = host.router.lifespan_context
-    is_bridged_app = host in apps_inside(bridged)
 
     @asynccontextmanager
     async def lifespan(app: Any) -> AsyncIterator[Any]:

@@ -1,10 +1,10 @@
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, field_validator
 from pydantic_core import to_jsonable_python
 
-from gqlmcp.settings.section import Section
+from gqlmcp.settings.section import Picks, Section, Selectors
 
 
 class Override(Section):
@@ -56,19 +56,23 @@ def _leaves(above: str, table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 class ExposureSettings(Section):
     """What is exposed"""
 
-    include: tuple[str, ...] = Field(
+    include: Selectors = Field(
         (), description="Expose only these: a path glob, 'METHOD glob' or an operation's name."
     )
-    exclude: tuple[str, ...] = Field((), description="Withhold these selectors. Exclusion wins.")
-    include_tag: tuple[str, ...] = Field((), description="Expose only routes with a tag that matches.")
-    exclude_tag: tuple[str, ...] = Field((), description="Withhold routes with a tag that matches.")
+    exclude: Selectors = Field((), description="Withhold these selectors. Exclusion wins.")
+    include_tag: Annotated[tuple[str, ...], Picks.TAGS] = Field(
+        (), description="Expose only routes with a tag that matches."
+    )
+    exclude_tag: Annotated[tuple[str, ...], Picks.TAGS] = Field(
+        (), description="Withhold routes with a tag that matches."
+    )
     include_hidden: bool = Field(False, description="Expose routes that have include_in_schema=False.")
     exclude_deprecated: bool = Field(False, description="Withhold deprecated routes.")
     allow_mutation: bool = Field(False, description="Expose all writes.")
-    mutation_include: tuple[str, ...] = Field((), description="Expose only the writes that these select.")
-    read: tuple[str, ...] = Field((), description="Treat these selectors as reads, whatever their verb.")
-    write: tuple[str, ...] = Field((), description="Treat these selectors as writes, whatever their verb.")
-    accept: tuple[str, ...] = Field(
+    mutation_include: Selectors = Field((), description="Expose only the writes that these select.")
+    read: Selectors = Field((), description="Treat these selectors as reads, whatever their verb.")
+    write: Selectors = Field((), description="Treat these selectors as writes, whatever their verb.")
+    accept: Selectors = Field(
         (), description="Selectors of known skips and degradations, which then fail no readiness check."
     )
     passthrough_header: tuple[str, ...] | None = Field(
@@ -81,7 +85,7 @@ class ExposureSettings(Section):
         ("if-match", "if-none-match", "idempotency-key", "accept-language"),
         description="Globs of header parameters that become arguments; 'cookie' covers cookies.",
     )
-    slash_parameter: tuple[str, ...] = Field(
+    slash_parameter: Annotated[tuple[str, ...], Picks.VARIABLES] = Field(
         (), description="Path parameters of a remote service whose values may hold slashes."
     )
     nested_keys: Literal["json", "dots", "brackets", "deep"] | None = Field(
@@ -89,7 +93,7 @@ class ExposureSettings(Section):
         description="How to write an object inside a query parameter or a form: as JSON, a.b, a[b], or "
         "a[b] beneath the parameter's name. Default: JSON, with a warning.",
     )
-    any_body: tuple[str, ...] = Field(
+    any_body: Selectors = Field(
         (), description="Selectors of routes that take a body which their document does not declare."
     )
     overrides: tuple[Override, ...] = Field(
@@ -101,4 +105,4 @@ class ExposureSettings(Section):
     access: tuple[Access, ...] = Field(
         (), description="Operations that only callers with certain scopes have."
     )
-    confirm: tuple[str, ...] = Field((), description="Selectors of writes that a person must approve.")
+    confirm: Selectors = Field((), description="Selectors of writes that a person must approve.")

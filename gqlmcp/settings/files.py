@@ -55,11 +55,14 @@ def file_layer(path: Path) -> Layer:
     """What the file sets. Its paths are relative to its folder."""
     table, where = _table(path)
     layer = table_layer(table, where)
-    for part in (layer, *layer.servers.values()):
+    for part in (layer, *layer.servers.values(), *layer.services.values()):
         part.values = {name: _within(path.parent, value) for name, value in part.values.items()}
-    target = layer.values.get("target")
-    if isinstance(target, str) and ":" not in target and _is_document(path.parent / target):
-        layer.values["target"] = str(path.parent / os.path.expanduser(target))
+        if "target" in part.values:
+            part.values["target"] = _placed(part.values["target"], path.parent)
+        if isinstance(part.values.get("extra_document"), list):
+            part.values["extra_document"] = [
+                _placed(one, path.parent) for one in part.values["extra_document"]
+            ]
     return layer
 
 
@@ -67,6 +70,11 @@ def _within(folder: Path, value: Any) -> Any:
     if isinstance(value, list):
         return [folder / item if isinstance(item, Path) else item for item in value]
     return folder / value if isinstance(value, Path) and str(value) != "-" else value
+
+
+def _placed(target: Any, folder: Path) -> Any:
+    is_file = isinstance(target, str) and ":" not in target and _is_document(folder / target)
+    return str(folder / os.path.expanduser(target)) if is_file else target
 
 
 def _is_document(path: Path) -> bool:

@@ -35,23 +35,36 @@ class Layer:
     values: dict[str, Any] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     servers: dict[str, "Layer"] = field(default_factory=dict)
+    services: dict[str, "Layer"] = field(default_factory=dict)
+
+    def tables(self) -> dict[str, dict[str, "Layer"]]:
+        return {"servers": self.servers, "services": self.services}
 
     def put(self, name: str, value: Any, label: str) -> None:
         value = read_value(name, Settings.model_fields[name], value, label)
-        if name != "servers":
-            self.values[name], self.labels[name] = value, label
+        if name == "target" and isinstance(value, list | tuple) and value:
+            self.put("extra_document", [_as_text(one) for one in value[1:]], label)
+            value = value[0]
+        if name not in self.tables():
+            self.values[name], self.labels[name] = _as_text(value) if name == "target" else value, label
             return
+        kind = name.removesuffix("s")
         if not isinstance(value, Mapping) or not all(isinstance(one, Mapping) for one in value.values()):
-            raise SettingsError(f"{label} must hold one table for each server, as in [servers.billing].")
-        for server, table in value.items():
-            where = label.removeprefix("'servers'") if label.startswith("'") else f" in {label}"
-            self.servers[server] = table_layer(table, f" for server {server!r}{where}")
+            raise SettingsError(f"{label} must hold one table for each {kind}, as in [{name}.billing].")
+        for key, table in value.items():
+            where = label.removeprefix(repr(name)) if label.startswith("'") else f" in {label}"
+            self.tables()[name][key] = table_layer(table, f" for {kind} {key!r}{where}")
 
     def update(self, above: "Layer") -> None:
         self.values = overlaid(self.values, above.values)
         self.labels |= above.labels
-        for name, layer in above.servers.items():
-            self.servers.setdefault(name, Layer()).update(layer)
+        for kind, tables in above.tables().items():
+            for name, layer in tables.items():
+                self.tables()[kind].setdefault(name, Layer()).update(layer)
+
+
+def _as_text(target: Any) -> Any:
+    return os.fspath(target) if isinstance(target, os.PathLike) else target
 
 
 def flag_of(name: str) -> str:
@@ -76,8 +89,8 @@ def flag_layer(flags: Mapping[str, Any]) -> Layer:
     return layer
 
 
-def variable_layer(servers: Collection[str]) -> Layer:
-    """The `GQLMCP_*` variables. `GQLMCP_SERVERS__NAME__KEY` sets one key of one named server."""
+def variable_layer(*others: Layer) -> Layer:
+    """The `GQLMCP_*` variables. `GQLMCP_SERVERS__NAME__KEY` and `GQLMCP_SERVICES__NAME__KEY` set one key."""
     layer = Layer()
     for variable, text in sorted(os.environ.items()):
         if not variable.startswith(PREFIX) or variable in COMMAND_VARIABLES:
@@ -85,19 +98,22 @@ def variable_layer(servers: Collection[str]) -> Layer:
         if _SERVICE_LINK.match(f"{variable}={text}"):
             continue
         name, owner = variable.removeprefix(PREFIX).lower(), layer
-        if nested := re.fullmatch(r"servers__(.+)__(.+)", name):
-            server = _server_named(nested[1], [*servers, *layer.servers], variable)
-            name, owner = nested[2], layer.servers.setdefault(server, Layer())
+        if nested := re.fullmatch(r"(servers|services)__(.+)__(.+)", name):
+            kind, word, name = nested.groups()
+            known = [table for other in (*others, layer) for table in other.tables()[kind]]
+            owner = layer.tables()[kind].setdefault(_table_named(kind, word, known, variable), Layer())
         _put_variable(owner, name, text.strip(), variable)
     return layer
 
 
-def _server_named(word: str, servers: Collection[str], variable: str) -> str:
+def _table_named(kind: str, word: str, known: Collection[str], variable: str) -> str:
     """A variable cannot add a server: a slip in its name would serve the whole app unfiltered."""
-    for server in servers:
-        if server.lower().replace("-", "_") == word:
-            return server
-    raise SettingsError(f"{variable} names no server of the settings.{did_you_mean(word, servers)}")
+    for name in known:
+        if name.lower().replace("-", "_") == word:
+            return name
+    if kind == "services" and os.environ.get(f"{PREFIX}SERVICES__{word.upper()}__TARGET"):
+        return word
+    raise SettingsError(f"{variable} names no {kind[:-1]} of the settings.{did_you_mean(word, known)}")
 
 
 def _put_variable(layer: Layer, name: str, text: str, variable: str) -> None:

@@ -12,6 +12,7 @@ from gqlmcp.settings.files import file_layer
 from gqlmcp.settings.layers import Layer, table_layer, variable_layer
 from gqlmcp.settings.model import Settings
 from gqlmcp.settings.servers import EXCLUSIONS, PROCESS_WIDE, slice_values
+from gqlmcp.settings.services import service_values
 from gqlmcp.settings.values import is_list
 
 # Pydantic's words for these speak of Python, and settings are written in TOML and in shells.
@@ -41,19 +42,21 @@ def resolve(given: Layer, files: Sequence[Path] = (), server: str | None = None)
     merged = Layer()
     for path in files:
         merged.update(file_layer(path))
-    above = variable_layer([*merged.servers, *given.servers])
+    above = variable_layer(merged, given)
     above.update(given)
-    if "target" in merged.values and "target" not in above.values:
+    if merged.services or ("target" in merged.values and "target" not in above.values):
         merged.values.setdefault("app_dir", files[-1].parent)
     merged.update(above)
     if server is not None:
         _pick(merged, server, given)
 
-    settings = _validate(merged.values, merged.labels)
+    services = {name: _with_nested(own) for name, own in merged.services.items()}
+    settings = _validate(merged.values | ({"services": services} if services else {}), merged.labels)
+    _check_services(settings, merged)
     for name, own in merged.servers.items():
-        nested: dict[str, Any] = {"servers": {}} if own.servers else {}
-        values = slice_values(settings, name, own.values | nested)
+        values = slice_values(settings, name, _with_nested(own))
         checked = _validate(values, merged.labels | own.labels, f"For server {name!r}: ")
+        _check_services(checked, merged)
         if name == server:
             return checked.named(name)
     return settings.model_copy(update={"servers": {name: own.values for name, own in merged.servers.items()}})
@@ -65,6 +68,23 @@ def slices(settings: Settings) -> dict[str, Settings]:
         name: _validate(slice_values(settings, name, own), {}).named(name)
         for name, own in settings.servers.items()
     }
+
+
+def services_of(settings: Settings) -> dict[str, Settings]:
+    """The whole settings of each named service."""
+    tables = settings.services.items()
+    return {name: _validate(service_values(settings, name, own), {}) for name, own in tables}
+
+
+def _check_services(settings: Settings, merged: Layer) -> None:
+    for name, own in merged.services.items():
+        values = service_values(settings, name, settings.services[name])
+        _validate(values, merged.labels | own.labels, f"For service {name!r}: ")
+
+
+def _with_nested(table: Layer) -> dict[str, Any]:
+    """A table inside a table shows as a key, which is then refused."""
+    return table.values | {kind: {} for kind, inner in table.tables().items() if inner}
 
 
 def _pick(merged: Layer, server: str, given: Layer) -> None:

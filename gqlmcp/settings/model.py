@@ -34,6 +34,11 @@ class Settings(
         repr=False,
         description="Named slices of the app, each with settings of its own.",
     )
+    services: dict[str, dict[str, Any]] = Field(
+        default_factory=dict,
+        repr=False,
+        description="Named services, each with its target and settings, served as one graph.",
+    )
     _slice_name: str | None = PrivateAttr(None)
 
     @property

@@ -152,3 +152,7 @@ class RemoteSettings(Section):
     def tokens(self) -> dict[object, Any]:
         """The tokens in use, which copies of these settings share: the document's fetch and the calls."""
         return self._tokens
+
+    def share_tokens(self, other: "RemoteSettings") -> None:
+        """With other settings of the same service."""
+        self._tokens = other.tokens

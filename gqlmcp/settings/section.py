@@ -1,6 +1,20 @@
 """The base of each group of settings."""
 
+from enum import Enum
+from typing import Annotated
+
 from pydantic import BaseModel, ConfigDict
+
+
+class Picks(Enum):
+    """Marks a list whose items must each pick something. With several services, in any one of them."""
+
+    OPERATIONS = "operations"
+    TAGS = "tags"
+    VARIABLES = "variables of paths"
+
+
+Selectors = Annotated[tuple[str, ...], Picks.OPERATIONS]
 
 
 class Section(BaseModel):

@@ -16,6 +16,7 @@ PROCESS_WIDE = _SECTIONS_OF_THE_PROCESS - {*PATHS, "graphiql_assets"} | {
     "upstream",
     "max_bytes_in_flight",
     "servers",
+    "services",
 }
 EXCLUSIONS = ("exclude", "exclude_tag", "hide", "access", "confirm")
 _GATES = (("auth_token",), ("jwt_",), ("auth_provider", "auth_options"))

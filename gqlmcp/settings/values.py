@@ -17,7 +17,7 @@ from gqlmcp.settings.section import Section
 
 PHRASES = frozenset(
     {"include", "exclude", "include_tag", "exclude_tag", "mutation_include", "read", "write", "accept"}
-    | {"server_variable", "overlay", "confirm"}
+    | {"server_variable", "overlay", "confirm", "extra_document"}
 )
 """Lists whose items may hold spaces and commas."""
 HEADER_LINES = frozenset({"upstream_header", "caller_header"})
@@ -66,7 +66,11 @@ def with_known_keys(table: Mapping[str, Any], known: Collection[str], where: str
 def overlaid(beneath: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
     """Whoever switches writes off means all of them, also those that were selected beneath."""
     read_only = str(above.get("allow_mutation")).lower() in ("false", "f", "no", "n", "off", "0")
-    return {**beneath, **({"mutation_include": ()} if read_only else {}), **above}
+    # Further documents belong to the target that they were written beside.
+    kept = {
+        name: value for name, value in beneath.items() if name != "extra_document" or "target" not in above
+    }
+    return {**kept, **({"mutation_include": ()} if read_only else {}), **above}
 
 
 def read_value(name: str, field: FieldInfo, value: Any, label: str) -> Any:

@@ -2,7 +2,21 @@
 
 from gqlmcp.upstream.call import Call
 from gqlmcp.upstream.client import Session, Upstream
+from gqlmcp.upstream.joined import JoinedUpstream
 from gqlmcp.upstream.messages import Caller, HttpRequest, Reply, caller_with
 from gqlmcp.upstream.transports.lifespan import lifespan_of
 
-__all__ = ["Call", "Caller", "HttpRequest", "Reply", "Session", "Upstream", "caller_with", "lifespan_of"]
+AnyUpstream = Upstream | JoinedUpstream
+
+__all__ = [
+    "AnyUpstream",
+    "Call",
+    "Caller",
+    "HttpRequest",
+    "JoinedUpstream",
+    "Reply",
+    "Session",
+    "Upstream",
+    "caller_with",
+    "lifespan_of",
+]

@@ -39,7 +39,6 @@ class Service:
     """None for an app in this process."""
     address: str
     """The same for every slice of the app."""
-    users: int = 0
 
 
 class Call(asyncio.Future[Reply]):
@@ -53,13 +52,14 @@ class Call(asyncio.Future[Reply]):
     __slots__ = (
         *("_caller", "_exchange", "_in_flight", "_operation", "_redirects", "_request", "_response"),
         *("_service", "_task", "_timer", "_trace", "finished", "pause", "share", "started", "writes"),
-        *("_claim", "_guesses", "_kind", "_needs", "_refusal"),
+        *("_claim", "_guesses", "_kind", "_needs", "_refusal", "seats"),
     )
 
     def __init__(
         self,
         service: Service,
         share: Share,
+        seats: Share,
         caller: Caller,
         operation: Operation,
         request: HttpRequest,
@@ -71,6 +71,8 @@ class Call(asyncio.Future[Reply]):
         """False while this is a write that may still be running. If it resolves so, the caller is told."""
         self.writes = operation.writes
         self.share = share
+        self.seats = seats
+        """The share that counts its slot. A request has one for each service."""
         self._service = service
         self._caller = caller
         self._operation = operation

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 from urllib.parse import urlsplit
@@ -28,11 +29,22 @@ from gqlmcp.upstream.transports.local import AsgiTransport
 from gqlmcp.upstream.transports.progress import ASGIApp
 
 
+@dataclass(slots=True)
+class _Lines:
+    """What the calls on one event loop go through. It outlasts a reload, so one drain covers them all."""
+
+    scheduler: Scheduler
+    transports: dict[str | None, Transport] = field(default_factory=dict)
+    """By base URL, which a new document may change."""
+    users: int = 0
+
+
 class Upstream:
     """Calls the service at `base_url` if there is one, else `app`.
 
     `base_paths` replace the path of `base_url` for some operations.
     `document_url` is given for the credentials that it may hold.
+    `name` is that of one of several services. `earlier` made its calls before a reload.
     """
 
     def __init__(
@@ -43,6 +55,8 @@ class Upstream:
         base_url: str | None = None,
         base_paths: Mapping[OperationKey, str] | None = None,
         document_url: str | None = None,
+        name: str = "",
+        earlier: "Upstream | None" = None,
     ) -> None:
         self.catalog = catalog
         self.settings = settings
@@ -55,6 +69,14 @@ class Upstream:
         self._in_process = AsgiTransport(self._app) if self._app is not None and not self.hosted else None
         self._base_url = base_url
         self._base_paths = base_paths or {}
+        self._name = name
+        self._lines: dict[asyncio.AbstractEventLoop, _Lines] = {} if earlier is None else earlier._lines
+        if earlier is not None:
+            self._in_process = earlier._in_process
+
+    @property
+    def lends_credential(self) -> bool:
+        return self.credentials.lent
 
     def session(self, caller: Caller) -> "Session":
         return Session(self, caller)
@@ -77,21 +99,22 @@ class Upstream:
 
         On exit, calls and tasks get the grace period to finish before the app stops.
         """
-        service, local = self.service(), self._in_process
+        lines, local = self._lines[self.service().scheduler.loop], self._in_process
         async with AsyncExitStack() as stack:
             if lifespan and self._app is not None:
                 state = await stack.enter_async_context(lifespan_of(self._app))
             if state is not None and local is not None:
                 local.state = state
-            service.users += 1
+            lines.users += 1
             try:
                 yield {} if state is None else state
             finally:
-                service.users -= 1
-                if not service.users:
+                lines.users -= 1
+                if not lines.users:
                     with anyio.CancelScope(shield=True):
-                        await service.scheduler.drain()
-                        await service.transport.close()
+                        await lines.scheduler.drain()
+                        for transport in list(lines.transports.values()):
+                            await transport.close()
                     if local is not None:
                         local.state = None
 
@@ -99,14 +122,19 @@ class Upstream:
         """The one for the running event loop."""
         loop = asyncio.get_running_loop()
         if loop not in self.services:
-            for old in [old for old in list(self.services) if old.is_closed()]:
+            for old in [old for old in (*self.services, *self._lines) if old.is_closed()]:
                 self.services.pop(old, None)
+                self._lines.pop(old, None)
+            if (lines := self._lines.get(loop)) is None:
+                lines = self._lines[loop] = _Lines(Scheduler(loop, self.settings, self._name))
+            if self._base_url not in lines.transports:
+                lines.transports[self._base_url] = self._in_process or self.hosted or self._remote()
             self.services[loop] = Service(
                 self.catalog,
                 self.settings,
                 self.credentials,
-                Scheduler(loop, self.settings),
-                authorized(self._in_process or self.hosted or self._remote(), self.credentials),
+                lines.scheduler,
+                authorized(lines.transports[self._base_url], self.credentials),
                 cache(lambda: Redirects(self.catalog.operations, self._router, self._base_paths)),
                 None if self._base_url is None else urlsplit(self._base_url).path.rstrip("/"),
                 str(self._base_url or id(self._app)),
@@ -136,12 +164,12 @@ class Upstream:
 class Session:
     """The calls of one request. They carry its headers and share its quarter of the slots."""
 
-    __slots__ = ("_traced", "caller", "share", "upstream")
+    __slots__ = ("_seats", "_traced", "caller", "share", "upstream")
 
     def __init__(self, upstream: Upstream, caller: Caller) -> None:
         self.upstream = upstream
         self.caller = caller
-        self.share = Share()
+        self.share = self._seats = Share()
         self._traced = telemetry.enabled()
 
     def close(self) -> None:
@@ -149,6 +177,10 @@ class Session:
         if self.share.held:
             self.upstream.service().scheduler.budget.add(self.share, -self.share.held)
         self.share.closed = True
+
+    def width(self, operation: Operation) -> int:
+        """How many calls of that operation the request may have in flight."""
+        return max(1, self.upstream.settings.max_concurrency // 4)
 
     def preview(self, operation: Operation, arguments: Arguments) -> HttpRequest:
         """The request that `call` would send, without the operator's credentials. Raises CallError."""
@@ -166,4 +198,4 @@ class Session:
                 trace.end(None, str(error.code))
             raise
         service = self.upstream.services.get(asyncio.get_running_loop()) or self.upstream.service()
-        return Call(service, self.share, self.caller, operation, request, trace)
+        return Call(service, self.share, self._seats, self.caller, operation, request, trace)

@@ -36,6 +36,8 @@ class Caller:
     name: str | None = None
     """Whose token that is; or, for a call from this process, the system's user."""
     approval: Approval = Approval()
+    passed_gate: bool = False
+    """Its `authorization` was meant for this server."""
 
 
 def caller_with(headers: Mapping[str, str]) -> Caller:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import math
 from collections import OrderedDict
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
@@ -19,6 +20,7 @@ _CLOCK_RESOLUTION = 0.001
 
 class Scheduled(Pausable, Protocol):
     share: "Share"
+    seats: "Share"
 
     def start(self) -> None: ...
 
@@ -47,7 +49,7 @@ class Slots:
 
     def enter(self, call: Scheduled) -> bool:
         """Start the call, queue it, or leave it to its credential's pause. False when the queue is full."""
-        share = call.share
+        share = call.seats
         if self._backoff.pauses and (pause := self._backoff.pause_for(call)):
             pause.hold(call, self._max_queue)
         elif self._free and len(share.running) < self._per_request:
@@ -64,7 +66,7 @@ class Slots:
 
     def leave(self, call: Scheduled) -> None:
         """Give up the call's slot or its place in the queue, if it has either."""
-        share = call.share
+        share = call.seats
         if call not in share.running and call not in share.waiting:
             return
         if share.waiting:
@@ -101,19 +103,22 @@ class Slots:
                 del self._entitled[len(share.running)]
 
 
-_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[tuple[int, int], Slots]] = WeakKeyDictionary()
-"""The limit is the process's: slices of an app share their slots, unless one has limits of its own."""
+_slots: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[Hashable, Slots]] = WeakKeyDictionary()
+"""The limit is the process's: slices of an app share their slots, unless one has limits of its own.
+
+Each named service has its own.
+"""
 _backoffs: WeakKeyDictionary[asyncio.AbstractEventLoop, Backoff] = WeakKeyDictionary()
 
 
 class Scheduler:
     """For the calls to one upstream on one event loop."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, settings: Settings) -> None:
+    def __init__(self, loop: asyncio.AbstractEventLoop, settings: Settings, service: str = "") -> None:
         limits = (settings.max_concurrency, settings.max_queue)
         self.loop = loop
         self.backoff = _backoffs.setdefault(loop, Backoff())
-        self.slots = _slots.setdefault(loop, {}).setdefault(limits, Slots(*limits, self.backoff))
+        self.slots = _slots.setdefault(loop, {}).setdefault((service, limits), Slots(*limits, self.backoff))
         self.budget = byte_budget(settings)
         self.tasks: set[asyncio.Future[Any]] = set()
         """What the drain waits for."""

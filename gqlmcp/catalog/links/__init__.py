@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from gqlmcp.catalog.links.across import links_across
 from gqlmcp.catalog.links.batches import Batches
 from gqlmcp.catalog.links.configured import Links, Rules, as_rule
 from gqlmcp.catalog.links.declared import Declared
@@ -19,42 +20,79 @@ from gqlmcp.catalog.links.reverse import Reverse
 from gqlmcp.catalog.links.scopes import Scopes
 from gqlmcp.catalog.links.values import id_types, named
 from gqlmcp.catalog.model import Catalog, Link
+from gqlmcp.catalog.names import pascal
 from gqlmcp.catalog.openapi.document import Document
 from gqlmcp.settings import Settings
 
-__all__ = ["find_links"]
+__all__ = ["FoundLinks", "find_links", "joined_links"]
 
 Found = Iterable[tuple[Link, bool]]
 """Links, each with whether it is certain."""
 
 
+class FoundLinks:
+    """The links inside one service, before any rule is applied."""
+
+    def __init__(
+        self, catalog: Catalog, document: Mapping[str, Any], settings: Settings, service: str = ""
+    ) -> None:
+        source, resources = Document(document), Resources(catalog)
+        foreign = Foreign(resources, catalog.title)
+        entities = Entities(resources, foreign)
+        scopes = Scopes(resources, entities)
+        fetchers, listings = find_fetchers(resources), find_listings(resources)
+        kinds: list[Found] = []
+        if settings.infer_links:
+            forward = Forward(resources, scopes, foreign, fetchers)
+            reverse, matches = Reverse(resources, entities, scopes), list(forward.matches())
+            parents = [(match.reference, match.fetcher.collection) for match in matches if match.certain]
+            filters = Filters(resources, entities, scopes, [*parents, *forward.listed_only()])
+            kinds += [reverse.full_records(), filters.links(listings), reverse.beneath()]
+            kinds.append((match.link, match.certain) for match in matches)
+        kinds.append(Declared(catalog, source, resources, scopes).links())
+        self.links, self.suggested = _merged(kinds, catalog)
+        self.catalog, self.settings, self.resources, self.fetchers = catalog, settings, resources, fetchers
+        self.batches = Batches(resources, fetchers if settings.infer_links else (), listings)
+        self.models = [pascal(service) + name for name in source.components("schemas")]
+
+
 def find_links(catalog: Catalog, document: Mapping[str, Any], settings: Settings) -> Catalog:
     """The catalog with its links and suggestions. Raises SettingsError for a rule that cannot work."""
-    source, resources = Document(document), Resources(catalog)
-    foreign = Foreign(resources, catalog.title)
-    entities = Entities(resources, foreign)
-    scopes = Scopes(resources, entities)
-    fetchers, listings = find_fetchers(resources), find_listings(resources)
-    kinds: list[Found] = []
-    if settings.infer_links:
-        forward, reverse = Forward(resources, scopes, foreign, fetchers), Reverse(resources, entities, scopes)
-        matches = list(forward.matches())
-        parents = [(match.reference, match.fetcher.collection) for match in matches if match.certain]
-        filtered = Filters(resources, entities, scopes, [*parents, *forward.listed_only()]).links(listings)
-        kinds += [reverse.full_records(), filtered, reverse.beneath(), ((m.link, m.certain) for m in matches)]
-    links, suggested = _merged([*kinds, Declared(catalog, source, resources, scopes).links()], catalog)
-    Rules(catalog, settings, resources, source.components("schemas")).apply(links, suggested)
-    batches = Batches(resources, fetchers if settings.infer_links else (), listings)
+    return joined_links(catalog, {"": FoundLinks(catalog, document, settings)}, settings)
+
+
+def joined_links(catalog: Catalog, services: Mapping[str, FoundLinks], settings: Settings) -> Catalog:
+    """The same for several services, whose links the rules may lead from one to another."""
+    found = services.values()
+    links = {place: link for one in found for place, link in one.links.items()}
+    suggested = {place: link for one in found for place, link in one.suggested.items()}
+    levels, models = [settings, *(one.settings for one in found)], [n for one in found for n in one.models]
+    across = _across(services) if len(services) > 1 else []
+    # A rule may remove a suggestion, and so needs to know its place.
+    places = suggested | {(link.owner, link.field): link for link in across}
+    Rules(catalog, levels, [one.resources for one in found], models).apply(links, places)
     calls = {_call(link) for link in links.values()}
+    used = {(link.owner, filled.source) for link in links.values() for filled in link.inputs}
+    plausible = [link for _, link in sorted(suggested.items())]
+    plausible += (link for link in across if (link.owner, link.inputs[0].source) not in used)
+    vacant = places.keys() - links.keys()
     return replace(
         catalog,
-        links=tuple(batches.added_to(links[place]) for place in sorted(links)),
+        links=tuple(
+            services[link.operation.service].batches.added_to(link) for _, link in sorted(links.items())
+        ),
         link_suggestions=tuple(
             as_rule(link, catalog)
-            for place, link in sorted(suggested.items())
-            if place not in links and _call(link) not in calls and _is_plain(link)
+            for link in plausible
+            if (link.owner, link.field) in vacant and _call(link) not in calls and _is_plain(link)
         ),
     )
+
+
+def _across(services: Mapping[str, FoundLinks]) -> list[Link]:
+    resources = {name: one.resources for name, one in services.items()}
+    found = links_across(resources, {name: one.fetchers for name, one in services.items()})
+    return list({_call(link): link for link in found}.values())
 
 
 def _merged(kinds: list[Found], catalog: Catalog) -> tuple[Links, Links]:

@@ -1,7 +1,8 @@
 """The `links` setting: rules that add, rename and remove links."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
@@ -14,7 +15,8 @@ from gqlmcp.catalog.links.segments import entity_of, segments
 from gqlmcp.catalog.links.values import field_names
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, LinkInput, Operation
-from gqlmcp.catalog.names import argument_slots, is_legal, mend
+from gqlmcp.catalog.names import argument_slots, is_legal, mend, pascal
+from gqlmcp.catalog.policy.selectors import may_select_in
 from gqlmcp.catalog.shapes import Object
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
@@ -39,16 +41,26 @@ class Rules:
     """Applies the rules in order. A rule about something that a filter withholds has nothing to do."""
 
     def __init__(
-        self, catalog: Catalog, settings: Settings, resources: Resources, models: Collection[str]
+        self,
+        catalog: Catalog,
+        levels: Sequence[Settings],
+        resources: Sequence[Resources],
+        models: Collection[str],
     ) -> None:
-        """`models` are the names in the document, which has the types of withheld routes too."""
-        self._catalog, self._settings, self._resources, self._models = catalog, settings, resources, models
-        self._filtered = settings.exclude_deprecated or any(
-            (settings.include, settings.exclude, settings.include_tag, settings.exclude_tag)
+        """`levels` are the top-level settings and then each service's.
+
+        `models` are the names in the documents, which have the types of withheld routes too.
+        """
+        self._catalog, self._settings, self._resources, self._models = catalog, levels[0], resources, models
+        self._filtered = any(
+            one.exclude_deprecated or one.include or one.exclude or one.include_tag or one.exclude_tag
+            for one in levels
         )
 
     def apply(self, links: Links, suggested: Links) -> None:
         for rule in self._settings.links:
+            if self._waits_for_a_service(rule):
+                continue
             try:
                 owner = self._owner(rule.type)
                 operation = None if rule.operation is None else self._operation(rule.operation)
@@ -58,6 +70,17 @@ class Rules:
                     self._change(rule, owner, links, suggested)
             except WiringError as error:
                 raise SettingsError(f"The link {rule.type}.{rule.field}: {error}") from None
+
+    def _waits_for_a_service(self, rule: LinkRule) -> bool:
+        """It names something unknown, which a service that is down may have."""
+        down, services = self._catalog.down, self._catalog.services
+        if not down:
+            return False
+        named = filter(None, (rule.operation, rule.batch.operation if rule.batch else None))
+        unknown = (name for name in named if _spaced(name) not in self._operations)
+        return any(may_select_in(name, down, services) for name in unknown) or (
+            rule.type not in self._objects and rule.type.startswith(tuple(map(pascal, down)))
+        )
 
     def _add(self, rule: LinkRule, owner: Object, operation: Operation, links: Links) -> None:
         _check_name(rule.field, owner)
@@ -118,7 +141,7 @@ class Rules:
         """An id or a route has this name, so the rule removes a link that inference has rejected too."""
         name = noun(words(field))
         return any(noun(words(prop.key)) == f"{name}id" for prop in owner.readable) or any(
-            entity_of(segments(operation.path)) == name for operation in self._resources.gets
+            entity_of(segments(operation.path)) == name for one in self._resources for operation in one.gets
         )
 
     def _owner(self, name: str) -> Object | None:
@@ -136,7 +159,7 @@ class Rules:
         return self._filtered and not get_close_matches(name, exposed, n=1, cutoff=0.8)
 
     def _operation(self, name: str) -> Operation:
-        found = self._operations.get(name, {})
+        found = self._operations.get(_spaced(name), {})
         if len(found) > 1:
             raise WiringError(f"{name!r} names {' and '.join(op.label for op in found)}. Write one of these.")
         if not found:
@@ -146,15 +169,25 @@ class Rules:
 
     @cached_property
     def _objects(self) -> dict[str, Object]:
-        return {self._catalog.objects[key].name: self._catalog.objects[key] for key in self._resources.homes}
+        objects = self._catalog.objects
+        return {objects[key].name: objects[key] for one in self._resources for key in one.homes}
 
     @cached_property
     def _operations(self) -> dict[str, dict[Operation, None]]:
         found: dict[str, dict[Operation, None]] = defaultdict(dict)
         for operation in self._catalog.operations:
-            for name in (operation.label, operation.field, operation.name, *operation.aliases):
-                found[name][operation] = None
+            names = [operation.label, operation.field, operation.name, *operation.aliases]
+            if operation.service:
+                names += [f"{operation.method} {operation.path}", operation.field.partition(".")[2]]
+                names += [f"{operation.service}: {name}" for name in names[1:]]
+            for name in names:
+                found[_spaced(name)][operation] = None
         return dict(found)
+
+
+def _spaced(name: str) -> str:
+    """`crm:GET /a` is `crm: GET /a`."""
+    return re.sub(r"^\s*([\w-]+)\s*:\s*", r"\1: ", name)
 
 
 def _check_name(field: str, owner: Object) -> None:

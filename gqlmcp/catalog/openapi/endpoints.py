@@ -53,7 +53,7 @@ class Endpoint:
         return (self.method, self.path)
 
 
-def find_endpoints(document: Document, facts: Facts) -> list[Endpoint]:
+def find_endpoints(document: Document, facts: Facts, service: str = "") -> list[Endpoint]:
     endpoints = [
         _endpoint(method, path, node, item, facts.routes.get((method, path), _NO_FACTS))
         for path, item in as_dict(document.root.get("paths")).items()
@@ -62,6 +62,8 @@ def find_endpoints(document: Document, facts: Facts) -> list[Endpoint]:
     ]
     _name_fields(endpoints)
     _name_types(endpoints)
+    for endpoint in endpoints if service else ():
+        endpoint.group, endpoint.stem = (mend(service), *endpoint.group), pascal(service) + endpoint.stem
     return endpoints
 
 

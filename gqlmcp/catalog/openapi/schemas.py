@@ -36,9 +36,9 @@ _COMPOSITE = frozenset({"$ref", "allOf", "oneOf", "anyOf", "properties"})
 
 
 class ShapeReader:
-    def __init__(self, document: Document, honour_access: bool) -> None:
+    def __init__(self, document: Document, honour_access: bool, names: TypeNames) -> None:
         """FastAPI does not act on `readOnly` and `writeOnly`, so for its apps nor do we."""
-        self.names = TypeNames(document)
+        self.names = names
         self.objects: dict[str, Object] = {}
         self._document = document
         self._merger = Merger(document, self.names)
@@ -214,7 +214,9 @@ class ShapeReader:
             if declaration.node is not False
         )
         description = as_text(merged.keywords.get("description"))
-        return Object(key, key, properties, description, is_open, self.names.of_input(key))
+        # Links and paging are read from names as the service wrote them, so its prefix is added later.
+        name = key.removeprefix(self.names.prefix)
+        return Object(key, name, properties, description, is_open, self.names.of_input(key))
 
     def _property(self, key: str, declaration: Declaration, name: str, required: bool) -> Property:
         node, notes = declaration.node, self.annotations(declaration.node)

@@ -4,6 +4,7 @@ A schema without a name is named for its place, after an underscore: `Order_Addr
 name has none, so the two kinds stay apart.
 """
 
+from collections.abc import Collection
 from functools import cache
 
 from gqlmcp.catalog.names import RESERVED_TYPES, assign, fingerprint, free_name, mend, pascal
@@ -14,13 +15,19 @@ _STRUCTURE = frozenset({"properties", "items", "schema", "content", "paths", "$d
 
 
 class TypeNames:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, prefix: str = "", taken: Collection[str] = ()) -> None:
+        """With several services, `prefix` begins each name, and the others have `taken` theirs."""
+        self.prefix = prefix
         self._schemas = document.components("schemas")
-        exact = {key: key for key in self._schemas if self._stem(key) == key and key not in RESERVED_TYPES}
+        exact = {
+            key: name
+            for key in self._schemas
+            if self._stem(key) == (name := prefix + key) and name not in RESERVED_TYPES
+        }
         rest = [key for key in self._schemas if key not in exact]
-        self._components = exact | assign(rest, self._choices, RESERVED_TYPES | exact.keys())
+        self._components = exact | assign(rest, self._choices, RESERVED_TYPES | set(exact.values()))
         self._named = RESERVED_TYPES | set(self._components.values())
-        self._claimed: set[str] = set()
+        self._claimed = set(taken)
         self.of_reference = cache(self._of_reference)
 
     def _of_reference(self, reference: str) -> str:
@@ -30,8 +37,9 @@ class TypeNames:
             words = [self._components[steps[2]], *(pascal(s) for s in steps[3:] if s not in _STRUCTURE)]
             return "_".join(words) if len(words) > 1 or len(steps) == 3 else inside(words[0], steps[-1])
         if len(steps) == 3 and steps[0] == "components":
-            return inside(mend(pascal(steps[2])), steps[1].replace("requestBodies", "body").removesuffix("s"))
-        name = mend(pascal(" ".join(step for step in steps if step not in _STRUCTURE)))
+            kind = steps[1].replace("requestBodies", "body").removesuffix("s")
+            return inside(mend(self.prefix + pascal(steps[2])), kind)
+        name = mend(self.prefix + pascal(" ".join(step for step in steps if step not in _STRUCTURE)))
         return inside(name, "Type") if name in self._named else name
 
     def claim(self, name: str, keys: object) -> str:
@@ -52,7 +60,7 @@ class TypeNames:
         if not pascal(plain) or plain.startswith("__"):
             # Pydantic blanks the letters of other scripts in a key, and keeps them in the title.
             plain = as_text(as_dict(self._schemas[key]).get("title")) or plain
-        stem = mend(pascal(plain) or "Object")
+        stem = mend(self.prefix + (pascal(plain) or "Object"))
         # Pydantic names a generic model after all its parameters, which an agent would read again and again.
         return stem if len(stem) <= _LONGEST else stem[: _LONGEST // 2] + fingerprint(stem)
 
@@ -60,7 +68,7 @@ class TypeNames:
         stem = self._stem(key)
         if stem in RESERVED_TYPES:
             return (f"{stem}Type", f"{stem}Model")
-        return (stem, mend(pascal(key) or stem))
+        return (stem, mend(self.prefix + pascal(key)) if pascal(key) else stem)
 
 
 def is_inline(name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gqlmcp.catalog.model import Operation, Status
 from gqlmcp.catalog.openapi.endpoints import READ_METHODS
 from gqlmcp.catalog.policy.actions import plain_action
-from gqlmcp.catalog.policy.selectors import select, select_any, select_tagged
+from gqlmcp.catalog.policy.selectors import has_tag, matches, select, select_any, select_tagged
 from gqlmcp.settings.exposure import ExposureSettings
 
 WRITES_OFF = "Writes are off."
@@ -26,15 +26,21 @@ def marked(operation: Operation, status: Status, finding: Diagnosis) -> Operatio
 
 class Exposure:
     def __init__(
-        self, operations: Sequence[Operation], hidden: Collection[Operation], settings: ExposureSettings
+        self,
+        operations: Sequence[Operation],
+        hidden: Collection[Operation],
+        settings: ExposureSettings,
+        top: ExposureSettings | None = None,
     ) -> None:
+        """`top` is the top level above a service's `settings`. An operation must pass both."""
+        self._levels = [settings] if top is None else [top, settings]
         self._settings = settings
         self._hidden = hidden
-        self._included = select_any(settings.include, operations, "--include")
+        select_any(settings.include, operations, "--include")
         self._excluded = select_any(settings.exclude, operations, "--exclude")
-        self._tag_included = select_tagged(settings.include_tag, operations, "--include-tag")
+        select_tagged(settings.include_tag, operations, "--include-tag")
         self._tag_excluded = select_tagged(settings.exclude_tag, operations, "--exclude-tag")
-        self._mutations = select_any(settings.mutation_include, operations, "--mutation-include")
+        select_any(settings.mutation_include, operations, "--mutation-include")
         self._reads = select_any(settings.read, operations, "--read")
         self._writes = select_any(settings.write, operations, "--write")
         self._accepted = select_any(settings.accept, operations, "--accept")
@@ -65,10 +71,13 @@ class Exposure:
             return Diagnosis("--exclude selects it.", "Narrow --exclude.")
         if operation in self._tag_excluded:
             return Diagnosis("--exclude-tag matches one of its tags.", "Narrow --exclude-tag.")
-        if settings.include and operation not in self._included:
-            return Diagnosis("No --include selects it.", "Add it to --include.")
-        if settings.include_tag and operation not in self._tag_included:
-            return Diagnosis("No --include-tag matches its tags.", "Add one of its tags to --include-tag.")
+        for level in self._levels:
+            if level.include and not any(matches(one, operation) for one in level.include):
+                return Diagnosis("No --include selects it.", "Add it to --include.")
+            if level.include_tag and not any(has_tag(one, operation) for one in level.include_tag):
+                return Diagnosis(
+                    "No --include-tag matches its tags.", "Add one of its tags to --include-tag."
+                )
         if operation in self._hidden and not settings.include_hidden:
             return Diagnosis("It is hidden from the app's document.", "Pass --include-hidden.")
         if operation.deprecated and settings.exclude_deprecated:
@@ -76,10 +85,14 @@ class Exposure:
         return None
 
     def _unwritable(self, operation: Operation, acts: str | None) -> Diagnosis | None:
-        settings = self._settings
-        if operation in self._mutations or (settings.allow_mutation and not settings.mutation_include):
+        """A level that says nothing of writes leaves them to the other."""
+        said = [
+            one for one in self._levels if one.mutation_include or "allow_mutation" in one.model_fields_set
+        ]
+        refusing = [level for level in said if not _allows(level, operation)]
+        if said and not refusing:
             return None
-        if settings.mutation_include:
+        if refusing and refusing[0].mutation_include:
             reason, fix = WRITE_NOT_SELECTED, "Add it to --mutation-include, or to --read if it only reads."
         else:
             reason, fix = (
@@ -87,3 +100,9 @@ class Exposure:
                 "Pass --allow-mutation or --mutation-include, or --read if it only reads.",
             )
         return Diagnosis(f"{acts} {reason}" if acts else reason, fix)
+
+
+def _allows(level: ExposureSettings, write: Operation) -> bool:
+    if level.mutation_include:
+        return any(matches(selector, write) for selector in level.mutation_include)
+    return level.allow_mutation

@@ -7,11 +7,12 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from gqlmcp.catalog.model import Operation
-from gqlmcp.catalog.names import key_names, mend, snake
+from gqlmcp.catalog.names import key_names, mend, pascal, snake
 from gqlmcp.catalog.openapi.document import Document, as_dict
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.policy.cleaning import Cleaner, HiddenKeys
 from gqlmcp.catalog.policy.exposure import Diagnosis, marked
+from gqlmcp.catalog.policy.shared import Among
 from gqlmcp.catalog.shapes import Anything, Object, Property, Ref, Scalar, reachable
 from gqlmcp.errors import SettingsError, did_you_mean
 
@@ -24,16 +25,21 @@ _PAGING = re.compile("next|page|continu|cursor|sync|resume")
 
 
 class _Pattern:
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, text: str, prefix: str) -> None:
+        self.text, self._prefix = text, prefix
         self.type, _, self.field = text.strip().partition(".")
         self.is_used = self.type == "*"
         if not (self.type and self.field):
             advice = f"To hide that key everywhere, write '*.{text.strip('.')}'."
             raise SettingsError(f"--hide {text!r} must be a glob over Type.field. {advice}")
 
+    def names_type(self, name: str) -> bool:
+        """One of several services' types may be written with its prefix, or without."""
+        names = (name, self._prefix + name, name.removeprefix(self._prefix)) if self._prefix else (name,)
+        return any(fnmatchcase(one, self.type) for one in names)
+
     def hides(self, type_name: str, key: str, name: str) -> bool:
-        found = fnmatchcase(type_name, self.type) and (names_key(self.field, key) or name == self.field)
+        found = self.names_type(type_name) and (names_key(self.field, key) or name == self.field)
         self.is_used |= found
         return found
 
@@ -47,10 +53,14 @@ def names_key(glob: str, key: str) -> bool:
 
 
 def with_hidden_fields(
-    texts: Sequence[str], operations: list[Operation], objects: dict[str, Object], document: Document
+    texts: Sequence[str],
+    operations: list[Operation],
+    objects: dict[str, Object],
+    document: Document,
+    among: Among,
 ) -> list[Operation]:
     """Takes the fields out of `objects`, and gives each operation what takes them out of its answers."""
-    patterns, whole = list(map(_Pattern, texts)), dict(objects)
+    patterns, whole = [_Pattern(text, pascal(among.service)) for text in texts], dict(objects)
     unread: dict[str, frozenset[str]] = {}
     unwritten: dict[str, frozenset[str]] = {}
     for key, holder in whole.items():
@@ -58,14 +68,14 @@ def with_hidden_fields(
         unwritten[key] = _hidden_in(holder, holder.input_name or holder.name, patterns)
         if unread[key] or unwritten[key]:
             objects[key] = replace(holder, properties=tuple(_left(holder, unread[key], unwritten[key])))
-    _require_use(patterns, whole, document)
+    _require_use(patterns, whole, document, among)
     anywhere = [pattern.field for pattern in patterns if pattern.type == "*"]
     hidden = HiddenKeys(whole, {key: keys for key, keys in unread.items() if keys}, anywhere, names_key)
     return [_guarded(one, hidden, whole, unwritten) if one.callable else one for one in operations]
 
 
 def _hidden_in(holder: Object, type_name: str, patterns: list[_Pattern]) -> frozenset[str]:
-    patterns = [pattern for pattern in patterns if fnmatchcase(type_name, pattern.type)]
+    patterns = [pattern for pattern in patterns if pattern.names_type(type_name)]
     names = key_names([item.key for item in holder.properties]) if patterns else {}
     return frozenset(key for key in names for one in patterns if one.hides(type_name, key, names[key]))
 
@@ -77,13 +87,17 @@ def _left(holder: Object, unread: frozenset[str], unwritten: frozenset[str]) -> 
             yield replace(item, write_only=write_only, read_only=read_only)
 
 
-def _require_use(patterns: list[_Pattern], objects: Mapping[str, Object], document: Document) -> None:
+def _require_use(
+    patterns: list[_Pattern], objects: Mapping[str, Object], document: Document, among: Among
+) -> None:
     """A type that only withheld routes have is never read, so the document's own names count too."""
     known = [(one.name, item.key) for one in objects.values() for item in one.properties]
     for name, schema in document.components("schemas").items():
         known += ((mend(name), str(key)) for key in as_dict(as_dict(schema).get("properties")))
     for pattern in patterns:
-        if not (pattern.is_used or any(pattern.hides(name, key, key) for name, key in known)):
+        if pattern.is_used or any(pattern.hides(name, key, key) for name, key in known):
+            among.hiding.add(pattern.text)
+        elif not (among.top and pattern.text in among.top.hide):
             nearest = did_you_mean(pattern.text, (f"{name}.{key}" for name, key in known))
             advice = f"`gqlmcp sdl` shows the names. '*.{pattern.field}' also looks inside JSON."
             raise SettingsError(f"--hide {pattern.text!r} matches no field.{nearest} {advice}")

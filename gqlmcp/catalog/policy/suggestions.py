@@ -20,7 +20,7 @@ _WRITING = re.compile(
 
 def selector_of(operation: Operation) -> str:
     """A selector that matches no other operation."""
-    return f"{operation.method} {glob.escape(operation.path)}"
+    return glob.escape(operation.label)
 
 
 def likely_reads(operations: Iterable[Operation]) -> tuple[str, ...]:

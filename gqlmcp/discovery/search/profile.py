@@ -97,7 +97,7 @@ class Profiler:
         texts = {
             "title": list(dict.fromkeys((*name, *summary))),
             "path": path,
-            "tags": [term for tag in operation.tags or operation.group for term in name_terms(tag)],
+            "tags": [term for tag in _topics(operation) for term in name_terms(tag)],
             "description": terms((operation.description or "")[:_DESCRIPTION]),
             "inputs": list(dict.fromkeys(term for value in inputs for term in self._input_terms(value))),
             "result": list(returned.terms),
@@ -186,6 +186,10 @@ def subject_of(operation: Operation) -> Thing:
     """The last noun in the path."""
     segments = (part for part in reversed(operation.path.split("/")) if "{" not in part)
     return next(filter(None, map(_noun, segments)), ())
+
+
+def _topics(operation: Operation) -> tuple[str, ...]:
+    return (operation.service, *operation.tags) if operation.tags else operation.group
 
 
 @lru_cache(maxsize=4_096)

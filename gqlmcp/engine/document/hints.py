@@ -169,6 +169,8 @@ def _unknown_field(
     schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedType, in_mutation: bool
 ) -> str:
     name = node.name.value
+    if name in getattr(schema, "down", ()) and parent in (schema.query_type, schema.mutation_type):
+        return f"The service '{name}' is down, and joins once it is up. Leave it out, or try again later."
     if parent is not schema.query_type and not _is_group(parent):
         fields = parent.fields.items() if isinstance(parent, GraphQLObjectType) else ()
         holders = [key for key, field in fields if name in getattr(get_named_type(field.type), "fields", ())]

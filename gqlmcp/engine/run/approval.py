@@ -69,7 +69,8 @@ def _question(writes: Mapping[Fetch, Ready], has_changed: bool) -> str:
         parts = (name for name in ("headers", "body") if write.get(name) is not None)
         details = [f"  {name}: {jsonio.dumps_printable(_abridged(write[name]))}" for name in parts]
         is_same = bool(details) and details == last
-        lines.append(f"{write['method']} {write['path']}{' (with the same body)' * is_same}")
+        service = f"{write['service']}: " if "service" in write else ""
+        lines.append(f"{service}{write['method']} {write['path']}{' (with the same body)' * is_same}")
         lines, last = lines if is_same else lines + details, details
     if len(text := "\n".join(lines)) > _LONGEST_QUESTION:
         message = "Nothing was written: these writes are too long to show to a person. Send fewer at a time."

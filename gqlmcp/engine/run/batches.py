@@ -46,7 +46,8 @@ class Batches:
         await self._meter.each(partial(self._sort_into, scopes), keys, 2)
         size = self._batch.size
         parts = (own[start : start + size] for own in scopes.values() for start in range(0, len(own), size))
-        await self._calls.for_each((part for part in parts if len(part) > 1), self._fetch)
+        several = (part for part in parts if len(part) > 1)
+        await self._calls.for_each(several, self._fetch, self._batch.operation)
         return [key for key in keys if key not in self._answered]
 
     def _sort_into(self, scopes: dict[LinkKey, list[LinkKey]], key: LinkKey) -> None:

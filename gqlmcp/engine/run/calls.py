@@ -67,7 +67,9 @@ class Calls:
             future.cancel()
         self._shared, self._kept_bytes = {}, 0
 
-    async def for_each(self, items: Iterable[T], job: Callable[[T], Awaitable[None]]) -> None:
+    async def for_each(
+        self, items: Iterable[T], job: Callable[[T], Awaitable[None]], called: Operation
+    ) -> None:
         """Run a job that calls a route for each item, as many at once as the request has slots for."""
         items = list(items)
         waiting = iter(items)
@@ -76,7 +78,7 @@ class Calls:
             for item in waiting:
                 await job(item)
 
-        await together(work() for _ in range(min(len(items), max(1, self._settings.max_concurrency // 4))))
+        await together(work() for _ in range(min(len(items), self.session.width(called))))
 
     def _arrived(self, identity: Hashable, future: asyncio.Future[Reply]) -> None:
         if future.cancelled() or future.exception() or self._shared.get(identity) is not future:

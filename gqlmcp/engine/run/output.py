@@ -61,7 +61,7 @@ class Output:
             if unread_of(self._context, fetch, arguments, reply):
                 reader.evidence.warn(fetch.answer, _SOME_UNREAD)
 
-        await self._context.calls.for_each(rows, load)
+        await self._context.calls.for_each(rows, load, fetch.route.operation)
         projection = Projection(reader, self._notes, links, 1)
         return await self._finish(projection.answer(fetch.answer, list(rows.values()), None), links)
 

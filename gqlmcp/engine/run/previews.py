@@ -33,6 +33,7 @@ def preview(session: Session, operation: Operation, arguments: Arguments) -> dic
         masks = [replace(one, value=WITHHELD) for one in secret if one.value is not ABSENT]
         body = body if isinstance(body, str) else fixed_body(body, [*operation.fixed, *masks])
     write = {"method": operation.method, "path": f"{path}?{query}" if query else path, "body": body}
+    write = {"service": operation.service, **write} if operation.service else write
     headers = {name: value for (place, name), value in arguments.items() if place in ("header", "cookie")}
     return {**write, "headers": headers} if headers else write
 

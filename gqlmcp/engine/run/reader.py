@@ -145,7 +145,7 @@ class RowReader:
         # The list route would not get the arguments that the caller wrote for the item route.
         if link and link.batch and not (fetch.answer.node.arguments or fetch.lists):
             keys = await Batches(calls, self.meter, link, job).answer(list(keys))
-        await calls.for_each(keys, job)
+        await calls.for_each(keys, job, fetch.route.operation)
 
     def arguments(self, fetch: Fetch, key: LinkKey) -> Arguments:
         """Those of one call of a link."""

@@ -141,7 +141,7 @@ class Sequence(Runner):
             if (arguments := ready.calls[index]) is not None:
                 results[index] = await self.answer(context, fetch, arguments, (*path, index), items[index])
 
-        await context.calls.for_each(range(len(items)), read)
+        await context.calls.for_each(range(len(items)), read, fetch.route.operation)
         return results
 
     async def _write(self, fetch: Fetch, ready: Ready) -> None:

@@ -1,7 +1,9 @@
 """The FastMCP server of one API."""
 
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastmcp import FastMCP
@@ -19,7 +21,7 @@ from gqlmcp.server.mcp.internals import is_inner_call
 from gqlmcp.server.mcp.resources import ResourceReader, resources_of
 from gqlmcp.server.mcp.tools.definitions import log_call
 from gqlmcp.server.mcp.tools.toolbox import Toolbox
-from gqlmcp.settings import Settings
+from gqlmcp.settings import Settings, services_of
 from gqlmcp.upstream.messages import Caller
 
 if TYPE_CHECKING:
@@ -28,15 +30,30 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 _LIST_SECONDS = 300
-"""How long a client may keep a list of tools. It changes only with a restart."""
+"""How long a client may keep a list of tools."""
+_DOWN_SECONDS = 5
+
+
+class Offer:
+    """What a server gives for one schema. Making it may fail, and putting it to use cannot."""
+
+    def __init__(self, engine: "Engine", discovery: "Discovery", callers: Callers) -> None:
+        self.catalog, settings = engine.api.catalog, callers.settings
+        self.toolbox = Toolbox(discovery.mode, engine, discovery)
+        self.tools = [DefinedTool.of(definition, callers) for definition in self.toolbox.fixed.values()]
+        self.resources = list(resources_of(engine, callers))
+        self.instructions = settings.instructions if settings.only_saved else discovery.instructions
 
 
 class RouteTools(Provider):
     """Makes each route's tool when it is first asked for."""
 
-    def __init__(self, toolbox: Toolbox, callers: Callers) -> None:
+    def __init__(self, callers: Callers) -> None:
         super().__init__()
-        self._toolbox, self._callers = toolbox, callers
+        self._callers = callers
+
+    def use(self, toolbox: Toolbox) -> None:
+        self._toolbox = toolbox
         self._tools: dict[str, Tool] = {}
 
     async def _list_tools(self) -> Sequence[Tool]:
@@ -57,8 +74,49 @@ class Server(FastMCP):
     has_extensions = False
     forwarded_headers: frozenset[str] = frozenset()
     """The headers by which the app tells its callers apart."""
-
+    on_change: Callable[[], Awaitable[None]] | None = None
+    """Tells a client that has no subscription, where the transport can."""
     callers: Callers
+    _offer: Offer | None = None
+
+    def offer(self, engine: "Engine", discovery: "Discovery") -> Offer:
+        return Offer(engine, discovery, self.callers)
+
+    def use(self, offer: Offer) -> None:
+        """Put it in place of the last one, in one step. What a program has added or removed stays so."""
+        local, old = self.local_provider, self._offer
+        removed = set()
+        for tool in old.tools if old else ():
+            try:
+                local.remove_tool(tool.name)
+            except KeyError:
+                removed.add(tool.name)
+        for resource in old.resources if old else ():
+            with suppress(KeyError):
+                if isinstance(resource, Resource):
+                    local.remove_resource(str(resource.uri))
+                else:
+                    local.remove_template(resource.uri_template)
+        for tool in offer.tools:
+            if tool.name not in removed:
+                self.add_tool(tool)
+        for resource in offer.resources:
+            if isinstance(resource, Resource):
+                self.add_resource(resource)
+            else:
+                self.add_template(resource)
+        for provider in self.providers:
+            if isinstance(provider, RouteTools):
+                provider.use(offer.toolbox)
+        if old is None or self.instructions == old.instructions:
+            self.instructions = offer.instructions
+        self._offer, self.forwarded_headers = offer, offer.catalog.passthrough
+
+    async def announce_change(self) -> None:
+        await self.notify_tools_changed()
+        await self.notify_resources_changed()
+        if self.on_change:
+            await self.on_change()
 
     async def list_tools(self, *, run_middleware: bool = True) -> Sequence[Tool]:
         tools, caller = await super().list_tools(run_middleware=run_middleware), await self.callers.current()
@@ -101,28 +159,23 @@ def build_mcp(
     auth: AuthProvider | None,
     local: Callable[[Mapping[str, str]], Awaitable[Caller]],
 ) -> Server:
-    catalog = engine.api.catalog
-    toolbox = Toolbox(discovery.mode, engine, discovery)
-    asking = Asking(settings) if any(operation.needs_approval for operation in engine.api.routes) else None
+    catalog, levels = engine.api.catalog, [settings, *services_of(settings).values()]
+    # By the settings and not the routes, since a reload may bring one that needs approval.
+    asking = Asking(settings) if any(level.confirm for level in levels) else None
     callers = Callers(settings, local, asking)
+    # A list that a reload or a late service may change is kept no longer than that could take.
+    intervals = [level.reload_interval for level in levels if level.reload_interval]
     server = Server(
         settings.name or catalog.title,
-        settings.instructions if settings.only_saved else discovery.instructions,
         version=catalog.version,
         auth=auth,
-        tools=[DefinedTool.of(definition, callers) for definition in toolbox.fixed.values()],
-        providers=[RouteTools(toolbox, callers)] if toolbox.routes else [],
+        providers=[RouteTools(callers)] if discovery.mode == "tools" else [],
         mask_error_details=True,
         dereference_schemas=False,
-        cache_ttl=_LIST_SECONDS,
+        cache_ttl=math.ceil(min([_DOWN_SECONDS if catalog.down else _LIST_SECONDS, *intervals])),
         cache_scope="private",
         request_state_security=asking.security if asking else None,
     )
     server.callers = callers
-    server.forwarded_headers = catalog.passthrough
-    for resource in resources_of(engine, callers):
-        if isinstance(resource, Resource):
-            server.add_resource(resource)
-        else:
-            server.add_template(resource)
+    server.use(server.offer(engine, discovery))
     return server

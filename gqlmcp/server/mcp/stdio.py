@@ -22,7 +22,7 @@ from gqlmcp.server.signals import stopping_with
 from gqlmcp.settings import Settings
 from gqlmcp.stdout import claim_stdout
 from gqlmcp.telemetry import exporting
-from gqlmcp.upstream import Upstream
+from gqlmcp.upstream import AnyUpstream
 
 _LAST_ANSWERS_SECONDS = 5
 _POLL_SECONDS = 0.01
@@ -48,6 +48,7 @@ class _Channel(anyio.AsyncFile[str]):
         super().__init__(_claim_stdin())
         self._mcp, self._grace_period = mcp, grace_period
         self._replies = replies
+        self._has_shaken_hands = False
         self._unanswered: set[object] = set()
         self._stopped: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
@@ -68,6 +69,8 @@ class _Channel(anyio.AsyncFile[str]):
         match _envelope(line):
             case _Envelope(method="notifications/cancelled", params=_Params(request_id=int(id_) | str(id_))):
                 self._unanswered.discard(id_)
+            case _Envelope(method="notifications/initialized"):
+                self._has_shaken_hands = True
             case _Envelope(method=str(), id=int(id_) | str(id_)):
                 self._unanswered.add(id_)
         return with_source(line)
@@ -84,6 +87,11 @@ class _Channel(anyio.AsyncFile[str]):
             self._unanswered.discard(message.id)
         return len(b)
 
+    async def announce_change(self) -> None:
+        """The revisions with a handshake have no subscriptions, and fastmcp tells them only in a request."""
+        for kind in ("tools", "resources") if self._has_shaken_hands else ():
+            await self.write(f'{{"jsonrpc":"2.0","method":"notifications/{kind}/list_changed"}}\n')
+
     async def flush(self) -> None:
         """`write` has flushed already."""
 
@@ -99,7 +107,7 @@ class _Channel(anyio.AsyncFile[str]):
 
 
 async def serve_stdio(
-    running: AbstractAsyncContextManager[tuple[Server, Upstream]], settings: Settings
+    running: AbstractAsyncContextManager[tuple[Server, AnyUpstream]], settings: Settings
 ) -> None:
     """Serve until standard input ends or a signal arrives."""
     stdout = claim_stdout()
@@ -108,6 +116,7 @@ async def serve_stdio(
         async with running as (mcp, upstream):
             after_drain.enter_context(exporting())
             channel = _Channel(mcp, stdout, settings.grace_period)
+            mcp.on_change = channel.announce_change
 
             def stop(number: int) -> None:
                 upstream.start_grace_period()

@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import urljoin, urlsplit
 
 from gqlmcp import jsonio
-from gqlmcp.credentials import Credentials
+from gqlmcp.credentials import Credentials, without_secrets
 from gqlmcp.errors import TargetError
+from gqlmcp.origins import origin
 from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
 from gqlmcp.source.documents.bundling import bundle
@@ -14,12 +15,41 @@ from gqlmcp.source.documents.parsing import parse
 from gqlmcp.source.documents.reading import Folder, Reader
 from gqlmcp.source.documents.swagger import from_swagger
 from gqlmcp.source.servers import base_path
-from gqlmcp.source.targets import is_url
+from gqlmcp.source.targets import is_document, is_url
 
 _PROSE = ("title", "summary", "description", "default", "example")
 
 
 def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str, Any], Reader]:
+    """With the further documents that the settings name. An overlay then corrects them as one."""
+    if not settings.extra_document:
+        return _load_one(target, settings, wait)
+    from gqlmcp.source.documents.joining import joined
+
+    _check_further(target, settings)
+    plain = settings.model_copy(update={"overlay": ()})
+    loaded = [_load_one(each, plain, wait) for each in (target, *settings.extra_document)]
+    document = joined([(reader.label, part) for part, reader in loaded])
+    if settings.overlay:
+        from gqlmcp.source.documents.overlays import overlaid
+
+        document = overlaid(document, settings)
+    return document, loaded[0][1]
+
+
+def _check_further(target: str, settings: Settings) -> None:
+    for each in settings.extra_document:
+        if not is_document(each):
+            raise TargetError(f"{each!r} is no OpenAPI URL or file, and only those can be listed together.")
+        # Without --upstream the fixed headers go wherever a document is.
+        if is_url(each) and not settings.upstream and not (is_url(target) and origin(each) == origin(target)):
+            raise TargetError(
+                f"{without_secrets(each)} is not on the host of the first document. "
+                "Say where the calls go with --upstream, or make it a service of its own."
+            )
+
+
+def _load_one(target: str, settings: Settings, wait: bool) -> tuple[dict[str, Any], Reader]:
     credentials = Credentials(settings, settings.upstream, target if is_url(target) else None)
     reader: Reader
     if is_url(target):
@@ -38,7 +68,7 @@ def load_document(target: str, settings: Settings, wait: bool) -> tuple[dict[str
                 document = _checked(overlaid(document, settings), reader.label)
             bundle(document, reader, credentials.for_log)
         except TargetError as error:
-            raise TargetError(credentials.for_log(str(error))) from None
+            raise type(error)(credentials.for_log(str(error))) from None
         if is_url(target) and not settings.upstream:
             _drop_proxy_prefix(document, reader)
     paths = document.get("paths") or {}

@@ -13,7 +13,7 @@ import httpx2
 from gqlmcp.credentials import basic_auth, joined_query
 from gqlmcp.credentials.tls import hung_up, tls_context, tls_problem
 from gqlmcp.credentials.tokens import NoToken, Token
-from gqlmcp.errors import TargetError
+from gqlmcp.errors import TargetDown, TargetError
 from gqlmcp.origins import origin
 from gqlmcp.settings import Settings
 from gqlmcp.source.documents.reading import Reader
@@ -28,10 +28,6 @@ _ADVICE = {
     ),
     404: "Give the URL of the document itself; FastAPI serves it at /openapi.json.",
 }
-
-
-class _NotUp(TargetError):
-    """The service may still be starting."""
 
 
 class _QueryTransport(httpx2.HTTPTransport):
@@ -78,11 +74,11 @@ class Origin(Reader):
         while True:
             try:
                 self.url, data = self._fetch(self.url)
-            except _NotUp as error:
+            except TargetDown as error:
                 left = deadline - time.monotonic()
                 if left <= 0:
                     waited = f" Waited {self._wait:g} s (--document-wait)." if self._wait else ""
-                    raise TargetError(f"{error} Check that the service is running.{waited}") from None
+                    raise TargetDown(f"{error} Check that the service is running.{waited}") from None
                 if pause == 0.1:
                     logger.warning("Waiting up to %g s for %s", self._wait, self.label)
                 time.sleep(min(pause, left))
@@ -112,7 +108,9 @@ class Origin(Reader):
         held = None if self._token is None else self._token.get()
         token = held.result() if isinstance(held, Future) else held
         if isinstance(token, NoToken):
-            raise (_NotUp if token.passing else TargetError)(f"Cannot fetch {self.label}: {token.problem}.")
+            raise (TargetDown if token.passing else TargetError)(
+                f"Cannot fetch {self.label}: {token.problem}."
+            )
         return token
 
     def _send(self, url: str, token: str | None) -> AbstractContextManager[httpx2.Response]:
@@ -148,8 +146,8 @@ class Origin(Reader):
             return TargetError(f"Cannot fetch {name}: {problem}.")
         dropped = isinstance(error, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError)
         if dropped and self._origin.startswith("https:"):
-            return _NotUp(f"Cannot fetch {name}: {hung_up(self._settings)}.")
-        return _NotUp(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.")
+            return TargetDown(f"Cannot fetch {name}: {hung_up(self._settings)}.")
+        return TargetDown(f"Cannot fetch {name}: {str(error).rstrip('.') or type(error).__name__}.")
 
 
 def _tls_context(home: str, settings: Settings, ours: bool) -> ssl.SSLContext:
@@ -160,8 +158,8 @@ def _tls_context(home: str, settings: Settings, ours: bool) -> ssl.SSLContext:
 
 
 def _check_status(status: int, name: str) -> None:
-    if status in (502, 503, 504):
-        raise _NotUp(f"{name} answered {status}.")
+    if status >= 500 or status == 429:
+        raise TargetDown(f"{name} answered {status}.")
     if not 200 <= status < 300:
         raise TargetError(f"{name} answered {status}. {_ADVICE.get(status, 'See the log of the service.')}")
 

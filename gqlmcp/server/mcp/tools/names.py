@@ -13,14 +13,17 @@ _ARGUMENT = re.compile(r"[A-Za-z0-9_.-]+")
 
 
 def tool_names(operations: Sequence[Operation], taken: Collection[str], limit: int) -> dict[Operation, str]:
-    """Each operation's name. Those that share one gain their group, then their method, then a digest."""
+    """Each operation's name. Those that share one gain their group, then their method, then a digest.
+
+    A service's name always comes first, so that no tool is renamed when another service joins.
+    """
 
     def choices(operation: Operation) -> list[str]:
         grouped = "_".join((*operation.group, operation.name))
         last = f"{grouped}_{fingerprint(operation.label)}"
+        plain = f"{operation.group[0]}_{operation.name}" if operation.service else operation.name
         return [
-            shortened(name, limit)
-            for name in (operation.name, grouped, f"{grouped}_{operation.method.lower()}", last)
+            shortened(name, limit) for name in (plain, grouped, f"{grouped}_{operation.method.lower()}", last)
         ]
 
     return assign(operations, choices, taken)
