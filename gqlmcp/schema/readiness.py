@@ -35,7 +35,6 @@ class Readiness:
     """The operations that `--nested-keys` concerns, while it is not set."""
     services: Mapping[str, ServiceInfo]
     """Empty for a single target."""
-
     hide_suggestions: tuple[str, ...]
     """Patterns for `--hide`: fields of answers that are named like secrets."""
 
@@ -105,8 +104,8 @@ def assess(catalog: Catalog) -> Readiness:
         list_reports(catalog.operations),
         likely_slashes(catalog.operations),
         with_nested_keys(catalog.operations, catalog.objects),
-        likely_secrets(catalog.operations, catalog.objects),
         catalog.services,
+        likely_secrets(catalog.operations, catalog.objects),
     )
 
 
