@@ -2,11 +2,10 @@
 
 import asyncio
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from graphql import OperationType
 
@@ -20,7 +19,7 @@ from gqlmcp.engine.document.validation import Rules
 from gqlmcp.engine.document.variables import count_values
 from gqlmcp.engine.introspection import introspect
 from gqlmcp.engine.messages import Outcome, Request, means_dry_run
-from gqlmcp.engine.meter import Meter
+from gqlmcp.engine.meter import Meter, off_loop
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.exports import require_filters
 from gqlmcp.engine.plan.steps import Plan
@@ -41,13 +40,9 @@ from gqlmcp.settings import Settings
 from gqlmcp.upstream import AnyUpstream
 from gqlmcp.upstream.messages import Caller
 
-T = TypeVar("T")
 _LONG_DOCUMENT = 2_500
 _MANY_VALUES = 1_000
 """Past these, in characters and in values, checking them is worth a thread."""
-
-# One thread, so that long jobs queue behind each other and leave the event loop its share of the interpreter.
-_WORKER = ThreadPoolExecutor(1, thread_name_prefix="gqlmcp")
 
 
 class Engine:
@@ -152,7 +147,7 @@ class Engine:
         report.locate = partial(locate, text)
         if (found := documents.find(text)) is None:
             prepare = partial(documents.prepare, text)
-            prepared = await _off_loop(prepare) if len(text) > _LONG_DOCUMENT else prepare()
+            prepared = await off_loop(prepare) if len(text) > _LONG_DOCUMENT else prepare()
             if self.settings.only_saved:
                 require_saved(prepared.document, self.saved)
             found = documents.keep(text, prepared)
@@ -182,13 +177,13 @@ class Engine:
         context = Context(calls, meter, Values({}, document.literals), {}, request.name_arguments)
         if size <= _MANY_VALUES and not operation.is_slow_to_plan:
             return _planned(request, operation, context, report, ahead=False), context
-        return await _off_loop(partial(_planned, request, operation, context, report, ahead=True)), context
+        return await off_loop(partial(_planned, request, operation, context, report, ahead=True)), context
 
     async def _introspect(
         self, operation: PreparedOperation, plan: Plan, context: Context, report: Report
     ) -> Mapping[str, Any]:
         job = partial(introspect, self.api.schema, operation, plan.introspection, context.values.variables)
-        result = await _off_loop(job)
+        result = await off_loop(job)
         for error in result.errors or ():
             report.add(
                 invalid(error.message), error.nodes[0] if error.nodes else None, tuple(error.path or ())
@@ -235,7 +230,3 @@ def _refuse_misplaced_dry_run(variables: Mapping[str, Any], declared: frozenset[
     if any(value and name not in declared and means_dry_run(name) for name, value in variables.items()):
         advice = "Give it beside the document: as the tool's argument, in `extensions`, or as --dry-run."
         raise refuse("variables", f"Nothing ran, since dry_run is no variable. {advice}")
-
-
-async def _off_loop(job: Callable[[], T]) -> T:
-    return await asyncio.get_running_loop().run_in_executor(_WORKER, job)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from gqlmcp.engine.refusal import limit_message
@@ -16,6 +17,9 @@ CHUNK = 1000
 _UNITS_PER_TURN = 3000
 _LEAST_CHARGE = 10
 _BYTES_PER_UNIT = 2
+
+# One thread, so that long jobs queue behind each other and leave the event loop its share of the interpreter.
+_WORKER = ThreadPoolExecutor(1, thread_name_prefix="gqlmcp")
 
 
 class Meter:
@@ -113,3 +117,8 @@ def chunks(values: list[T]) -> Iterator[tuple[Sequence[int], list[T]]]:
     """The list in parts, each with its indexes."""
     for start in range(0, len(values), CHUNK):
         yield range(start, min(start + CHUNK, len(values))), values[start : start + CHUNK]
+
+
+async def off_loop(job: Callable[[], T]) -> T:
+    """For long work that cannot be done a chunk at a time."""
+    return await asyncio.get_running_loop().run_in_executor(_WORKER, job)

@@ -177,6 +177,9 @@ def _heavy_requests():
         "`@export` of 20,000 ids into a filter": _read(
             f'{many} {{ id @export(as: "id") }} b: {many} @where(field: "id", in: $id) {{ name }}'
         ),
+        "63 MB: `@export` of every id into a filter": _read(
+            f'{huge} {{ id @export(as: "id") }} b: {many} @where(field: "id", in: $id) {{ name }}'
+        ),
         "63 MB: `@sort`": _read(f'{huge} @sort(by: "name") @slice(limit: 5) {{ id }}'),
         "63 MB: `@sort`, all rows": _read(f'{huge} @sort(by: "name") {{ id }}'),
         "63 MB: `@where` with an expression": _read(

@@ -42,3 +42,22 @@ async def test_a_large_output_that_is_encoded_early_keeps_its_nulls_and_nested_l
     query = '{ t { rows { one: meta { a { b } } two: meta @pick(paths: ["a.b"]) } } }'
     expected = [{"one": row["meta"], "two": row["meta"]} for row in rows]
     assert await Bridge(app).execute(query) == {"data": {"t": {"rows": expected}}}
+
+
+async def test_a_large_export_reaches_a_filter_and_a_body():
+    app = FastAPI()
+
+    @app.get("/rows", tags=["t"])
+    def rows(step: int) -> list[Row]:
+        return [Row(id=n, text="") for n in range(0, 20_000, step)]
+
+    @app.post("/total", tags=["t"])
+    def total(ids: list[int]) -> int:
+        return sum(ids)
+
+    query = """mutation { _query { t { rows(step: 2) { id @export(as: "id") }
+        both: rows(step: 3) @where(field: "id", in: $id) { id @count } } } t { total(body: $id) } }"""
+    response = await Bridge(app, allow_mutation=True).execute(query)
+    assert response.errors is None
+    assert response.data["_query"]["t"]["both"] == [{"id": len(range(0, 20_000, 6))}]
+    assert response.data["t"] == {"total": sum(range(0, 20_000, 2))}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from graphql import (
     DirectiveNode,
@@ -14,7 +14,9 @@ from graphql import (
     get_nullable_type,
 )
 
+from gqlmcp import jsonio
 from gqlmcp.engine.document.inputs import with_floats
+from gqlmcp.engine.meter import off_loop
 from gqlmcp.engine.plan.arguments import Known, Placeholder, Values
 from gqlmcp.engine.plan.exports import parameter_of
 from gqlmcp.engine.plan.steps import Export, Fetch, Path, Use
@@ -22,7 +24,10 @@ from gqlmcp.engine.refusal import invalid, shown
 from gqlmcp.errors import CallError, Code
 from gqlmcp.schema.scalars import JSON
 
+T = TypeVar("T")
 Index = tuple[int, ...]
+
+_LARGE_ANSWER = 32 * 1024
 
 
 @dataclass(slots=True)
@@ -60,16 +65,24 @@ class Exports:
         self._warn = warn
         self.known: dict[str, Exported] = {}
         self._made_up: dict[str, Exported] = {}
+        self._large: set[str] = set()
         self._values = values
         self._writes = writes
 
-    def collect(
-        self, fetch: Fetch, answer: Any, items: Exported | None, faults: Iterable[tuple[Path, CallError]]
+    async def collect(
+        self, fetch: Fetch, answer: bytes, items: Exported | None, faults: Iterable[tuple[Path, CallError]]
     ) -> None:
         """`items` are those that the answers are for, one each."""
         faults = list(faults)
-        for export in fetch.exports:
-            exported = self.known[export.name] = _found(export, answer, fetch, items)
+        if len(answer) > _LARGE_ANSWER:
+            self._large.update(export.name for export in fetch.exports)
+
+        def find() -> list[Exported]:
+            value = jsonio.loads_own(answer)
+            return [_found(export, value, fetch, items) for export in fetch.exports]
+
+        for export, exported in zip(fetch.exports, await self.run(fetch.exports, find), strict=True):
+            self.known[export.name] = exported
             wanted = export.step.path
             for path, error in faults:
                 keys = tuple(key for key in path if type(key) is str)
@@ -78,6 +91,10 @@ class Exports:
                 )
                 if is_on_the_way or error.code in (Code.INCOMPLETE, Code.INVALID_ARGUMENT):
                     exported.doubt = f"{'.'.join(keys)} has the error {error.code}"
+
+    async def run(self, variables: Iterable[Export | Use], job: Callable[[], T]) -> T:
+        """Do work on these variables, off the event loop if one may be large."""
+        return await off_loop(job) if any(one.name in self._large for one in variables) else job()
 
     def make_up(self, fetch: Fetch, items: Exported | None) -> None:
         """Placeholders for a route's exports, which serve until it has run."""

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from gqlmcp import jsonio
@@ -51,7 +52,9 @@ class Preparation:
         exports = self._exports
         exports.check(fetch)
         made_up = any(exports.of(use.name).is_made_up for use in fetch.uses)
-        context = self._context if made_up else self._context_beneath(fetch)
+        context = (
+            self._context if made_up else await exports.run(fetch.uses, partial(self._context_beneath, fetch))
+        )
         ready = Ready(context, self._items(fetch, fetch.each) if fetch.each else None, made_up)
         own = [use for use in fetch.uses if use.holder is fetch.answer.node]
         for number, index in enumerate(ready.items.values if ready.items else [()]):
@@ -106,9 +109,14 @@ class Preparation:
 
     async def _add_call(self, ready: Ready, fetch: Fetch, uses: list[Use], index: Index) -> None:
         context, operation, arguments = self._context, fetch.route.operation, self._given
-        if arguments is None:
+
+        def filled() -> Arguments:
             values = self._exports.values_for(fetch, uses, ready.items, index) if uses else None
-            arguments = context.arguments(fetch, values)
+            return context.arguments(fetch, values)
+
+        if arguments is None:
+            whole = [use for use in uses if not (fetch.each and use.name == fetch.each.name)]
+            arguments = await self._exports.run(whole, filled)
         if operation.writes and (self._previews or fetch.each or operation.needs_approval):
             ready.previews.append(preview(context.calls.session, operation, arguments))
         if uses:

@@ -124,7 +124,7 @@ class Sequence(Runner):
             self._report.warn(path, _BEFORE_THE_WRITES)
             if failed:  # it may need what those writes would make, so its exports stay placeholders
                 return
-        self._finished(fetch, value, items)
+        await self._finished(fetch, value, items)
         if failed and not self._stopped:
             self._stop(fetch, "failed before it", failed[0][1])
 
@@ -161,7 +161,7 @@ class Sequence(Runner):
                 fate = "may still be running" if account.is_unknown else "failed before it"
                 self._stopped = f"{self._report.dotted(place)} {fate}"
                 break
-        self._finished(fetch, results if ready.items else results[0], ready.items)
+        await self._finished(fetch, results if ready.items else results[0], ready.items)
 
     def _send(self, context: Context, fetch: Fetch, arguments: Arguments | None) -> asyncio.Future[Reply]:
         """With an audit log, only once its line is written."""
@@ -185,12 +185,11 @@ class Sequence(Runner):
         calls.reserved -= len(writes)
         calls.previewed += len(writes)
 
-    def _finished(self, fetch: Fetch, value: Any, items: Exported | None) -> None:
+    async def _finished(self, fetch: Fetch, value: Any, items: Exported | None) -> None:
         path = fetch.answer.path
         self.put(path, value)
         if fetch.exports:
-            answer = jsonio.loads_own(jsonio.dumps(value))
-            self._exports.collect(fetch, answer, items, self._report.errors_under(path))
+            await self._exports.collect(fetch, jsonio.dumps(value), items, self._report.errors_under(path))
 
     def _open_account(self, fetch: Fetch) -> None:
         """As soon as the items of a write are known, whether or not it runs."""
