@@ -60,6 +60,8 @@ def test_kubernetes_lists_are_whole_with_a_client_certificate(tmp_path):
         with served(*target, "--upstream-cert", tmp_path / "admin.pem") as http:
             query = '{ core_v1 { listCoreV1NamespacedConfigMap(namespace: "shop") { items ROWS } } }'
             assert_whole(asking(http), query, truth, "metadata.name", "immutable")
+            linked = '{ core_v1 { readCoreV1Namespace(name: "shop") { configmaps { items ROWS } } } }'
+            assert_whole(asking(http), linked, truth, "metadata.name", "immutable")
         # Its Swagger document has every group, and needs a login too.
         settings = {"upstream_ca": tmp_path / "apiserver.crt", "include": ["GET /api/v1/namespaces/{name}"]}
         with pytest.raises(TargetError, match=r"answered 40[13].*--upstream-cert"):

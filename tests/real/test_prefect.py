@@ -25,6 +25,7 @@ def test_prefect_answers_as_over_http(tmp_path):
         runs_come_with_the_names_of_their_flow_and_deployment(prefect, flows)
         steps_leave_the_state_that_plain_http_does(prefect)
         lists_are_whole(prefect, flows[3], tmp_path)
+        links_count_runs_from_either_side(prefect, tmp_path)
 
 
 async def an_mcp_client_creates_a_flow_and_reads_it_back(prefect):
@@ -101,3 +102,14 @@ def lists_are_whole(prefect, flow, home):
     truth = sql(home / ".prefect/prefect.db", "select name, state_type from flow_run")
     for field in ("read_flow_runs ROWS", "paginate_flow_runs { results ROWS }"):
         assert_whole(prefect.graphql, f"{{ flow_runs {{ {field} }} }}", truth, "name", "state_type")
+
+
+def links_count_runs_from_either_side(prefect, home):
+    """By a filter in the body, over several pages; and through a batch of the flows' ids."""
+    counts = "select name, (select count(*) from flow_run where flow_id = flow.id) from flow"
+    truth = dict(sql(home / ".prefect/prefect.db", counts))
+    answer = prefect.graphql("""{ flows { read_flows @all { name flow_runs { n: id @count } } }
+        flow_runs { read_flow_runs { flow { name } n: id @count } } }""")
+    flows, runs = answer["data"]["flows"]["read_flows"], answer["data"]["flow_runs"]["read_flow_runs"]
+    assert {flow["name"]: flow["flow_runs"][0]["n"] for flow in flows} == truth
+    assert {run["flow"]["name"]: run["n"] for run in runs} == {name: n for name, n in truth.items() if n}
