@@ -28,11 +28,7 @@ def unknown_scope(fetch: Fetch, slots: Iterable[Slot], source: Operation | None 
     field, wanted = fetch.answer.node.name.value, set(slots)
     names = [name for name, slot in fetch.route.slots.items() if slot in wanted]
     call = f"{field}({', '.join(f'{name}: ...' for name in names)})"
-    advice = (
-        f"Give them, as in `{call}`"
-        if fetch.answer.node.loc
-        else f"Select it under an alias, as in `it: {call}`, and use that in the path"
-    )
+    advice = f"Select it as `{call}`. For a directive's path, give that an alias and use the alias"
     return invalid(
         f"The link '{field}' needs {' and '.join(names)}, which the object does not hold "
         f"and {source.label if source else 'the call that fetched it'} does not tell. {advice}."

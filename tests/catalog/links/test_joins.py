@@ -162,7 +162,12 @@ async def test_directives_inherit_through_every_link_on_their_path():
 
 async def test_a_path_through_a_link_with_no_scope_is_refused_with_the_fix():
     _, errors, calls = await ask(make_forge(), 'search @where(field: "comments.id", eq: 5) { id }')
-    assert ("`it: comments(owner: ..., repo: ...)`" in errors[0]["message"], calls) == (True, [])
+    assert ("`comments(owner: ..., repo: ...)`. For a directive's path" in errors[0]["message"], calls) == (
+        True,
+        [],
+    )
+    selection = 'search @where(field: "it.id", eq: 5) { id it: comments(owner: "a", repo: "b") { id } }'
+    assert (await ask(make_forge(), selection))[:2] == ({"search": [{"id": 70, "it": [{"id": 5}]}]}, [])
 
 
 async def test_a_tool_s_arguments_are_inherited():
