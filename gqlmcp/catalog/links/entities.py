@@ -11,6 +11,7 @@ from gqlmcp.catalog.links.nouns import (
     model_nouns,
     noun,
     nouns_within,
+    stem,
     summary_noun,
     words,
 )
@@ -154,12 +155,21 @@ class Entities:
         by_name = summary_noun(owner.name)
         if {"delete", "deleted"}.isdisjoint(words(owner.name)):
             for entity in sorted({by_name, *self._named_by_places(key)} & collections.keys()):
+                if entity == by_name and self._is_a_part(key, entity):
+                    continue
                 is_named = entity in (by_name, *model_nouns(owner.name))
                 agrees = is_named or not by_name or is_inline(owner.name) or self._is_view(key, entity)
                 for one in collections[entity]:
                     is_member = key in self._resources.members[one]
                     if is_member or (agrees and self._resembles_record(key, one, is_named)):
                         yield one
+
+    def _is_a_part(self, key: str, entity: str) -> bool:
+        """Among an order's `details`, an `OrderDetail` is one of those, and no view of the order."""
+        resources = self._resources
+        extra = {word for word in map(stem, words(resources.objects[key].name)) if word not in entity}
+        places = (noun(words(name)) for name in resources.held_as.get(key, ()))
+        return key in resources.in_lists and not extra.isdisjoint(places)
 
     def _is_view(self, key: str, entity: str) -> bool:
         """An `InvoiceAccount` is an account, but a `RackRole` with a collection of its own is no role.

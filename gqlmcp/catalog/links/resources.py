@@ -12,8 +12,8 @@ from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, noun, words
 from gqlmcp.catalog.links.segments import Segment, Segments, entity_of, segments, shared, steps
 from gqlmcp.catalog.links.values import named, objects_in, unwrapped
 from gqlmcp.catalog.model import Catalog, Operation
-from gqlmcp.catalog.paging.rows import Keys, rows_of
-from gqlmcp.catalog.shapes import ListOf, Property, Scalar
+from gqlmcp.catalog.paging.rows import Keys, Rows, lists_in, rows_of
+from gqlmcp.catalog.shapes import ListOf, Property, Scalar, Shape
 
 
 def can_link_to(operation: Operation) -> bool:
@@ -95,12 +95,18 @@ class Resources:
         props = (prop for prop in self.objects[key].readable if type(prop.shape) is not Scalar)
         return [(prop, held) for prop in props for held in objects_in(prop.shape)]
 
+    def _rows(self, shape: Shape | None, entity: str) -> Rows | None:
+        """Of an envelope's lists that tie, the one that is named for the collection."""
+        lists = lists_in(shape, self.objects, paged=False)
+        namesakes = (one for one in lists if one.at and noun(words(one.at[-1])) == entity)
+        return rows_of(shape, self.objects) or next(namesakes, None)
+
     def _find_collections(self, operations: Iterable[Operation]) -> None:
         wrappers: set[str] = set()
         for operation in operations:
             path, whole = segments(operation.path), operation.result.shape
             at, shape = unwrapped(whole, self.objects)
-            rows = None if path[-1:] == ("{}",) else rows_of(whole, self.objects)
+            rows = None if path[-1:] == ("{}",) else self._rows(whole, entity_of(path))
             listed = list(objects_in(rows.shape)) if rows else []
             serving = Serving(operation, path, rows.at if rows and listed else at, bool(listed))
             served = listed or list(objects_in(shape))

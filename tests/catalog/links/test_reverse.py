@@ -111,3 +111,8 @@ def test_a_route_that_only_redirects_is_a_download():
     assert "Customer.logs" in links(logs)
     logs["paths"]["/customers/{id}/logs"]["get"]["responses"] = {"302": {"description": ""}}
     assert links(logs) == {}
+
+
+def test_of_two_lists_in_an_envelope_the_collection_s_namesake_holds_its_rows():
+    found = links(api("/customers Page", ORDERS, Page="customers:[Customer] query:[Order]"))
+    assert found == LINKED
