@@ -55,6 +55,7 @@ class Batches:
                 _has_same_rows(listing, link)
                 and _takes_other_inputs(listing.operation, link, replaces)
                 and _shows_as_much(listing, link.operation)
+                and _fixed_in(listing.operation) == _fixed_in(link.operation)
                 and (place := next(_places_for_ids(listing, noun(fetcher.entity), ids[0].shape), None))
             ):
                 return replace(link, batch=_batch_of(listing, replaces, place, (ids[0].key,)))
@@ -129,6 +130,11 @@ def _shows_as_much(listing: Listing, single: Operation) -> bool:
     in_body = (p for p in listing.places if len(p.inside) == 1 and _CONTENT.intersection(p.name))
     ours |= {place.inside[0]: place.declared.default for place in in_body}
     return ours.items() <= theirs.items() and listing.operation.result.sparse == single.result.sparse
+
+
+def _fixed_in(operation: Operation) -> dict[object, object]:
+    """What the operator sends, such as a tenant, may choose another record for the same id."""
+    return {one.parameter.slot if one.parameter else one.keys: one.value for one in operation.fixed}
 
 
 def _page(operation: Operation) -> tuple[int, Control | None]:

@@ -92,7 +92,7 @@ def _input_values(fetch: Fetch, place: LinkInput, rows: list[Any]) -> list[Any]:
     if place.source is not None:
         return values_at(list(map(dict.get, rows, repeat(place.source[0]))), place.source[1:])
     if slot := fetch.inherits.get(place.slot):
-        return [row[SCOPE][slot] if SCOPE in row else _NOT_INHERITED for row in rows]
+        return [row.get(SCOPE, {}).get(slot, _NOT_INHERITED) for row in rows]
     return [_NOT_INHERITED if place.inherited else place.constant] * len(rows)
 
 

@@ -97,3 +97,10 @@ def test_a_list_that_requires_more_or_is_withheld_is_no_batch():
     assert batch(api, exclude=["GET /customers"]) is None
     parameter(api, "/customers", "region")["required"] = True
     assert batch(api) is None
+
+
+@pytest.mark.parametrize(("select", "is_batched"), [("/customers/{id}", False), ("/customers*", True)])
+def test_a_batch_needs_the_same_fixed_arguments_as_the_item_route(select, is_batched):
+    api = shop("/customers/{id}?tenant:str Customer", "/customers?ids:[int]&tenant:str [Customer]")
+    found = batch(api, overrides=[{"select": select, "arguments": {"tenant": "north"}}])
+    assert (found is not None) == is_batched

@@ -145,6 +145,14 @@ async def test_a_scope_that_the_caller_writes_comes_first():
     assert (data["issues_of"][0]["comments"], errors) == ([{"text": "ada/lib#1"}], [])
 
 
+async def test_a_scope_that_the_operator_fixes_reaches_a_link_only_by_the_same_setting():
+    selection, fixed = 'issues_of(repo: "app") { comments { text } }', {"arguments": {"owner": "ada"}}
+    data, errors, _ = await ask(make_forge(), selection, overrides=[{"select": "/repos/*", **fixed}])
+    assert (data["issues_of"][0]["comments"], errors) == ([{"text": "ada/app#1"}], [])
+    _, errors, _ = await ask(make_forge(), selection, overrides=[{"select": "issues_of", **fixed}])
+    assert "needs owner," in errors[0]["message"]
+
+
 async def test_a_null_is_no_scope():
     data, errors, calls = await ask(make_forge(), 'search { comments(owner: null, repo: "lib") { text } }')
     assert (data, len(calls)) == ({"search": [{"comments": None}]}, 1)
