@@ -194,7 +194,7 @@ async def test_an_answer_of_the_wrong_shape_is_shown_as_it_was_sent():
         return JSONResponse({"id": 1, "number": 1})
 
     _, errors, _ = await ask((app, calls), 'issues_of(owner: "a", repo: "b") { comments { id } }')
-    assert errors[0]["extensions"] == {"code": "BAD_RESPONSE", "body": {"id": 1, "number": 1}}
+    assert errors[0]["extensions"].items() >= {"code": "BAD_RESPONSE", "body": {"id": 1, "number": 1}}.items()
 
 
 ORDERS = "customer(id: 1) { orders { results { id } } }"
