@@ -154,7 +154,7 @@ class Pages:
         is_enough = reading.count >= (self._wanted or inf) and self._size == self._wanted
         if is_enough or reading.reply.notice or choose_walk(first) or says_last(first):
             return first
-        in_doubt = unread_after(first, stated_total(first)) is not None
+        in_doubt = first.may_be_cut or unread_after(first, stated_total(first)) is not None
         if (paging := await Guesses(first, self._calls).convention(in_doubt)) is None:
             return first
         is_guessed = not paging.styles[0].position.sure

@@ -102,6 +102,16 @@ def since_an_id(since: int = 0, per_page: int = 30) -> list[Row]:
 
 
 @route()
+def after_an_id_and_no_size(after: int = 0) -> list[Row]:
+    return [row for row in ROWS if row["id"] > after][:50]
+
+
+@route("posts")
+def last_seen_and_no_size(last_seen: int = 0):
+    return {"posts": [row for row in ROWS if row["id"] > last_seen][:20]}
+
+
+@route()
 def request_headers(x_page: Annotated[int, Header()] = 1) -> list[Row]:
     return page_of(x_page, 17)
 
