@@ -73,12 +73,12 @@ def total_of(operation: Operation, route: GraphQLField) -> Place | None:
 
 
 def paging_mark(operation: Operation, route: GraphQLField) -> str:
-    """Such as `paged, total in meta.count`. Empty for a route that does not page."""
+    """Says that it pages, and where its total is. Empty for a route that does not page."""
     if (paging := paging_of(operation)) is None:
         return ""
     mark = "paged" if paging.convention != "limit" else "limited, with no next page"
     if total := total_of(operation, route):
-        return f"{mark}, total in {'.'.join(total.path)}"
+        return f"{mark}, total in `{'.'.join(total.path)}`"
     return f"{mark}, total in extensions.headers" if (_total_keys(paging) or ())[:1] == (HEADER,) else mark
 
 

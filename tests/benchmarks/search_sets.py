@@ -18,7 +18,7 @@ _IN_DIRECTORY = {
     "stripe": "stripe.com.json",
     "digitalocean": "digitalocean.com.json",
 }
-_NEVER_TUNED = ("asana", "netbox", "stripe", "digitalocean")
+_ALL_HELD_OUT = ("asana", "netbox", "stripe", "digitalocean")
 _PREFECT = """
 import json, sys
 from prefect.server.api.server import create_app
@@ -52,7 +52,7 @@ def labelled(name):
     for number, line in enumerate(lines):
         text, operations, *fits = line.split(" | ")
         patterns = tuple(pattern for listed in fits for pattern in listed.split("; "))
-        tasks.append(Task(text, operations.split("; "), number % 2 == 1 or name in _NEVER_TUNED, patterns))
+        tasks.append(Task(text, operations.split("; "), number % 2 == 1 or name in _ALL_HELD_OUT, patterns))
     return tasks
 
 

@@ -219,6 +219,10 @@ def test_a_list_of_lists_gets_no_aggregate():
     assert discover(grid)[1].search("how many cells").endswith("query { x { cells { id } } }")
 
 
+def test_a_plural_alone_leads_with_the_list():
+    assert operations_in(discover(JOBS, read=["POST */filter"])[1].search("runs"))[0] == "runs.read_runs"
+
+
 def test_a_name_that_starts_with_its_path_gives_no_verb():
     machines = document(
         route("GET /virtual/machines", "virtual_machines_list", "vm", many(record(id=STRING, cpus=NUMBER))),
@@ -310,7 +314,7 @@ def test_a_paged_route_shows_its_total_its_limit_and_its_ordering_before_look_al
     lists = (route(f"GET /devices{n}", f"devices_{n}", "net", page, query=query) for n in ("", *range(12)))
     answer = discover(document(*lists))[1].search("devices by device name and role")
     signatures = [line for line in answer.splitlines() if line.startswith("  devices_")]
-    assert answer.count("paged, total in count") == len(signatures) > 10
+    assert answer.count("paged, total in `count`") == len(signatures) > 10
     assert "limit: BigInt, offset: BigInt, ordering: String" in signatures[0]
     assert all("limit:" in line and "ordering:" in line for line in signatures if "__" in line)
     assert "limit:" not in answer.splitlines()[-1].replace("@slice(limit:", "")

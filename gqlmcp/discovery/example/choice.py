@@ -46,7 +46,8 @@ class Chooser:
         self._hits = [(entries[number], weight) for number, weight in ranking.found]
 
     def choice(self) -> Choice:
-        if self._ranking.task.asks:
+        task, best = self._ranking.task, self._hits[0][0]
+        if task.asks or (task.only_reads and not best.operation.writes):
             return self._for_question()
         for numbers in self._ranking.listers:
             write, lister = (self._entries[number] for number in numbers)

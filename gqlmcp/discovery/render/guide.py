@@ -14,6 +14,8 @@ def instructions(title: str, mode: str, domains: Sequence[Domain], writes: bool)
     title = clip(title, _LONGEST_TITLE)
     if mode == "tools":
         guide = f"{title}: one tool per operation. Pass `fields` to get only the fields you need."
+        guide += ' There, a list takes @where(field: "a", eq: 1) @sort(by: "a") @slice(limit: 5), and a leaf'
+        guide += " @count or @sum, over all pages."
         guide += " Tools marked destructive write." if writes else " Read-only."
     else:
         start = "get_schema" if mode == "simple" else "search_schema(task in plain words)"

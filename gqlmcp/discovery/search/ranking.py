@@ -32,7 +32,7 @@ class Ranking:
     """What the fields that the task needs are likely to be called."""
     task: Task
     reads: Sequence[tuple[int, float]] = ()
-    """For a question: those of `found` that read, the POSTs that are named like reads included."""
+    """Those of `found` that read, the POSTs that are named like reads included."""
     listers: Sequence[tuple[int, int]] = ()
     """The best hits that change one thing of a collection, each with a read that lists that collection."""
 
@@ -76,13 +76,16 @@ class Ranker:
         )
         terms = self._field_terms(relevance.asked, hits)
         if named:
-            return Ranking(found, terms, replace(task, steps=(), question=Question()))
-        reads = [hit for hit in found if "read" in self._profiles[hit[0]].intents]
+            task = replace(task, steps=(), question=Question())
+        reads = [hit for hit in found if self._reads(hit[0])]
         if task.asks and reads:
             found = [
                 hit for hit in found if hit in reads or self._profiles[hit[0]].operation.method == "POST"
             ]
         return Ranking(found, terms, task, reads, self._listers(found, task) if task.changes else ())
+
+    def _reads(self, number: int) -> bool:
+        return "read" in self._profiles[number].intents
 
     def _listers(self, found: Sequence[tuple[int, float]], task: Task) -> list[tuple[int, int]]:
         # With "all", a route for one thing will do, though another matches the words better.

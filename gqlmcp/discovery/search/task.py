@@ -73,9 +73,13 @@ class Task:
         return len(self.steps) == 1 and bool(self.steps[0].intents - _READ)
 
     @property
+    def only_reads(self) -> bool:
+        return all(step.intents <= _READ for step in self.steps)
+
+    @property
     def asks(self) -> bool:
         """It is a question, with no step that changes anything."""
-        return any(step.asks for step in self.steps) and all(step.intents <= _READ for step in self.steps)
+        return any(step.asks for step in self.steps) and self.only_reads
 
 
 def read_task(text: str, api: ApiWords) -> Task:
