@@ -53,12 +53,15 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._spellings)
 
-    def add(self, secret: str, in_data: bool = True) -> None:
-        """Look for it anywhere; or, for a word that data may well hold, anywhere else."""
+    def add(self, secret: str, in_data: bool = True, encoded: bool = True) -> None:
+        """Look for it anywhere; or, for a word that data may well hold, anywhere else.
+
+        `encoded`: as base64 and hex too, which takes seven times as long.
+        """
         # A server may read the bytes of a header as Latin-1.
         for text in {secret, secret.encode().decode("latin-1")}:
             self._spellings.append(_Spelling(text, in_data, whole_word=len(text) < _LONG))
-        if in_data and len(secret) >= _SHORTEST_ENCODED:
+        if in_data and encoded and len(secret) >= _SHORTEST_ENCODED:
             self._spellings += (_Spelling(text, True, whole_word=False) for text in set(_encodings(secret)))
         # A secret that holds another must be replaced first.
         self._spellings.sort(key=lambda spelling: -len(spelling.text))

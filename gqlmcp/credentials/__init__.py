@@ -107,7 +107,8 @@ class Credentials:
         for name, value in self._values:
             _add(secrets, name, value)
         for token in tokens:
-            _add_secret(secrets, "token", "=:", token)
+            # Calls in flight carry one of the last two. An older one comes back only if the service kept it.
+            _add_secret(secrets, "token", "=:", token, encoded=token in tokens[-2:])
         return tokens, secrets or None
 
 
@@ -180,10 +181,10 @@ def _add_token(secrets: Secrets, scheme: str, token: str) -> None:
             _add_secret(secrets, user, ":", password)
 
 
-def _add_secret(secrets: Secrets, name: str, separators: str, value: str) -> None:
+def _add_secret(secrets: Secrets, name: str, separators: str, value: str, encoded: bool = True) -> None:
     """In data, a password such as `admin` is taken for the secret only beside its name."""
     ordinary = _ORDINARY_WORD(value)
     if len(value) >= 4:
-        secrets.add(value, in_data=not ordinary)
+        secrets.add(value, in_data=not ordinary, encoded=encoded)
     if ordinary and value and name and separators:
         secrets.add_after(name, separators, value)

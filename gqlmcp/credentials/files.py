@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 from gqlmcp.errors import SettingsError, UsageError
 
 logger = logging.getLogger("gqlmcp")
-_FILE_NAME = re.compile(r"[\w-]{1,30}\.(pem|crt|cer|key|txt|token|jwt)").fullmatch
+_PLAIN_PATH = re.compile(r"[a-z._-]*(/[a-z._-]+)+|.*\.(pem|crt|cer|key|txt|token|jwt)").fullmatch
 Value = TypeVar("Value")
 
 
@@ -43,7 +43,7 @@ def read_file(flag: str, path: Path, limit: int = 0) -> bytes:
         with path.open("rb") as file:
             return file.read(limit)
     except OSError as error:
-        is_path = _FILE_NAME(path.name) or (path.parent != Path() and os.path.isdir(path.parent))
+        is_path = _PLAIN_PATH(str(path)) or (path.parent != Path() and os.path.isdir(path.parent))
         shown = f" {path}" if is_path else ", which takes the path of a file"
         raise SettingsError(f"Cannot read {flag}{shown}: {error.strerror}.") from None
 
