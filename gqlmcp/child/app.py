@@ -138,6 +138,8 @@ class ChildApp(HostedApp):
             if self._signalled or (await self._next("died", "signalled"))[0] == "signalled":
                 await self._retire()
             self._lifespan = None
+            if self._stopping:
+                return
             problem = f"The app's process ended ({await self._child.end(_STUCK_SECONDS)})."
             pause = FIRST_PAUSE if time.monotonic() - since > LONGEST_PAUSE else pause
             while self._lifespan is None:
@@ -151,7 +153,7 @@ class ChildApp(HostedApp):
         """Gives the reason if it fails."""
         try:
             await self._start()
-        except TargetError as error:
+        except (TargetError, OSError) as error:
             await self._child.end(_STUCK_SECONDS)
             return f"{error.__cause__ or ''}{error}"
         return ""

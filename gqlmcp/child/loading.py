@@ -19,6 +19,7 @@ def start_child(interpreter: Interpreter, target: str, settings: Settings) -> Ca
     """As `load_source`, but in that interpreter. The child imports while the caller goes on."""
     module, attribute, folder = split_target(target, settings.app_dir)
     orders = {"module": module, "attribute": attribute, "folder": str(folder)}
+    orders["log_level"] = settings.log_level
 
     def launch(describe: bool = False) -> Child:
         given = {**orders, "factory": settings.factory, "describe": describe}

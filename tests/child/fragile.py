@@ -1,6 +1,7 @@
 """An app that dies, hangs and streams on request. It writes its events to the file that JOURNAL names."""
 
 import asyncio
+import logging
 import os
 import re
 import subprocess
@@ -21,6 +22,7 @@ def note(event):
 
 @asynccontextmanager
 async def lifespan(app):
+    logging.getLogger("uvicorn.error").info("Warming %s", "up")
     print("printed")
     os.write(1, b"written\n")
     if Path(os.environ["JOURNAL"]).with_name("no-database").exists():

@@ -35,6 +35,10 @@ def test_a_route_and_its_field_run_in_one_other_process_which_the_summary_names(
     assert "bin/python (3." in app.served.log and "in a child process" in app.served.log
 
 
+def test_what_the_app_logs_as_uvicorn_is_in_our_log(app):
+    assert "Z INFO Warming up" in app.served.log
+
+
 def test_a_large_body_arrives_whole(app):
     assert app.http.post("/length", content=(bytes(100_000) for _ in range(200))).json() == 20_000_000
 

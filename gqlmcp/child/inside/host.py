@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gqlmcp.child.channel import CONTROL, Channel, Note
+from gqlmcp.child.channel import CONTROL, Channel, Note, plain
 from gqlmcp.child.inside.streams import Call, Guest, Lifespan, Ping, Request, Stream, failure_of
 from gqlmcp.errors import TargetError
 from gqlmcp.source.apps import import_app
@@ -35,17 +35,19 @@ def main(
     folder: str,
     factory: bool,
     describe: bool,
+    log_level: str,
     exporting: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> None:
     os.set_inheritable(connection, False)
     channel = Channel(socket.socket(fileno=connection))
     # In Python 3.9 a lock or a queue that is made on import belongs to the loop of that moment.
     asyncio.set_event_loop(loop := asyncio.new_event_loop())
-    logging.getLogger("gqlmcp").addHandler(_ToParent(channel, loop))
+    to_parent = _ToParent(channel, loop, log_level.upper())
+    to_parent.take_over()
     try:
         with fewer_collections():
             guest = Guest(*import_app(module, attribute, Path(folder), factory), exporting)
-            _own_the_log()
+            to_parent.take_over()
             channel.send(CONTROL, "loaded", guest.describe() if describe else None)
     except TargetError as error:
         channel.send(CONTROL, "failed", *failure_of(error))
@@ -93,26 +95,31 @@ class Host:
 
 
 class _ToParent(logging.Handler):
-    """gqlmcp's own records go to the parent's log, in its format."""
+    """Our records go to the parent's log, in its format. So do uvicorn's, whose logger many apps borrow."""
 
-    def __init__(self, channel: Channel, loop: asyncio.AbstractEventLoop) -> None:
-        super().__init__()
+    def __init__(self, channel: Channel, loop: asyncio.AbstractEventLoop, level: str) -> None:
+        super().__init__(level)
         self._channel, self._loop = channel, loop
 
+    def take_over(self) -> None:
+        for logger in map(logging.getLogger, ("gqlmcp", "uvicorn")):
+            logger.handlers, logger.propagate = [self], False
+            logger.setLevel(self.level)
+        # An app's `dictConfig` switches off every logger that it does not name.
+        for name in ("gqlmcp", "gqlmcp.upstream"):
+            logging.getLogger(name).disabled = False
+
     def emit(self, record: logging.LogRecord) -> None:
-        send = partial(self._channel.send, CONTROL, "log", record.name, record.levelno, self.format(record))
+        try:
+            said = plain((record.name, record.levelno, self.format(record)))
+        except Exception:
+            self.handleError(record)
+            return
+        send = partial(self._channel.send, CONTROL, "log", *said)
         if self._channel.loop is None:
             send()
         else:
             self._loop.call_soon_threadsafe(send)
-
-
-def _own_the_log() -> None:
-    """An app's `dictConfig` switches off every logger that it does not name."""
-    for name in ("gqlmcp", "gqlmcp.upstream"):
-        logging.getLogger(name).disabled = False
-    logging.getLogger("gqlmcp").propagate = False
-    logging.getLogger("gqlmcp").setLevel(logging.INFO)
 
 
 def _pass_on_signals(channel: Channel, loop: asyncio.AbstractEventLoop) -> None:

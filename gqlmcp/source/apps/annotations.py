@@ -16,7 +16,7 @@ from typing_extensions import is_typeddict
 
 from gqlmcp.source.apps.components import Components, Json
 from gqlmcp.source.apps.corrections import input_key, parameter_fields
-from gqlmcp.source.apps.versions import is_pydantic_1
+from gqlmcp.source.apps.versions import is_pydantic_1, is_required
 
 _EMPTY = (list, set, tuple, frozenset)
 
@@ -95,7 +95,8 @@ def _has_fields(leaf: Any) -> bool:
 
 def _empty_by_default(field: Any) -> set[str]:
     """The keys of this field, or of those of its model."""
-    fields = [(field.alias, field.field_info)]
+    # Old releases of FastAPI require a parameter that has only a `default_factory`.
+    fields = [] if is_required(field) else [(field.alias, field.field_info)]
     if is_pydantic_1(field):
         fields += [(each.alias, each.field_info) for each in getattr(field.type_, "__fields__", {}).values()]
     else:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import gc
 import inspect
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, FastAPI
 
 from gqlmcp.source.apps.corrections import parameter_fields
 from gqlmcp.source.apps.entries import Entry, list_entries
+from gqlmcp.source.importing import run_user_code
 
 _PAGINATION = "fastapi_pagination.api"
 
@@ -20,7 +22,7 @@ def add_page_parameters(app: Any) -> None:
     for module, parent in _paginated(app.router.lifespan_context):
         router = parent.router if isinstance(parent, FastAPI) else parent
         lifespan = router.lifespan_context
-        module.add_pagination(parent)
+        run_user_code(partial(module.add_pagination, parent), "Setting up fastapi-pagination")
         router.lifespan_context = lifespan
 
 
