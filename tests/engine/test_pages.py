@@ -173,3 +173,16 @@ async def test_a_directive_on_a_stream_that_was_cut_says_so(app):
     async with Bridge(app, max_stream_items=100) as bridge:
         response = await bridge.execute("{ orders { feed { n: id @count } } }")
     assert response.data == {"orders": {"feed": None}} and "INCOMPLETE" in codes(response)
+
+
+async def test_a_list_that_was_read_whole_reports_no_link_to_another_page(app):
+    @app.middleware("http")
+    async def link(request, call_next):
+        response = await call_next(request)
+        response.headers["link"] = '</bare?offset=0>; rel="first"'
+        response.headers["sunset"] = "soon"
+        return response
+
+    async with Bridge(app) as bridge:
+        _, response, path = await ask(bridge, "bare", "@all { id }")
+    assert extension(response, "headers")[path].keys() == {"x-total-count", "sunset"}

@@ -1,5 +1,6 @@
 """Streams a paged route's rows through the steps that need more than one page."""
 
+import re
 from asyncio import Future
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
@@ -24,6 +25,9 @@ from gqlmcp.upstream import Reply
 
 if TYPE_CHECKING:
     from gqlmcp.engine.run.reader import RowReader
+
+_IS_POSITION = re.compile("link$|content-range|page|pagination|next|cursor").search
+"""A header that tells where one page stands, which says nothing of a list that was read whole."""
 
 
 class _Anywhere(Collection[Keys]):
@@ -122,9 +126,12 @@ class PagedRead:
             self._reader.keep_streamed(sink.step, values_at([envelope, value], at), shaped)
         notice = progress.doubt if whole is not None else reply.notice
         unread = self._unread(at, sinks, first if whole is None else progress, progress)
-        return PagedReply.of(
+        merged = PagedReply.of(
             reply, json=None, value=value, size=0, notice=notice, unread=unread, is_merged=True
         )
+        if progress.complete and not unread:
+            merged.headers = {name: text for name, text in reply.headers.items() if not _IS_POSITION(name)}
+        return merged
 
     async def _stream(
         self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], whole: list[Any] | None, to_end: bool
