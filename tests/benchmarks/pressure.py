@@ -2,8 +2,9 @@
 
 import asyncio
 import json
+import socket
 import time
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from functools import cache
 from itertools import repeat
 from urllib.parse import urlsplit
@@ -28,6 +29,7 @@ from tests.benchmarks.measure import (
     table,
     tool,
 )
+from tests.child.environments import twin
 
 APP = f"{__name__}:app"
 HUGE = 400_000
@@ -237,9 +239,14 @@ async def in_flight(_effort):
     """The server's peak memory with 64 callers of 60 MB replies, and with ten that never read."""
     found = []
     with other(rest, APP) as service:
-        for where, target in (("Imported", APP), ("Remote", f"{service.url}/openapi.json")):
+        targets = {
+            "Imported": [APP],
+            "In its own interpreter": [APP, "--python", str(twin())],
+            "Remote": [f"{service.url}/openapi.json"],
+        }
+        for where, target in targets.items():
             for label, stalled, callers in (("64 callers", 0, 64), ("10 never read, 1 does", 10, 1)):
-                with ours(target) as bridge:
+                with ours(*target) as bridge:
                     answered = await _crowd(bridge, stalled, callers)
                     peak = memory(bridge.process.pid, "VmHWM")
                 found.append([f"{where}: {label}", f"{answered} of {callers}", megabytes(peak)])
@@ -256,10 +263,9 @@ async def _crowd(bridge, stalled, callers):
         assert len(body) > REPLY or b"--max-bytes-in-flight" in body or b"TIMEOUT" in body, body
         return len(body) > REPLY
 
-    async with AsyncExitStack() as stack:
+    with ExitStack() as stack:
         for _ in range(stalled):
-            _, writer = await asyncio.open_connection("127.0.0.1", urlsplit(bridge.url).port)
-            stack.callback(writer.transport.abort)
-            writer.write(request)
+            address = ("127.0.0.1", urlsplit(bridge.url).port)
+            stack.enter_context(socket.create_connection(address)).sendall(request)
         await asyncio.sleep(2 if stalled else 0)
         return sum(await asyncio.gather(*(call() for _ in range(callers))))
