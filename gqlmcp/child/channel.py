@@ -82,7 +82,9 @@ class Channel:
     def send(self, number: int, verb: str, *arguments: Any) -> None:
         """With no loop listening, the message waits for `flush`."""
         self._queued.append((number, verb, arguments))
-        if not self._flushing:
+        if self.loop and arguments and type(arguments[-1]) is bytes and len(arguments[-1]) > _BUFFER_BYTES:
+            self.flush()  # Or one frame would hold the large bodies of every call in this turn.
+        elif not self._flushing:
             self.flush_soon()
 
     def flush_soon(self) -> None:

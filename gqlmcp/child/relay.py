@@ -52,6 +52,7 @@ class ChildExchange(asyncio.Future[None]):
                 if verb == "died" and not self._reported:
                     listener.died()
                 self.set_result(None)
+                del self._listener  # It refers back to this future, and the cycle would keep the reply.
             else:
                 self._reported = self._reported or verb in ("end", "lost")
                 getattr(listener, verb)(*arguments)

@@ -1,6 +1,7 @@
 """The budget for bytes in flight, as calls meet it."""
 
 import asyncio
+import gc
 import random
 from collections import Counter
 from contextlib import ExitStack, asynccontextmanager
@@ -14,6 +15,7 @@ from gqlmcp import Bridge
 from gqlmcp.errors import CallError
 from gqlmcp.upstream import caller_with
 from gqlmcp.upstream.budget import SMALL, byte_budget
+from tests.child.environments import twin
 from tests.servers import serving, wait_until
 
 MB = 1_000_000
@@ -61,6 +63,9 @@ class Depot:
         operation = next(each for each in self.bridge.api.catalog.operations if each.name == route)
         session = session or self.bridge.upstream.session(caller_with({}))
         return session.call(operation, {("path", "name"): name, ("query", "size"): size})
+
+
+app = Depot().app
 
 
 @pytest.fixture(params=["in process", "remote"])
@@ -194,3 +199,19 @@ async def test_no_mix_of_requests_and_cancellations_deadlocks_or_repeats_a_write
         await asyncio.wait(requests)
         assert [task.exception() for task in requests if not task.cancelled() and task.exception()] == []
         assert {count for name, count in depot.asked.items() if name.startswith("write")} == {1}
+
+
+@pytest.mark.heavy
+async def test_a_reply_from_the_apps_own_interpreter_waits_and_is_freed_without_the_collector():
+    depot = Depot()
+    async with Bridge(f"{__name__}:app", python=twin(), max_bytes_in_flight=2 * MB) as depot.bridge:
+        budget = byte_budget(depot.bridge.settings)
+        gc.disable()
+        try:
+            held = await filled(depot)
+            late = depot.call("read", "late", MB + 1)
+            await until(lambda: budget.waiting)
+            held.clear()
+            assert (await late).json == text(MB + 1)
+        finally:
+            gc.enable()
