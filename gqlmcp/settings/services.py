@@ -17,7 +17,9 @@ _SECTIONS = (TargetSettings, ExposureSettings, PagingSettings, RemoteSettings, C
 SERVICE_KEYS = frozenset(
     {"infer_links", "forward_gate_token"}.union(*(section.model_fields for section in _SECTIONS))
 )
-NEVER_SHARED = frozenset({"target", "extra_document", "passthrough_header", *RemoteSettings.model_fields})
+NEVER_SHARED = frozenset(
+    {"target", "extra_document", "overlay", "passthrough_header", *RemoteSettings.model_fields}
+)
 """Where calls go and what they carry. Set for all services, one's credential would reach the others."""
 NARROWING = frozenset({"include", "include_tag", "allow_mutation", "mutation_include"})
 """The top level and a service each have their say, and an operation must pass both."""
