@@ -197,6 +197,11 @@ class Operation:
         return ".".join((*self.group, self.name))
 
 
+def stand_in(service: str, field: str, parameters: tuple[Parameter, ...] = ()) -> Operation:
+    """For a service that has yet to join. Its field fails alone, where an unknown one would spoil a query."""
+    return Operation("GET", "/", (), field, False, "skipped", Result("any"), parameters, service=service)
+
+
 @dataclass(frozen=True, slots=True)
 class LinkInput:
     """Fills one place in the linked request from the object that holds the link."""
@@ -306,6 +311,8 @@ class Catalog:
     """Plausible links, each as the keys of a `links` setting."""
     services: Mapping[str, ServiceInfo] = field(default_factory=dict)
     """Empty for a single target."""
+    waiting_links: tuple[Link, ...] = ()
+    """Configured links into a service that is down. Each leads to a `stand_in`."""
 
     @property
     def down(self) -> dict[str, str]:

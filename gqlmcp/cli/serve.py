@@ -28,7 +28,7 @@ from gqlmcp.errors import SettingsError, UsageError
 from gqlmcp.server.hangups import hold_hangups, relay_hangups
 from gqlmcp.server.logs import configure_logging
 from gqlmcp.server.process import STARTUP_FAILURE, bind, uvicorn_options
-from gqlmcp.settings import Settings
+from gqlmcp.settings import Settings, services_of
 
 _WORKER_VARIABLE = "_GQLMCP_WORKER"
 
@@ -104,9 +104,11 @@ def _watched(invocation: Invocation, settings: Settings) -> dict[str, Any]:
     """The app's source, and the files that the bridge is built from."""
     if not settings.reload:
         return {}
-    named = (*invocation.files(), Path(settings.target or ""), *settings.overlay)
+    targets = list(services_of(settings).values()) or [settings]
+    documents = (Path(name) for one in targets for name in (one.target or "", *one.extra_document))
+    named = (*invocation.files(), *documents, *(path for one in targets for path in one.overlay))
     files = [path for path in named if os.path.isfile(path)]
-    folders = [settings.app_dir, settings.saved_operations, *(path.parent for path in files)]
+    folders = [*(one.app_dir for one in targets), settings.saved_operations, *(path.parent for path in files)]
     return {
         "reload": True,
         "reload_dirs": [str(folder) for folder in folders if folder],

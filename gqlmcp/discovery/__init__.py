@@ -59,11 +59,12 @@ class Discovery:
     def search(self, query: str) -> str:
         ranking = self._ranker.rank(query)
         if not ranking.found:
-            return f"# Nothing matches {_echo(query)}. Try other words, or list_domains().{self._map}"
-        return self._answers.hits(ranking)
+            advice = f"Try other words, or list_domains().{self._map}{self._down}"
+            return f"# Nothing matches {_echo(query)}. {advice}"
+        return self._answers.hits(ranking) + self._down
 
     def list_domains(self) -> str:
-        return self._domains_from(0)
+        return self._domains_from(0) + self._down
 
     def list_queries(self, domain: str) -> str:
         return self._listing(domain, writes=False)
@@ -122,6 +123,11 @@ class Discovery:
     @cached_property
     def _overview(self) -> str:
         return self._answers.overview()
+
+    @cached_property
+    def _down(self) -> str:
+        names = ", ".join(self._api.catalog.down)
+        return names and f"\n# These services are down, and not shown: {names}."
 
     @cached_property
     def _map(self) -> str:

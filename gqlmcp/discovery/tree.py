@@ -141,7 +141,7 @@ class Tree:
 def _walk(group: GraphQLObjectType, steps: tuple[GroupField, ...]) -> Iterator[TreeEntry]:
     for name, field in group.fields.items():
         binding, inner = binding_of(field), get_named_type(field.type)
-        if isinstance(binding, Route):
+        if isinstance(binding, Route) and binding.operation.callable:
             yield TreeEntry(binding.operation, field, group.name, steps)
         elif isinstance(binding, Group) and binding.path and isinstance(inner, GraphQLObjectType):
             yield from _walk(inner, (*steps, (group.name, name, str(field.type))))

@@ -20,7 +20,7 @@ from graphql import (
 )
 
 from gqlmcp.catalog.media_variants import NOUNS
-from gqlmcp.catalog.model import BODY, Body, Catalog, Link, Operation, Parameter, Slot
+from gqlmcp.catalog.model import BODY, Body, Catalog, Link, Operation, Parameter, Slot, stand_in
 from gqlmcp.catalog.names import argument_slots, free_name, mend, pascal
 from gqlmcp.catalog.policy.rights import for_scopes
 from gqlmcp.catalog.status import Judge
@@ -96,10 +96,15 @@ class _SchemaBuilder:
             for link in self._catalog.links
             if link.owner in self._outputs.fields
         )
+        for link in self._catalog.waiting_links:
+            if link.owner in self._outputs.fields:
+                self._outputs.fields[link.owner][link.field] = self._stand_in(link.operation, link)
         data_types = [self._registry.types[name] for name in sorted(self._registry.types)]
         reads = self._tree("Query", {key: field for key, field in routes.items() if not key.writes})
         writes = self._tree("Mutation", {key: field for key, field in routes.items() if key.writes})
         query = reads[0] if reads else _empty_query()
+        for name in self._catalog.down:
+            query.fields[mend(name)] = self._stand_in(stand_in(name, mend(name)))
         # Given every type, graphql-core does not recurse to find them, however long their chains are.
         types = [query, *reads[1:], *writes, *data_types]
         mutation = writes[0] if writes else None
@@ -125,6 +130,11 @@ class _SchemaBuilder:
             deprecation_reason=DEPRECATED if operation.deprecated else None,
             extensions={BINDING: Route(operation, slots), **(sketch.extensions if sketch else {})},
         )
+
+    def _stand_in(self, operation: Operation, link: Link | None = None) -> GraphQLField:
+        kind, _ = self._outputs.of_result(operation.result)
+        description = f"The service {operation.service} is down. This fails until it is up."
+        return _field(kind, {}, description=description, extensions={BINDING: Route(operation, {}, link)})
 
     def _add_link(self, link: Link, route: GraphQLField) -> Link:
         """Adds the link's field to its object, and returns the link under the name that it got."""

@@ -58,6 +58,12 @@ def binding_of(field: GraphQLField) -> Group | Route | Key | Whole | None:
     return field.extensions.get(BINDING)
 
 
+def is_stand_in(field: GraphQLField | None) -> bool:
+    """It keeps the place of a service that is down, or of a link into one."""
+    binding = binding_of(field) if field else None
+    return isinstance(binding, Route) and not binding.operation.callable
+
+
 def members_of(union: GraphQLUnionType) -> Members:
     members: Members = union.extensions[BINDING]
     return members

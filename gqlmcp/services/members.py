@@ -104,6 +104,9 @@ def start_members(
         members = {name: _finished(name, finish) for name, finish in waiting.items()}
         deadline = time.monotonic() + PATIENCE_SECONDS
         members |= {name: _finished(name, partial(one.member, deadline)) for name, one in downloads.items()}
+        for name, member in members.items():
+            if member.down and not serving:  # A server's summary says so, in the format of its log.
+                log_down(name, member.down)
         return {name: members[name] for name in services}
 
     return finish_all
@@ -111,10 +114,7 @@ def start_members(
 
 def _finished(name: str, finish: Callable[[], Member]) -> Member:
     with about_service(name):
-        member = finish()
-    if member.down:
-        log_down(name, member.down)
-    return member
+        return finish()
 
 
 def log_down(name: str, reason: str) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.model import Arguments, Operation
-from gqlmcp.errors import about_service
+from gqlmcp.errors import CallError, Code, about_service
 from gqlmcp.upstream.call import Call
 from gqlmcp.upstream.client import Session, Upstream
 from gqlmcp.upstream.messages import Caller, HttpRequest
@@ -63,6 +63,9 @@ class JoinedSession(Session):
         return self._at(operation.service).preview(operation, arguments)
 
     def call(self, operation: Operation, arguments: Arguments) -> Call:
+        if not operation.callable:
+            message = f"The service {operation.service!r} is down, and joins once it is up. Try again later."
+            raise CallError(Code.UPSTREAM_UNAVAILABLE, message)
         return self._at(operation.service).call(operation, arguments)
 
     def width(self, operation: Operation) -> int:

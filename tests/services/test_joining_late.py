@@ -11,7 +11,7 @@ from gqlmcp import Bridge, SettingsError, TargetError
 from gqlmcp.services import members, watching
 from gqlmcp.settings import load_settings
 from tests.servers import free_port, serving
-from tests.services.apps import HEALTH, JOINED, LINK, make_billing, make_crm
+from tests.services.apps import JOINED, LINK, make_billing, make_crm
 
 
 @pytest.fixture(autouse=True)
@@ -40,13 +40,28 @@ async def test_it_is_reported_and_joins_with_its_links_selectors_and_saved_opera
     assert bridge.readiness().as_dict()["services"][0]["status"] == "down"
     assert not bridge.readiness().ready
     async with bridge:
-        assert "The service 'crm' is down" in (await bridge.execute(HEALTH)).errors[0]["message"]
-        assert not (await bridge.execute("{ billing { ops { health { body } } } }")).errors
+        assert "down, and not shown: crm" in bridge.discovery.search("invoices")
         with serving(make_crm(), port):
             await until(lambda: "Crm" in bridge.sdl)
             response = await bridge.execute("", operation_name="Joined")
     assert response.data["billing"]["invoices"]["list_invoices"][0] == {"id": 1, "customer": {"name": "Bo"}}
     assert "Joined" in [tool.name for tool in await bridge.mcp.list_tools()]
+
+
+async def test_until_it_joins_it_costs_only_its_own_fields():
+    query = """query($id: Int!) {
+        billing { invoices { list_invoices @slice(limit: 1) { id customer { name } } } }
+        crm { customers { a: get_customer(id: $id) { name } b: get_customer(id: 2) { name } } } }"""
+    write = """mutation { billing { invoices { add_invoice(body: {customer_id: 1, total: 1}) { id } } }
+        crm { customers { add_customer(name: "Cy") { id } } } }"""
+    bridge = without_crm(free_port(), links=[LINK], allow_mutation=True)
+    for id in (1, 2):
+        response = await bridge.execute(query, {"id": id})
+        rows = [{"id": 1, "customer": None}]
+        assert response.data == {"billing": {"invoices": {"list_invoices": rows}}, "crm": None}
+        assert [error["extensions"]["code"] for error in response.errors] == ["UPSTREAM_UNAVAILABLE"] * 2
+    refused = await bridge.execute(write)
+    assert refused.data is None and "The service 'crm' is down" in refused.errors[0]["message"]
 
 
 async def test_a_selector_that_it_does_not_match_either_keeps_it_out(caplog):

@@ -70,7 +70,8 @@ def joined_links(catalog: Catalog, services: Mapping[str, FoundLinks], settings:
     across = _across(services) if len(services) > 1 else []
     # A rule may remove a suggestion, and so needs to know its place.
     places = suggested | {(link.owner, link.field): link for link in across}
-    Rules(catalog, levels, [one.resources for one in found], models).apply(links, places)
+    rules = Rules(catalog, levels, [one.resources for one in found], models)
+    rules.apply(links, places)
     calls = {_call(link) for link in links.values()}
     used = {(link.owner, filled.source) for link in links.values() for filled in link.inputs}
     plausible = [link for _, link in sorted(suggested.items())]
@@ -81,6 +82,7 @@ def joined_links(catalog: Catalog, services: Mapping[str, FoundLinks], settings:
         links=tuple(
             services[link.operation.service].batches.added_to(link) for _, link in sorted(links.items())
         ),
+        waiting_links=tuple(rules.waiting),
         link_suggestions=tuple(
             as_rule(link, catalog)
             for link in plausible

@@ -14,10 +14,10 @@ from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import entity_of, segments
 from gqlmcp.catalog.links.values import field_names
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
-from gqlmcp.catalog.model import Catalog, Link, LinkInput, Operation
+from gqlmcp.catalog.model import Catalog, Link, LinkInput, Operation, Parameter, stand_in
 from gqlmcp.catalog.names import argument_slots, is_legal, mend, pascal
 from gqlmcp.catalog.policy.selectors import may_select_in
-from gqlmcp.catalog.shapes import Object
+from gqlmcp.catalog.shapes import Anything, Object
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings import Settings
 from gqlmcp.settings.links import BatchRule, LinkRule
@@ -52,6 +52,7 @@ class Rules:
         `models` are the names in the documents, which have the types of withheld routes too.
         """
         self._catalog, self._settings, self._resources, self._models = catalog, levels[0], resources, models
+        self.waiting: list[Link] = []
         self._filtered = any(
             one.exclude_deprecated or one.include or one.exclude or one.include_tag or one.exclude_tag
             for one in levels
@@ -59,9 +60,10 @@ class Rules:
 
     def apply(self, links: Links, suggested: Links) -> None:
         for rule in self._settings.links:
-            if self._waits_for_a_service(rule):
-                continue
             try:
+                if self._waits_for_a_service(rule):
+                    self._keep_its_place(rule, links)
+                    continue
                 owner = self._owner(rule.type)
                 operation = None if rule.operation is None else self._operation(rule.operation)
                 if owner and operation:
@@ -81,6 +83,17 @@ class Rules:
         return any(may_select_in(name, down, services) for name in unknown) or (
             rule.type not in self._objects and rule.type.startswith(tuple(map(pascal, down)))
         )
+
+    def _keep_its_place(self, rule: LinkRule, links: Links) -> None:
+        if rule.operation is None or (owner := self._objects.get(rule.type)) is None:
+            return
+        _check_name(rule.field, owner)
+        links.pop((owner.key, rule.field), None)
+        named, down = rule.operation.partition(":")[0].strip(), self._catalog.down
+        parameters = tuple(Parameter(name, "query", Anything()) for name in rule.arguments)
+        operation = stand_in(named if named in down else next(iter(down)), rule.field, parameters)
+        inputs = [LinkInput(one.slot, _source(owner, rule.arguments[one.name])) for one in parameters]
+        self.waiting.append(wire(owner, rule.field, operation, inputs, "configured", self._catalog.objects))
 
     def _add(self, rule: LinkRule, owner: Object, operation: Operation, links: Links) -> None:
         _check_name(rule.field, owner)
@@ -202,12 +215,14 @@ def _inputs(rule: LinkRule, owner: Object, operation: Operation) -> list[LinkInp
         raise WiringError(
             "Nothing of the object reaches the route. Add arguments = { PARAMETER = 'key of the object' }."
         )
-    keys = {prop.key for prop in owner.properties}
     inputs = [
-        replace(_place(operation, name), source=(path,) if path in keys else tuple(path.split(".")))
-        for name, path in rule.arguments.items()
+        replace(_place(operation, name), source=_source(owner, path)) for name, path in rule.arguments.items()
     ]
     return inputs + [replace(_place(operation, name), constant=v) for name, v in rule.constants.items()]
+
+
+def _source(owner: Object, path: str) -> tuple[str, ...]:
+    return (path,) if any(prop.key == path for prop in owner.properties) else tuple(path.split("."))
 
 
 def _place(operation: Operation, name: str) -> LinkInput:

@@ -169,7 +169,7 @@ def _unknown_field(
     schema: GraphQLSchema, node: FieldNode, parent: GraphQLNamedType, in_mutation: bool
 ) -> str:
     name = node.name.value
-    if name in getattr(schema, "down", ()) and parent in (schema.query_type, schema.mutation_type):
+    if name in getattr(schema, "down", ()) and parent is schema.mutation_type:
         return f"The service '{name}' is down, and joins once it is up. Leave it out, or try again later."
     if parent is not schema.query_type and not _is_group(parent):
         fields = parent.fields.items() if isinstance(parent, GraphQLObjectType) else ()

@@ -26,7 +26,7 @@ from gqlmcp.engine.document.inputs import InputPlaces, directive_of, too_many_va
 from gqlmcp.engine.document.raw import raw_field
 from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
-from gqlmcp.schema.bindings import BINDING, Group, Route, Whole, binding_of
+from gqlmcp.schema.bindings import BINDING, Group, Route, Whole, binding_of, is_stand_in
 from gqlmcp.schema.directives import SHAPING
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
@@ -74,6 +74,9 @@ class Inspection:
         self._schema = schema
         self._settings = settings
         self._merges = 0
+        self._unknowable: set[int] = set()
+        """By identity: the fields of a service that is down, whose arguments cannot be checked."""
+        self._is_down = False
         definitions = document.definitions
         self.fragments = {d.name.value: d for d in definitions if isinstance(d, FragmentDefinitionNode)}
         operations = [d for d in definitions if isinstance(d, OperationDefinitionNode)]
@@ -154,7 +157,11 @@ class Inspection:
     def _definition(self, parent: GraphQLNamedType | None, node: FieldNode) -> GraphQLField | None:
         definition = None
         if parent is JSON:
-            if node.arguments:
+            if self._is_down:
+                self.unusual = True
+                self._unknowable.add(id(node))
+                self._facts.inputs.arguments(node, {}, liftable=False)
+            elif node.arguments:
                 raise refuse(
                     "document", f"'{node.name.value}' is a key inside JSON, and takes no arguments.", node
                 )
@@ -223,6 +230,9 @@ class Inspection:
             ):
                 self.unusual = True
             if selections is not None:
+                self._is_down = named is JSON and (
+                    id(written.node) in self._unknowable or is_stand_in(definition)
+                )
                 self._collect(selections, named, written.fragments, below, set(), 0)
         return below
 
