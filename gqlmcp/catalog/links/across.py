@@ -13,7 +13,8 @@ from gqlmcp.catalog.model import Link, LinkInput, Operation, Parameter
 from gqlmcp.catalog.names import mend
 from gqlmcp.catalog.shapes import Anything, Object, Property, Shape
 
-_ANYTHINGS_KEY = frozenset({"id", "uuid", "pk", "name", "key", "slug", "code", "type", "path", "index"})
+# These say what they are a key of. Any other word, such as `number`, needs its entity in front.
+_TELLING_KEYS = frozenset({"username", "login", "email", "hostname", "sku", "isbn", "iban", "gtin", "vin"})
 
 
 def links_across(resources: Mapping[str, Resources], fetchers: Mapping[str, list[Fetcher]]) -> Iterator[Link]:
@@ -72,7 +73,9 @@ def _keys_of(operation: Operation, parameter: Parameter) -> set[str]:
     if not parts or parts[-1] == "id":
         return set()
     key = "".join(parts)
-    return {entity_of(segments(operation.path)) + key, key} - _ANYTHINGS_KEY
+    entity = entity_of(segments(operation.path))
+    is_telling = key in _TELLING_KEYS or noun(parts[:-1]) == entity
+    return {entity + key, *[key] * is_telling} if entity else set()
 
 
 def _needs_only(operation: Operation, parameter: Parameter) -> bool:
