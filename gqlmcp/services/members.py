@@ -165,13 +165,15 @@ class _Imports:
 
     def _in_child(self, target: str, settings: Settings) -> Callable[[], Source] | None:
         from gqlmcp.child.interpreter import choose_interpreter, own_interpreter
-        from gqlmcp.child.loading import start_child
 
         module, _, folder = split_target(target, settings.app_dir)
-        chosen = None
-        if settings.python or not self._in_program:
-            chosen = choose_interpreter(settings, module, folder)
+        may_choose = settings.python or not self._in_program
+        chosen = choose_interpreter(settings, module, folder) if may_choose else None
         if chosen is None:
             self._folder = self._folder or Path(os.path.realpath(folder))
             chosen = None if self._folder == Path(os.path.realpath(folder)) else own_interpreter()
-        return start_child(chosen, target, settings) if chosen else None
+        if chosen is None:
+            return None
+        from gqlmcp.child.loading import start_child
+
+        return start_child(chosen, target, settings)

@@ -193,4 +193,5 @@ def _read_again(old: Member) -> Member:
     new = old.read_again()
     if not new.corrected.document.get("paths") and old.source.document.get("paths"):
         raise TargetError(f"{new.source.label} now has no paths. If that is meant, restart gqlmcp.")
-    return new
+    # Compared here, since on the event loop a large document would hold up requests.
+    return old if new.is_like(old) else new

@@ -195,6 +195,7 @@ async def test_one_search_and_one_tool_list_cover_all():
     assert {"crm_health", "billing_health", "crm_get_customer"} <= {
         t.name for t in await bridge.mcp.list_tools()
     }
+    assert "billing, billing.invoices, billing.ops, crm, crm.customers" in bridge.discovery.instructions
     found = bridge.discovery.search("list the invoices and get each customer")
     assert "list_invoices" in found and "get_customer" in found
     for name in ("crm", "billing"):

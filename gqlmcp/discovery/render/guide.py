@@ -26,7 +26,9 @@ def instructions(title: str, mode: str, domains: Sequence[Domain], writes: bool)
 
 def domain_map(domains: Sequence[Domain], limit: int) -> str:
     """A sentence, with a leading space, that names the largest top-level domains that fit."""
-    tops = sorted((domain for domain in domains if len(domain.path) == 1), key=lambda top: -len(top.entries))
+    # A service's name says little by itself, so its own top level follows.
+    shown = (one for one in domains if len(one.path) <= 1 + bool(one.entries[0].operation.service))
+    tops = sorted(shown, key=lambda top: (len(top.path), -len(top.entries)))
     room = limit - len(f" Domains: , +{len(tops)} more.")
     names = []
     for domain in tops:
