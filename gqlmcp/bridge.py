@@ -15,7 +15,7 @@ from gqlmcp.errors import SettingsError, UsageError
 from gqlmcp.schema import Api, Readiness
 from gqlmcp.server.urls import Urls, urls_of
 from gqlmcp.services.graph import Graph
-from gqlmcp.services.members import Member, Members, start_members
+from gqlmcp.services.members import Members, ServiceMember, start_members
 from gqlmcp.services.watching import Swap, Watcher
 from gqlmcp.settings import Settings, load_settings, slices
 from gqlmcp.source import Source
@@ -79,7 +79,7 @@ class Bridge:
         if app is not None and settings.services:
             raise SettingsError("Give Bridge either one app or services=, not both.")
         if isinstance(app, Source):
-            _members = {"": Member(settings, app)}
+            _members = {"": ServiceMember(settings, app)}
         self._watcher = watcher = _watcher or Watcher(
             _members or start_members(app, settings, in_program=True)(), self._prepare
         )

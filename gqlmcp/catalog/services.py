@@ -18,7 +18,7 @@ from gqlmcp.settings import Settings
 
 
 @dataclass(frozen=True)
-class Described:
+class ServiceDocument:
     """What one service's catalog is read from."""
 
     document: Mapping[str, Any]
@@ -29,7 +29,7 @@ class Described:
 
 
 def join_catalogs(
-    services: Mapping[str, Described], settings: Settings, customize: Customize | None = None
+    services: Mapping[str, ServiceDocument], settings: Settings, customize: Customize | None = None
 ) -> Catalog:
     found: dict[str, FoundLinks] = {}
     objects: dict[str, Object] = {}

@@ -19,7 +19,7 @@ from gqlmcp.settings.loading import resolve
 
 if TYPE_CHECKING:
     from gqlmcp.bridge import Bridge
-    from gqlmcp.services.members import Member
+    from gqlmcp.services.members import ServiceMember
 
 SLOW_SECONDS = 1.0
 
@@ -75,7 +75,7 @@ def load_bridge(
         return bridge
 
 
-async def _as_started(member: "Member", app: Any) -> "Member":
+async def _as_started(member: "ServiceMember", app: Any) -> "ServiceMember":
     from gqlmcp.upstream import lifespan_of
 
     async with lifespan_of(app):

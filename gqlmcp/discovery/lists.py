@@ -20,7 +20,7 @@ Path = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ListPlace:
     path: Path
     field: GraphQLField
 
@@ -42,17 +42,17 @@ def rows_keys(operation: Operation, objects: Mapping[str, Object]) -> Keys | Non
     return rows.at if rows else None
 
 
-def place_of(route: GraphQLField, keys: Keys | None) -> Place | None:
+def place_of(route: GraphQLField, keys: Keys | None) -> ListPlace | None:
     """Where wire keys lead in a route's result. None where its type does not have them."""
     if keys is None:
         return None
-    place = Place((), route)
+    place = ListPlace((), route)
     for key in keys:
         fields = fields_of(place.type)
         name = next((name for name, field in fields.items() if _key_of(field) == key), None)
         if name is None:
             return None
-        place = Place((*place.path, name), fields[name])
+        place = ListPlace((*place.path, name), fields[name])
     return place
 
 
@@ -67,7 +67,7 @@ def paging_of(operation: Operation) -> Paging | None:
     return paging if paging and paging.convention else None
 
 
-def total_of(operation: Operation, route: GraphQLField) -> Place | None:
+def total_of(operation: Operation, route: GraphQLField) -> ListPlace | None:
     paging = paging_of(operation)
     return place_of(route, _total_keys(paging)) if paging else None
 

@@ -34,7 +34,7 @@ def means_dry_run(name: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class ApprovalQuestion:
     text: str
     digest: str
     """The request is sent again with this once the person has approved."""
@@ -55,7 +55,7 @@ class Outcome:
     """At least one write succeeded."""
     images: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
     """Each image that a route answered with: its field path and `{content_type, size, base64}`."""
-    question: Question | None = None
+    question: ApprovalQuestion | None = None
     """Nothing was written, and a person must be asked."""
 
     def decoded(self) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from graphql import Node
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
-from gqlmcp.engine.messages import Outcome, Question
+from gqlmcp.engine.messages import ApprovalQuestion, Outcome
 from gqlmcp.engine.plan.steps import Fetch, Path
 from gqlmcp.engine.refusal import RefusedError
 from gqlmcp.engine.run.account import Account
@@ -36,7 +36,7 @@ class Report:
         """Leading steps that are left out of every path: the way to the one route that a tool calls."""
         self.extensions: dict[str, Any] = {}
         self.written: set[Path] = set()
-        self.question: Question | None = None
+        self.question: ApprovalQuestion | None = None
         self._started = time.perf_counter()
         self._succeeded = self._failed = False
         self._errors: list[tuple[CallError, Node | None, Path]] = []

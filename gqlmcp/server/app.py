@@ -11,7 +11,7 @@ from gqlmcp.errors import SettingsError, UsageError
 from gqlmcp.server.asgi import PathRouter, Refused
 from gqlmcp.server.endpoints import Endpoints, ServedPath
 from gqlmcp.server.hangups import on_hangup
-from gqlmcp.server.health import LIVE_PATH, READY_PATH, Ready
+from gqlmcp.server.health import LIVE_PATH, READY_PATH, ReadinessProbe
 from gqlmcp.server.logs import logged
 from gqlmcp.server.signals import also_on_stop
 from gqlmcp.telemetry import exporting
@@ -30,7 +30,7 @@ class App(PathRouter):
         """`slices` may fail until the app has `started`, since its lifespan may add routes."""
         self._current_slices, self._started, self._owns = slices, started, owns
         self._slices: Sequence[Endpoints] = ()
-        self.ready = Ready(remote)
+        self.ready = ReadinessProbe(remote)
         self.endpoints: dict[str, ASGIApp] = {}
         self.failure: UsageError | None = None
         """Why the lifespan did not start, for a supervisor that sees only its messages."""

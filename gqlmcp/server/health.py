@@ -19,7 +19,7 @@ _CONNECT_SECONDS = 0.8
 _ANSWER_SECONDS = 2
 
 
-class Ready:
+class ReadinessProbe:
     """Ready means that the lifespan has started, and that the app's process or a remote service answers."""
 
     def __init__(self, remote: str | None) -> None:

@@ -10,7 +10,7 @@ from graphql import ASTValidationRule
 from gqlmcp.catalog import Catalog, Customize, build_catalog
 from gqlmcp.errors import SettingsError, about_service
 from gqlmcp.schema import Api, build_api
-from gqlmcp.services.members import Member, Members
+from gqlmcp.services.members import Members, ServiceMember
 from gqlmcp.settings import Settings, services_of
 from gqlmcp.source import import_attribute
 
@@ -94,14 +94,16 @@ class Graph:
         )
 
     def _joined(self) -> Catalog:
-        from gqlmcp.catalog.services import Described, join_catalogs
+        from gqlmcp.catalog.services import ServiceDocument, join_catalogs
 
         described = {}
         for name, member in self.members.items():
             with about_service(name):
                 source = member.source if member.down else member.corrected
             own = self.services[name]
-            described[name] = Described(source.document, source.facts, own, source.document_url, member.down)
+            described[name] = ServiceDocument(
+                source.document, source.facts, own, source.document_url, member.down
+            )
         return join_catalogs(described, self.settings, self.customize)
 
     @cached_property
@@ -124,7 +126,7 @@ class Graph:
         }
 
 
-def _as_called(settings: Settings, member: Member) -> Settings:
+def _as_called(settings: Settings, member: ServiceMember) -> Settings:
     """The document may have named the service, and the gate must know that calls leave the process."""
     return settings.model_copy(update={"upstream": member.source.base_url or member.settings.upstream})
 

@@ -28,7 +28,7 @@ PATIENCE_SECONDS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class ServiceMember:
     """A bridge has one for each service, by name; or its single target, under ""."""
 
     settings: Settings
@@ -47,23 +47,23 @@ class Member:
     def local_app(self) -> Any:
         return None if self.source.base_url else self.source.app
 
-    def current(self) -> "Member":
+    def current(self) -> "ServiceMember":
         """With the routes that its app has now."""
         source = self.source.current()
         return self if source is self.source else replace(self, source=source)
 
-    def read_again(self) -> "Member":
+    def read_again(self) -> "ServiceMember":
         source = self.source.current() if self.target is None else load_source(self.target, self.settings)
         return replace(self, source=source, down=None)
 
-    def is_like(self, other: "Member") -> bool:
+    def is_like(self, other: "ServiceMember") -> bool:
         if self.down or other.down:
             return False
         ours, theirs = self.corrected, other.corrected
         return (ours.base_url, ours.document) == (theirs.base_url, theirs.document)
 
 
-Members = dict[str, Member]
+Members = dict[str, ServiceMember]
 
 
 def in_thread(job: Callable[[], T]) -> "Future[T]":
@@ -112,7 +112,7 @@ def start_members(
     return finish_all
 
 
-def _finished(name: str, finish: Callable[[], Member]) -> Member:
+def _finished(name: str, finish: Callable[[], ServiceMember]) -> ServiceMember:
     with about_service(name):
         return finish()
 
@@ -129,10 +129,10 @@ class _Download:
         self._settings, self._url, self._is_hurried = settings, url, serving and not waits
         self._source = in_thread(partial(load_source, url, settings, waits))
 
-    def member(self, deadline: float) -> Member:
+    def member(self, deadline: float) -> ServiceMember:
         try:
             seconds = max(0, deadline - time.monotonic()) if self._is_hurried else None
-            return Member(self._settings, self._source.result(seconds), self._url)
+            return ServiceMember(self._settings, self._source.result(seconds), self._url)
         except TargetDown as error:
             reason = str(error)
         except TimeoutError:
@@ -140,7 +140,7 @@ class _Download:
         parts = urlsplit(self._url)
         base_url = self._settings.upstream or f"{parts.scheme}://{parts.netloc}"
         nothing = Source({}, Facts(), None, base_url, without_secrets(self._url), document_url=self._url)
-        return Member(self._settings, nothing, self._url, reason)
+        return ServiceMember(self._settings, nothing, self._url, reason)
 
 
 class _Imports:
@@ -150,18 +150,18 @@ class _Imports:
         self._in_program = in_program
         self._folder: Path | None = None
 
-    def start(self, target: Any, settings: Settings, wait: bool = False) -> Callable[[], Member]:
+    def start(self, target: Any, settings: Settings, wait: bool = False) -> Callable[[], ServiceMember]:
         target = target_of(target, settings)
         if settings.extra_document and not (isinstance(target, str) and is_document(target)):
             raise SettingsError(
                 "Only OpenAPI URLs and files can be listed together, and the first is an app."
             )
         if not isinstance(target, str):
-            return lambda: Member(settings, load_source(target, settings))
+            return lambda: ServiceMember(settings, load_source(target, settings))
         if is_document(target):
-            return lambda: Member(settings, load_source(target, settings, wait), target)
+            return lambda: ServiceMember(settings, load_source(target, settings, wait), target)
         finish = self._in_child(target, settings) or partial(load_source, target, settings)
-        return lambda: Member(settings, finish())
+        return lambda: ServiceMember(settings, finish())
 
     def _in_child(self, target: str, settings: Settings) -> Callable[[], Source] | None:
         from gqlmcp.child.interpreter import choose_interpreter, own_interpreter

@@ -12,7 +12,7 @@ from typing import Any
 import anyio
 
 from gqlmcp.errors import TargetError, UsageError, about_service
-from gqlmcp.services.members import PATIENCE_SECONDS, Member, Members, in_thread, log_down
+from gqlmcp.services.members import PATIENCE_SECONDS, Members, ServiceMember, in_thread, log_down
 
 logger = logging.getLogger("gqlmcp")
 
@@ -106,7 +106,7 @@ class Watcher:
         self.states[name].clear()
         self.states[name].update(state)
 
-    def _as_started(self, name: str, start: "asyncio.Task[None] | None") -> Member:
+    def _as_started(self, name: str, start: "asyncio.Task[None] | None") -> ServiceMember:
         member = self.members[name]
         if start is None:
             return member if member.local_app is None else member.current()
@@ -124,7 +124,7 @@ class Watcher:
             pause = min(2 * pause, LONGEST_RETRY_SECONDS)
             await self.reload([name])
 
-    async def _read(self, name: str) -> Member:
+    async def _read(self, name: str) -> ServiceMember:
         member = self.members[name]
         with about_service(name):
             if member.down and name in self.states:
@@ -133,7 +133,7 @@ class Watcher:
                 await self._start(name)
             return await asyncio.wrap_future(in_thread(partial(_read_again, member)))
 
-    async def _take(self, read: "dict[str, asyncio.Task[Member]]", turn: int, asked: bool) -> bool:
+    async def _take(self, read: "dict[str, asyncio.Task[ServiceMember]]", turn: int, asked: bool) -> bool:
         changed, fine = {}, True
         async with self._swapping:
             for name, task in read.items():
@@ -189,7 +189,7 @@ class Watcher:
             logger.error("A reload failed.", exc_info=error)
 
 
-def _read_again(old: Member) -> Member:
+def _read_again(old: ServiceMember) -> ServiceMember:
     new = old.read_again()
     if not new.corrected.document.get("paths") and old.source.document.get("paths"):
         raise TargetError(f"{new.source.label} now has no paths. If that is meant, restart gqlmcp.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.links.across import links_across
-from gqlmcp.catalog.links.batches import Batches
+from gqlmcp.catalog.links.batches import BatchFinder
 from gqlmcp.catalog.links.configured import Links, Rules, as_rule
 from gqlmcp.catalog.links.declared import Declared
 from gqlmcp.catalog.links.entities import Entities
@@ -52,7 +52,7 @@ class FoundLinks:
         kinds.append(Declared(catalog, source, resources, scopes).links())
         self.links, self.suggested = _merged(kinds, catalog)
         self.catalog, self.settings, self.resources, self.fetchers = catalog, settings, resources, fetchers
-        self.batches = Batches(resources, fetchers if settings.infer_links else (), listings)
+        self.batches = BatchFinder(resources, fetchers if settings.infer_links else (), listings)
         self.models = [pascal(service) + name for name in source.components("schemas")]
 
 

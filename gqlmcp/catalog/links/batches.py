@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from gqlmcp.catalog.links.fetchers import Fetcher
 from gqlmcp.catalog.links.nouns import noun, words
-from gqlmcp.catalog.links.places import Listing, Place, listing_of
+from gqlmcp.catalog.links.places import ArgumentPlace, Listing, listing_of
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import Segments, last_name
 from gqlmcp.catalog.links.values import Objects, id_types, own_ids, shape_at
@@ -30,7 +30,7 @@ _LOOKUP = frozenset({"by", "id", "ids", "get", "many", "multi", "multiple", "bat
 _STATED_LIMIT = re.compile(r"(?i)\b(?:max(?:imum)?|up to|at most)\D{0,12}(\d{1,4})\b")
 
 
-class Batches:
+class BatchFinder:
     def __init__(
         self, resources: Resources, fetchers: Iterable[Fetcher], listings: Iterable[Listing]
     ) -> None:
@@ -93,7 +93,7 @@ def _takes_other_inputs(operation: Operation, link: Link, replaces: LinkInput) -
     return needed <= others <= {item.slot for item in operation.parameters}
 
 
-def _batch_of(listing: Listing, replaces: LinkInput, place: Place, key: Keys) -> Batch:
+def _batch_of(listing: Listing, replaces: LinkInput, place: ArgumentPlace, key: Keys) -> Batch:
     """With as many ids as the place, a page and a URL surely hold."""
     declared = place.declared
     stated = [int(number) for number in _STATED_LIMIT.findall(declared.description or "")]
@@ -107,14 +107,14 @@ def _batch_of(listing: Listing, replaces: LinkInput, place: Place, key: Keys) ->
     return Batch(listing.operation, replaces, place.input, listing.rows.at, key, size, constants, separator)
 
 
-def _places_for_ids(listing: Listing, entity: str, held: Shape) -> Iterator[Place]:
+def _places_for_ids(listing: Listing, entity: str, held: Shape) -> Iterator[ArgumentPlace]:
     for place in listing.places:
         is_for_ids = noun(place.name) in ("id", "pk", f"{entity}id") and place.takes(held)
         if is_for_ids and (place.list_shape or _takes_commas(place)) and not listing.needs_more_than(place):
             yield place
 
 
-def _takes_commas(place: Place) -> bool:
+def _takes_commas(place: ArgumentPlace) -> bool:
     """Text that is named `ids` or `id__in`, or says so. A wrong guess costs one call."""
     is_many = words("".join(place.inside[-1:]) or place.slot[1])[-1] in ("ids", "in")
     is_text = id_types(place.item) == {"string"}
@@ -150,7 +150,7 @@ def _page(operation: Operation) -> tuple[int, Control | None]:
     return size.maximum or _IDS_IN_A_PAGE_OF_ANY_SIZE, size
 
 
-def _ids_in_a_url(place: Place) -> int:
+def _ids_in_a_url(place: ArgumentPlace) -> int:
     name, declared = place.slot[1], place.declared
     repeats_name = place.list_shape and isinstance(declared, Parameter) and declared.explode
     between = len(f"&{quote(name)}=" if repeats_name else quote(","))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from gqlmcp.catalog.links.entities import Entities
 from gqlmcp.catalog.links.nouns import is_plural, noun, words
-from gqlmcp.catalog.links.places import Listing, Place
+from gqlmcp.catalog.links.places import ArgumentPlace, Listing
 from gqlmcp.catalog.links.references import Reference
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.scopes import Scopes, distinct
@@ -57,7 +57,7 @@ class Filters:
                     if self._entities.stands_for(prop.shape.key, collection):
                         yield (prop.key, own.key), collection
 
-    def _links(self, listing: Listing, place: Place, keys: Keys, parent: Segments) -> Iterator[Link]:
+    def _links(self, listing: Listing, place: ArgumentPlace, keys: Keys, parent: Segments) -> Iterator[Link]:
         found = self._resources.steps[listing.operation]
         # An id may be unique only in its scope, so the list must have the parent's scope and no other.
         if found is None or [step.collection for step in found] != _scopes_of(parent):
@@ -94,7 +94,7 @@ def _scopes_of(collection: Segments) -> list[Segments]:
     return [collection[:place] for place, part in enumerate(collection) if part == "{}"]
 
 
-def _filter_on(keys: Keys, held: Shape, listing: Listing) -> Place | None:
+def _filter_on(keys: Keys, held: Shape, listing: Listing) -> ArgumentPlace | None:
     """The place named for these keys of a row. A bare `?site=` must show by its type that it is no slug."""
     entity = noun(word for key in keys for word in words(key)).removesuffix("id")
     # A body may group its filters by entity, as in `orders.customer_id`.
@@ -110,5 +110,5 @@ def _filter_on(keys: Keys, held: Shape, listing: Listing) -> Place | None:
     return next((place for place in options if not (place.inside and listing.needs_more_than(place))), None)
 
 
-def _takes_list(place: Place) -> bool:
+def _takes_list(place: ArgumentPlace) -> bool:
     return place.list_shape is not None

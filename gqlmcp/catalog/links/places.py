@@ -16,7 +16,7 @@ _DEPTH = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ArgumentPlace:
     """A query parameter, or a key at some depth of a JSON body."""
 
     slot: Slot
@@ -54,9 +54,9 @@ class Listing:
     operation: Operation
     collection: Segments
     rows: Rows
-    places: tuple[Place, ...]
+    places: tuple[ArgumentPlace, ...]
 
-    def needs_more_than(self, place: Place) -> bool:
+    def needs_more_than(self, place: ArgumentPlace) -> bool:
         """Something else is required, beside it or above it."""
         return any(
             other.declared.required
@@ -76,14 +76,14 @@ def listing_of(operation: Operation, objects: Objects) -> Listing | None:
     rows = rows_of(operation.result.shape, objects) if operation.result.kind == "json" else None
     if rows is None:
         return None
-    places = [Place(item.slot, (), item) for item in operation.parameters if item.location == "query"]
+    places = [ArgumentPlace(item.slot, (), item) for item in operation.parameters if item.location == "query"]
     if operation.body and operation.body.kind == "json":
         places += _inside(operation.body.shape, (), objects)
     return Listing(operation, listed_collection(segments(operation.path)), rows, tuple(places))
 
 
-def _inside(shape: Shape, at: Keys, objects: Objects) -> Iterator[Place]:
+def _inside(shape: Shape, at: Keys, objects: Objects) -> Iterator[ArgumentPlace]:
     if isinstance(shape, Ref) and len(at) < _DEPTH:
         for prop in objects[shape.key].writable:
-            yield Place(BODY, (*at, prop.key), prop)
+            yield ArgumentPlace(BODY, (*at, prop.key), prop)
             yield from _inside(prop.shape, (*at, prop.key), objects)

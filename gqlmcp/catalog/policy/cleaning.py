@@ -40,8 +40,8 @@ class HiddenKeys:
         self.anywhere = anywhere
         self.in_any_type = frozenset(plain(key) for keys in by_object.values() for key in keys)
         """As `plain` spells them."""
-        self.in_json = _Place(self, [Anything()])
-        self.undescribed = _Place(self, [])
+        self.in_json = _Documented(self, [Anything()])
+        self.undescribed = _Documented(self, [])
         self._names_key = names_key
         self._types_hiding: dict[str, list[frozenset[str]]] = {}
         """For each hidden key, all the keys of each type that hides it."""
@@ -51,7 +51,7 @@ class HiddenKeys:
                     frozenset(p.key for p in objects[name].properties)
                 )
         self.as_sent = frozenset(self._types_hiding)
-        self._places: dict[tuple[int, ...], _Place] = {}
+        self._places: dict[tuple[int, ...], _Documented] = {}
         self._anchors = {
             _anchor(text) for text in (*anywhere, *(k for keys in by_object.values() for k in keys))
         }
@@ -75,12 +75,12 @@ class HiddenKeys:
         letters = json.lower().translate(None, _NOT_LETTERS)
         return rb"\u00" in json or any(anchor in letters for anchor in self._anchors)
 
-    def place(self, shapes: list[Shape]) -> "_Place":
+    def place(self, shapes: list[Shape]) -> "_Documented":
         identity = tuple(map(id, shapes))
-        return self._places.get(identity) or self._places.setdefault(identity, _Place(self, shapes))
+        return self._places.get(identity) or self._places.setdefault(identity, _Documented(self, shapes))
 
 
-class _Place:
+class _Documented:
     """What the document says of one place in an answer: any of these shapes, or with none, nothing."""
 
     def __init__(self, hidden: HiddenKeys, shapes: Iterable[Shape]) -> None:
@@ -92,7 +92,7 @@ class _Place:
         self._is_json = any(isinstance(one, Anything) for one in self._shapes)
 
     @cached_property
-    def declared(self) -> "dict[str, _Place | None]":
+    def declared(self) -> "dict[str, _Documented | None]":
         """None for a hidden key. In a union, what one member hides goes from all."""
         shapes: dict[str, list[Shape]] = {}
         for item in (item for holder in self._holders for item in holder.properties):
@@ -101,16 +101,16 @@ class _Place:
         return {key: None if key in gone else self._hidden.place(own) for key, own in shapes.items()}
 
     @cached_property
-    def items(self) -> "_Place":
+    def items(self) -> "_Documented":
         return self._inside([one.item for one in self._shapes if isinstance(one, ListOf)])
 
     @cached_property
-    def others(self) -> "_Place":
+    def others(self) -> "_Documented":
         """For a key that is not declared."""
         values = [one.value for one in self._shapes if isinstance(one, MapOf)]
         return self._hidden.undescribed if self._holders else self._inside(values)
 
-    def _inside(self, shapes: list[Shape]) -> "_Place":
+    def _inside(self, shapes: list[Shape]) -> "_Documented":
         if shapes:
             return self._hidden.place(shapes)
         return self._hidden.in_json if self._is_json and not self._holders else self._hidden.undescribed
@@ -172,7 +172,7 @@ class Cleaner:
                     return name
         return None
 
-    def _walk(self, holder: list[Any], place: _Place, stray: frozenset[str], nesting: int) -> bool:
+    def _walk(self, holder: list[Any], place: _Documented, stray: frozenset[str], nesting: int) -> bool:
         """Cleans the holder's one value, and says if it changed. `stray` go where nothing is described.
 
         It takes all the values of one place together, which is several times quicker than one by one.
@@ -191,7 +191,7 @@ class Cleaner:
         return changed
 
     def _clean_objects(
-        self, rows: list[Any], place: _Place, stray: frozenset[str], levels: "list[_Level]"
+        self, rows: list[Any], place: _Documented, stray: frozenset[str], levels: "list[_Level]"
     ) -> bool:
         """Adds the values that stay to `levels`."""
         hidden, declared, keys = self.hidden, place.declared, set[str]().union(*rows)
@@ -236,7 +236,7 @@ class Cleaner:
         return WITHHELD if self.hidden.are_named_in(text, self.keys) else text
 
 
-_Level = tuple[list[Any], Container[str] | None, list[Any], _Place]
+_Level = tuple[list[Any], Container[str] | None, list[Any], _Documented]
 """Lists or objects, the keys of theirs that are meant, the values there, and the place of those."""
 
 

@@ -15,14 +15,22 @@ from pathlib import Path
 from typing import Any
 
 from gqlmcp.child.channel import CONTROL, Channel, Note, plain
-from gqlmcp.child.inside.streams import Call, Guest, Lifespan, Ping, Request, Stream, failure_of
+from gqlmcp.child.inside.streams import (
+    Guest,
+    GuestCall,
+    GuestRequest,
+    GuestStream,
+    Lifespan,
+    Ping,
+    failure_of,
+)
 from gqlmcp.errors import TargetError
 from gqlmcp.source.apps import import_app
 from gqlmcp.source.importing import fewer_collections
 
-_STREAMS: dict[str, Callable[..., Stream]] = {
-    "call": Call,
-    "request": Request,
+_STREAMS: dict[str, Callable[..., GuestStream]] = {
+    "call": GuestCall,
+    "request": GuestRequest,
     "lifespan": Lifespan,
     "ping": Ping,
 }
@@ -65,7 +73,7 @@ def main(
 class Host:
     def __init__(self, guest: Guest, channel: Channel) -> None:
         self._guest, self._channel = guest, channel
-        self._open: dict[int, Stream] = {}
+        self._open: dict[int, GuestStream] = {}
 
     async def serve(self) -> None:
         """Until the parent closes the socket."""
@@ -86,7 +94,7 @@ class Host:
         # Behind the new tasks, so that those that never wait are answered in the same turn.
         channel.flush_soon()
 
-    async def _run(self, number: int, stream: Stream) -> None:
+    async def _run(self, number: int, stream: GuestStream) -> None:
         try:
             await stream.run()
         finally:

@@ -50,7 +50,7 @@ class Guest:
         return plain((self._label, document, routes, [vars(each) for each in facts.router]), _as_json)
 
 
-class Stream:
+class GuestStream:
     task: asyncio.Task[None]
 
     async def run(self) -> None:
@@ -61,7 +61,7 @@ class Stream:
         asyncio.get_running_loop().call_soon(self.task.cancel)
 
 
-class Ping(Stream):
+class Ping(GuestStream):
     def __init__(self, guest: Guest, tell: Tell) -> None:
         """Its end is its answer."""
 
@@ -69,7 +69,7 @@ class Ping(Stream):
         return
 
 
-class Lifespan(Stream):
+class Lifespan(GuestStream):
     def __init__(self, guest: Guest, tell: Tell) -> None:
         self._guest, self._tell = guest, tell
         self._stopping = asyncio.Event()
@@ -97,7 +97,7 @@ class Lifespan(Stream):
             logger.info("The app's environment cannot export spans of its own: %s", error)
 
 
-class Call(Stream):
+class GuestCall(GuestStream):
     """One call of a route, with a listener that passes all on to the real one."""
 
     def __init__(self, guest: Guest, tell: Tell, scope: Message, body: bytes | None, writes: bool) -> None:
@@ -142,7 +142,7 @@ class Call(Stream):
         self._tell("log", problem)
 
 
-class Request(Stream):
+class GuestRequest(GuestStream):
     """A request or a websocket for one of the app's own routes, as plain ASGI.
 
     The parent sends one event ahead, as a server would have it ready, and the next when that is taken.

@@ -29,7 +29,7 @@ _SUPPORTING = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Choice:
+class ExampleChoice:
     hits: list[Hit]
     example: Example | None
     """None for a question that only writes match."""
@@ -45,7 +45,7 @@ class Chooser:
         self._interest = interest
         self._hits = [(entries[number], weight) for number, weight in ranking.found]
 
-    def choice(self) -> Choice:
+    def choice(self) -> ExampleChoice:
         task, best = self._ranking.task, self._hits[0][0]
         if task.asks or (task.only_reads and not best.operation.writes):
             return self._for_question()
@@ -53,18 +53,18 @@ class Chooser:
             write, lister = (self._entries[number] for number in numbers)
             if example := self._examples.steps(write, lister, self._interest, self._ranking.task.text):
                 weight = max(_SUPPORTING, dict(self._hits).get(lister, 0))
-                return Choice(_led_by((write, 1), _led_by((lister, weight), self._hits)), example)
-        return Choice(self._hits, self._example(self._hits[0][0]))
+                return ExampleChoice(_led_by((write, 1), _led_by((lister, weight), self._hits)), example)
+        return ExampleChoice(self._hits, self._example(self._hits[0][0]))
 
-    def _for_question(self) -> Choice:
+    def _for_question(self) -> ExampleChoice:
         reads = [(self._entries[number], weight) for number, weight in self._ranking.reads]
         if not reads:
-            return Choice(self._hits, None)
+            return ExampleChoice(self._hits, None)
         example = self._best_example(reads)
         hits = _led_by((example.entry, 1), self._hits)
         # Where the only fitting list counts as a write, it has the example but not the first place.
         true_read = next((hit for hit in hits if not hit[0].operation.writes), hits[0])
-        return Choice(_led_by(true_read, hits), example)
+        return ExampleChoice(_led_by(true_read, hits), example)
 
     def _best_example(self, reads: list[Hit]) -> Example:
         question = self._ranking.task.question

@@ -24,7 +24,7 @@ _SIGNS = {"eq": "==", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<="
 
 
 @dataclass(frozen=True, slots=True)
-class Condition:
+class ExampleCondition:
     column: Column
     test: str
     """An argument of `@where`, such as `gt`."""
@@ -48,7 +48,7 @@ class Condition:
         return f'@where(field: "{self.column.dotted}", {self.test}: {self.value})'
 
 
-class Filters:
+class ExampleFilters:
     def __init__(
         self,
         question: Question,
@@ -62,7 +62,7 @@ class Filters:
         `dates` has the made-up date for `lt` and for `gte`, which stands for "last week" and the like.
         """
         self.arguments: dict[str, str] = {}
-        self.conditions: list[Condition] = []
+        self.conditions: list[ExampleCondition] = []
         self.used: set[str] = set()
         """The terms of the task that became a condition."""
         self.complete = True
@@ -110,7 +110,7 @@ class Filters:
     def _add(self, column: Column | None, test: str, value: str, function: str = "") -> None:
         self.complete &= column is not None
         if column:
-            self.conditions.append(Condition(column, test, value, function))
+            self.conditions.append(ExampleCondition(column, test, value, function))
             self.used.update(column.terms)
 
     def _add_arguments(self, route: GraphQLField) -> None:

@@ -30,7 +30,7 @@ class Selected:
 
 
 @dataclass(slots=True)
-class Summary:
+class ExampleSummary:
     directives: list[str] = field(default_factory=list)
     selected: list[Selected] = field(default_factory=list)
     grouped: bool = False
@@ -49,9 +49,9 @@ class Summariser:
         self._columns = columns
         self._subject = subject
         self._spent = {*spent, *subject[-1:]}
-        self._summary = Summary()
+        self._summary = ExampleSummary()
 
-    def summary(self) -> Summary:
+    def summary(self) -> ExampleSummary:
         question = self._question
         if question.rank:
             self._rank(question.rank)

@@ -8,7 +8,7 @@ from graphql import GraphQLNamedType, get_named_type
 
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.discovery.example.columns import Column
-from gqlmcp.discovery.example.filters import Filters
+from gqlmcp.discovery.example.filters import ExampleFilters
 from gqlmcp.discovery.search.profile import Thing, subject_of
 from gqlmcp.discovery.search.question import Question, read_question
 from gqlmcp.discovery.search.vocabulary import VERBS
@@ -33,7 +33,7 @@ class Picked:
     argument: str
     """Of the write."""
     key: Column
-    filters: Filters
+    filters: ExampleFilters
     many: bool
     new_value: str
     """What follows "as" or "to"."""
@@ -52,7 +52,7 @@ def pick_rows(
     many = question.plural in subject[-1:] or (question.every and question.plural is None)
     if found is None or set(subject[-1:]).isdisjoint(terms(question.text)) or (question.plural and not many):
         return None
-    filters = Filters(
+    filters = ExampleFilters(
         question if many else Question(name=question.name), lister.field, columns, subject, _DATES
     )
     known = {*name_terms(write.operation.name), *subject, *_FILLERS, *filters.used}

@@ -39,7 +39,7 @@ _PLACEHOLDERS = {
 _NUMBERS = ("Int", "BigInt", "Float", "Decimal")
 
 
-class Values:
+class ExampleValues:
     def __init__(self, entry: TreeEntry, interest: Interest, new_value: str = "") -> None:
         """`new_value` is the text that the task gives for a field which it names."""
         self._new_value = new_value

@@ -8,12 +8,12 @@ from graphql import GraphQLNamedType, get_named_type, get_nullable_type, is_comp
 
 from gqlmcp.catalog.shapes import Object
 from gqlmcp.discovery.example.columns import Column, columns_of
-from gqlmcp.discovery.example.filters import Filters
+from gqlmcp.discovery.example.filters import ExampleFilters
 from gqlmcp.discovery.example.selection import FieldPicker, braced, written
-from gqlmcp.discovery.example.summary import Selected, Summariser, Summary
+from gqlmcp.discovery.example.summary import ExampleSummary, Selected, Summariser
 from gqlmcp.discovery.example.targets import Picked, pick_rows
-from gqlmcp.discovery.example.values import Values
-from gqlmcp.discovery.lists import Path, Place, is_grid, paging_of, place_of, rows_keys, total_of
+from gqlmcp.discovery.example.values import ExampleValues
+from gqlmcp.discovery.lists import ListPlace, Path, is_grid, paging_of, place_of, rows_keys, total_of
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
@@ -53,7 +53,7 @@ class Examples:
         self._max_depth = max_depth
         self._columns: dict[GraphQLNamedType, list[Column]] = {}
 
-    def rows_of(self, entry: TreeEntry) -> Place | None:
+    def rows_of(self, entry: TreeEntry) -> ListPlace | None:
         """None too where the schema says `JSON`, which may be a list in one answer and not in the next."""
         whole_json = get_nullable_type(entry.field.type) is JSON
         rows = None if whole_json else place_of(entry.field, rows_keys(entry.operation, self._objects))
@@ -61,7 +61,7 @@ class Examples:
 
     def of(self, entry: TreeEntry, interest: Interest, question: Question) -> Example:
         rows = self.rows_of(entry)
-        values = Values(entry, interest)
+        values = ExampleValues(entry, interest)
         if rows and not values.writes:
             example = self._of_list(entry, rows, interest, question)
             if self._fits(example.text):
@@ -84,10 +84,10 @@ class Examples:
         text = f"mutation {{ _query {{ {_in_groups(lister, read)} }} {_in_groups(write, change)} }}"
         return Example(write, text, 0, _paths(rows, filters.columns), lister) if self._fits(text) else None
 
-    def _of_list(self, entry: TreeEntry, rows: Place, interest: Interest, question: Question) -> Example:
+    def _of_list(self, entry: TreeEntry, rows: ListPlace, interest: Interest, question: Question) -> Example:
         columns, subject = self._columns_of(rows.type), subject_of(entry.operation)
-        filters = Filters(question, entry.field, columns, subject, _DATES)
-        summary = Summary()
+        filters = ExampleFilters(question, entry.field, columns, subject, _DATES)
+        summary = ExampleSummary()
         if is_composite_type(rows.type) or (rows.type is JSON and question.aggregate == "count"):
             # A list whose length is compared cannot also be flattened.
             counted = [one.column.path[0] for one in filters.conditions if one.function == "len"]
@@ -105,7 +105,12 @@ class Examples:
         return Example(entry, text, fit, _paths(rows, [*summary.selected, *filters.columns]))
 
     def _row_parts(
-        self, entry: TreeEntry, rows: Place, interest: Interest, summary: Summary, filters: Filters
+        self,
+        entry: TreeEntry,
+        rows: ListPlace,
+        interest: Interest,
+        summary: ExampleSummary,
+        filters: ExampleFilters,
     ) -> list[str]:
         if summary.grouped:
             return written(summary.selected)
@@ -117,15 +122,15 @@ class Examples:
     def _list_field(
         self,
         entry: TreeEntry,
-        rows: Place,
+        rows: ListPlace,
         interest: Interest,
-        filters: Filters,
+        filters: ExampleFilters,
         directives: Sequence[str],
         parts: Sequence[str],
         beside: Sequence[str] = (),
     ) -> str:
         """The route's field down to its rows. A union's member is not named, since each may hold them."""
-        values = Values(entry, interest)
+        values = ExampleValues(entry, interest)
         call = values.call(filters.arguments)
         text = "".join(f" {one}" for one in (*(["@all"] if values.names_a_page else []), *directives))
         text += braced(parts)
@@ -163,7 +168,7 @@ def _change(write: TreeEntry, picked: Picked, interest: Interest, task: str) -> 
     wanted = (interest.wanted - picked.filters.used).union(implied)
     # More than a word or two is likely a further condition, which no field should be set to.
     short = len(picked.new_value.split()) <= _LONGEST_VALUE
-    values = Values(write, replace(interest, wanted=wanted), picked.new_value if short else "")
+    values = ExampleValues(write, replace(interest, wanted=wanted), picked.new_value if short else "")
     variable = f"${picked.argument}"
     each = f" @each(in: {variable}, max: {_MOST_WRITES})" if picked.many else ""
     parts = FieldPicker(interest).parts(get_named_type(write.field.type), 1, _FIELDS_BESIDE)
@@ -181,11 +186,11 @@ def _in_groups(entry: TreeEntry, field: str) -> str:
     return field
 
 
-def _is_grouped_by_its_scope(entry: TreeEntry, summary: Summary) -> bool:
+def _is_grouped_by_its_scope(entry: TreeEntry, summary: ExampleSummary) -> bool:
     """One customer's orders make one group by customer."""
     scope = {name_terms(name)[:1] for name, value in entry.field.args.items() if is_required(value)}
     return summary.grouped and any(name_terms(one.path[0])[:1] in scope for one in summary.selected)
 
 
-def _paths(rows: Place, columns: Sequence[Selected | Column]) -> list[Path]:
+def _paths(rows: ListPlace, columns: Sequence[Selected | Column]) -> list[Path]:
     return [rows.path, *((*rows.path, *one.path) for one in columns)]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.engine.messages import Question
+from gqlmcp.engine.messages import ApprovalQuestion
 from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.engine.run.preparation import Ready
 from gqlmcp.errors import CallError, Code
@@ -23,7 +23,7 @@ _CANNOT_ASK = (
 class UnapprovedError(CallError):
     """With a `question`, the caller can put it to a person."""
 
-    question: Question | None = None
+    question: ApprovalQuestion | None = None
 
 
 def require_approval(writes: Mapping[Fetch, Ready], unread: set[str], approval: Approval) -> None:
@@ -50,7 +50,7 @@ def require_approval(writes: Mapping[Fetch, Ready], unread: set[str], approval: 
         return
     error = UnapprovedError(Code.CONFIRMATION_REQUIRED, _CANNOT_ASK)
     if approval.can_ask:
-        error.question = Question(_question(writes, has_changed=approval.digest is not None), digest)
+        error.question = ApprovalQuestion(_question(writes, has_changed=approval.digest is not None), digest)
     raise error
 
 

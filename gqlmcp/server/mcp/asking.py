@@ -13,7 +13,7 @@ from fastmcp.tools import InputRequiredToolResult, ToolResult
 from mcp.server.request_state import RequestStateSecurity
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 
-from gqlmcp.engine.messages import Question
+from gqlmcp.engine.messages import ApprovalQuestion
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.messages import Approval
 
@@ -45,7 +45,7 @@ class Asking:
             return Approval(can_ask, declined=True)
         return Approval(can_ask, digest=state.partition(" ")[0])
 
-    def ask(self, question: Question) -> ToolResult:
+    def ask(self, question: ApprovalQuestion) -> ToolResult:
         form = mcp_types.ElicitRequestFormParams(
             message=question.text, requested_schema={"type": "object", "properties": {}}
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.engine.messages import Outcome, Question
+from gqlmcp.engine.messages import ApprovalQuestion, Outcome
 from gqlmcp.engine.refusal import lacks_rights
 from gqlmcp.errors import CallError, Code, did_you_mean
 from gqlmcp.server.mcp.truncation import Advice, truncate
@@ -39,7 +39,7 @@ class Answer:
     """As MCP's image content."""
     from_engine: bool = False
     """The engine has written the log line."""
-    question: Question | None = None
+    question: ApprovalQuestion | None = None
 
 
 @dataclass(frozen=True, slots=True)
