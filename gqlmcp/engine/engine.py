@@ -25,10 +25,9 @@ from gqlmcp.engine.plan.exports import require_filters
 from gqlmcp.engine.plan.steps import Plan
 from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, refuse
 from gqlmcp.engine.report import Report
-from gqlmcp.engine.run.calls import Calls
+from gqlmcp.engine.run.calls import Calls, Context
 from gqlmcp.engine.run.exports import Exports
 from gqlmcp.engine.run.preparation import Preparation
-from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.runner import Runner
 from gqlmcp.engine.run.sequence import Sequence
 from gqlmcp.engine.saved import SavedOperation, load_saved, require_saved, valid_saved

@@ -1,13 +1,18 @@
-"""The route calls of one request: counted, and made once where links ask twice."""
+"""What the steps of one request share, and its route calls: counted, and made once where links ask twice."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments, Operation
+from gqlmcp.engine.meter import Meter
+from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.steps import Fetch, FieldStep
 from gqlmcp.engine.refusal import limit_message
+from gqlmcp.engine.shaping.operands import Operands
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings import Settings
 from gqlmcp.upstream import Session
@@ -87,6 +92,24 @@ class Calls:
             del self._shared[identity]
         else:
             self._kept_bytes += size
+
+
+@dataclass(slots=True)
+class Context:
+    """What all the steps of one request share."""
+
+    calls: Calls
+    meter: Meter
+    values: Values
+    operands: dict[FieldStep, Operands] = field(default_factory=dict)
+    name_arguments: Callable[[Arguments], dict[str, Any]] | None = None
+    """Set by a tool that has names of its own for its route's arguments."""
+    large_reply: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while a large reply is decoded and used, so that only one at a time is in memory as objects."""
+
+    def arguments(self, fetch: Fetch, values: Values | None = None) -> Arguments:
+        written = (values or self.values).arguments(fetch.answer.node, fetch.definition.args)
+        return dict(zip(map(fetch.route.slots.__getitem__, written), written.values(), strict=True))
 
 
 async def together(jobs: Iterable[Awaitable[Any]]) -> None:

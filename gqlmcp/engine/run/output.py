@@ -12,11 +12,11 @@ from gqlmcp.engine.plan.arguments import NO_ITEM
 from gqlmcp.engine.plan.steps import Fetch, Path
 from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.report import Report
-from gqlmcp.engine.run.calls import together
+from gqlmcp.engine.run.calls import Context, together
 from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Place, Uses
 from gqlmcp.engine.run.projection import Projection, Wanted
-from gqlmcp.engine.run.reader import Context, RowReader
+from gqlmcp.engine.run.reader import RowReader
 from gqlmcp.engine.run.transcode import HUGE_BYTES, transcoded, transcoded_in_parts
 from gqlmcp.engine.run.unread import unread_of
 from gqlmcp.engine.shaping.field_path import annotated

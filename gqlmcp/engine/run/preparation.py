@@ -9,9 +9,9 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.engine.plan.steps import Each, Fetch, Use
 from gqlmcp.engine.refusal import invalid
+from gqlmcp.engine.run.calls import Context
 from gqlmcp.engine.run.exports import Exported, Exports, Index, NullItemError
 from gqlmcp.engine.run.previews import preview
-from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.shaping.operands import operands_of
 from gqlmcp.errors import CallError, Code
 

@@ -1,19 +1,16 @@
 """Gives each row of a level the value of a step: from the row itself, or through a link."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
 from itertools import chain, repeat
 from typing import Any
 
 from gqlmcp.catalog.model import Arguments
-from gqlmcp.engine.meter import Meter
-from gqlmcp.engine.plan.arguments import NO_ITEM, Values
+from gqlmcp.engine.plan.arguments import NO_ITEM
 from gqlmcp.engine.plan.links import unknown_scope
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.engine.run.batches import Batches
-from gqlmcp.engine.run.calls import Calls
+from gqlmcp.engine.run.calls import Context
 from gqlmcp.engine.run.link_answers import for_links, memory_of
 from gqlmcp.engine.run.links import LinkKey, link_arguments, link_keys
 from gqlmcp.engine.run.pages import PagedRead
@@ -24,7 +21,6 @@ from gqlmcp.engine.shaping.directives import Shaped, Shaper
 from gqlmcp.engine.shaping.evidence import Evidence
 from gqlmcp.engine.shaping.expressions import evaluate
 from gqlmcp.engine.shaping.field_path import Many, split
-from gqlmcp.engine.shaping.operands import Operands
 from gqlmcp.errors import CallError
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
@@ -32,24 +28,6 @@ from gqlmcp.upstream.messages import Reply
 _BYTES_PER_UNIT = 64
 _UNITS_PER_REPLY = 200
 _SMALL_REPLY = 4096
-
-
-@dataclass(slots=True)
-class Context:
-    """What all the steps of one request share."""
-
-    calls: Calls
-    meter: Meter
-    values: Values
-    operands: dict[FieldStep, Operands] = field(default_factory=dict)
-    name_arguments: Callable[[Arguments], dict[str, Any]] | None = None
-    """Set by a tool that has names of its own for its route's arguments."""
-    large_reply: asyncio.Lock = field(default_factory=asyncio.Lock)
-    """Held while a large reply is decoded and used, so that only one at a time is in memory as objects."""
-
-    def arguments(self, fetch: Fetch, values: Values | None = None) -> Arguments:
-        written = (values or self.values).arguments(fetch.answer.node, fetch.definition.args)
-        return dict(zip(map(fetch.route.slots.__getitem__, written), written.values(), strict=True))
 
 
 class RowReader:

@@ -10,9 +10,8 @@ from gqlmcp.engine.messages import Request
 from gqlmcp.engine.plan.arguments import NO_ITEM
 from gqlmcp.engine.plan.steps import Fetch, Path, Plan
 from gqlmcp.engine.report import Report
-from gqlmcp.engine.run.calls import together
+from gqlmcp.engine.run.calls import Context, together
 from gqlmcp.engine.run.output import Output
-from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.transcode import HUGE_BYTES, transcoded, transcoded_in_parts
 from gqlmcp.engine.run.unread import unread_of
 from gqlmcp.upstream import Reply

@@ -13,11 +13,10 @@ from gqlmcp.engine.plan.steps import Fetch, Plan
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.account import Account, failure_of
 from gqlmcp.engine.run.approval import UnapprovedError, require_approval
-from gqlmcp.engine.run.calls import together
+from gqlmcp.engine.run.calls import Context, together
 from gqlmcp.engine.run.exports import Exported, Exports
 from gqlmcp.engine.run.output import Output
 from gqlmcp.engine.run.preparation import Preparation, Ready
-from gqlmcp.engine.run.reader import Context
 from gqlmcp.engine.run.runner import Runner, failed_call
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream import Call, Reply

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.catalog.paging.rows import Keys
@@ -10,11 +10,9 @@ from gqlmcp.engine.paging import Progress, one_page
 from gqlmcp.engine.plan.arguments import named_value
 from gqlmcp.engine.plan.pages import outer_steps
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, LeafForm, PickForm
+from gqlmcp.engine.run.calls import Context
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream import Reply
-
-if TYPE_CHECKING:
-    from gqlmcp.engine.run.reader import Context
 
 Unread = Mapping[Keys, Any]
 """Each entry by its response keys, from the call's own field down."""
@@ -34,7 +32,7 @@ class PagedReply(Reply):
         return cls(**parts | changes)
 
 
-def unread_of(context: "Context", fetch: Fetch, arguments: Arguments, reply: Reply) -> Unread:
+def unread_of(context: Context, fetch: Fetch, arguments: Arguments, reply: Reply) -> Unread:
     if type(reply) is PagedReply:
         return reply.unread
     progress = one_page(fetch.route.operation, arguments, reply)
@@ -57,7 +55,7 @@ def places_of_rows(fetch: Fetch, at: Keys) -> Iterator[tuple[FieldStep, Keys]]:
             yield step, (*map(str, step.path[len(fetch.answer.path) :]), *inside)
 
 
-def entry_of(context: "Context", fetch: Fetch, arguments: Arguments, progress: Progress) -> dict[str, Any]:
+def entry_of(context: Context, fetch: Fetch, arguments: Arguments, progress: Progress) -> dict[str, Any]:
     entry: dict[str, Any] = {"read": progress.read}
     if progress.total is not None:
         entry["total"] = progress.total
