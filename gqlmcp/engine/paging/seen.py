@@ -56,6 +56,8 @@ class SeenMarks:
         if self._index is not None or not (run := self._ends[-1:] + marks):
             return None
         first, last = self._ends if len(set(self._ends)) == 2 else (run[0], run[-1])
+        if first < last and run[-1] - run[0] == len(run) - 1 and run == list(range(run[0], run[-1] + 1)):
+            return b"\x01" * (len(run) - 1)
         try:
             gaps = bytes(map(sub, run[1:], run) if first < last else map(sub, run, run[1:]))
         except ValueError:

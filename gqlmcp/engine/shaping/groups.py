@@ -72,7 +72,7 @@ class Regrouping:
             return None
         self._has_keys = len(keys) > 1
         failures: list[Any] = [None] * len(rows)
-        if any(CallError in set(map(type, column)) for column in (rows, *keys, *inputs.values())):
+        if any(CallError in set(map(type, column)) for column in (*keys[1:], *inputs.values())):
             found = map(failure_in, zip(rows, *keys, *inputs.values(), strict=True))
             failures = [one if type(one) is CallError else None for one in found]
             rows, *keys = (_without(failures, column) for column in (rows, *keys))
@@ -98,6 +98,8 @@ class Regrouping:
 
     def _numbered(self, rows: list[Any], keys: list[list[Any]]) -> list[int]:
         numbers, combined = self._numbers, list(zip(*keys, strict=True)) if len(keys) > 1 else keys[0]
+        if len(keys) == 1 and combined and combined[0] == combined[-1] and combined[0] in numbers:
+            return [numbers[combined[0]]] * len(combined)  # The rows come list by list.
         if not all(map(numbers.__contains__, combined)):
             for key, row, owner in zip(combined, rows, keys[0], strict=True):
                 if key not in numbers:
