@@ -69,3 +69,29 @@ def test_kubernetes_lists_are_whole_with_a_client_certificate(tmp_path):
         bridge = Bridge(f"{kubernetes.base_url}/openapi/v2", upstream_cert=tmp_path / "admin.pem", **settings)
         found = asyncio.run(bridge.execute('{ core_v1 { it: readCoreV1Namespace(name: "shop") { kind } } }'))
         assert found == {"data": {"core_v1": {"it": {"kind": "Namespace"}}}}
+
+
+def with_writes(kubernetes, home):
+    tls = ["--upstream-ca", home / "apiserver.crt", "--upstream-cert", home / "admin.pem"]
+    return served(f"{kubernetes.base_url}/openapi/v3/api/v1", *tls, "--allow-mutation")
+
+
+def test_kubernetes_takes_each_kind_of_patch(tmp_path):
+    with live_kubernetes(tmp_path) as kubernetes, with_writes(kubernetes, tmp_path) as http:
+        kubernetes.post("/api/v1/namespaces", json={"metadata": {"name": "shop"}}).raise_for_status()
+        kubernetes.post(MAPS, json={"metadata": {"name": "m"}, "data": {"a": "1"}}).raise_for_status()
+        applied = '{apiVersion: "v1", kind: "ConfigMap", metadata: {name: "m"}, data: {d: "4"}}'
+        for arguments, keys in [
+            ('body: {data: {b: "2"}}', "ab"),
+            ('body: [{op: "remove", path: "/data/a"}]', "b"),
+            ('body: {data: {c: "3"}}, content_type: "application/merge-patch+json"', "bc"),
+            (f'body: {applied}, content_type: "application/apply-patch+yaml", fieldManager: "t"', "bcd"),
+        ]:
+            field = (
+                f'it: patchCoreV1NamespacedConfigMap(namespace: "shop", name: "m", {arguments}) {{ data }}'
+            )
+            answer = http.post("/graphql", json={"query": f"mutation {{ core_v1 {{ {field} }} }}"}).json()
+            assert "errors" not in answer, answer["errors"]
+            data = kubernetes.get(f"{MAPS}/m").json()["data"]
+            assert answer["data"]["core_v1"]["it"]["data"] == data
+            assert "".join(data) == keys
