@@ -122,6 +122,12 @@ async def test_a_multipart_property_without_a_type_is_a_file(wire):
     assert parts_of(seen) == parts_of(wire.seen[-1])
 
 
+async def test_an_untyped_property_that_is_not_named_like_a_file_takes_a_value_too(wire):
+    bridge = taking(wire, {MULTIPART: thing(url={"description": "Its address."}, options={})})
+    seen = await wire.sent(bridge, 'x(body: {url: "a", options: {text: "b", size: 1}})', "mutation")
+    assert parts_of(seen) == [("url", None, b"a"), ("options", None, b'{"text":"b","size":1}')]
+
+
 ONE_OR_MANY = {"anyOf": [ref("Pet"), {"type": "array", "items": ref("Pet")}]}
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.media import OCTETS, RECORD_SEPARATOR, concrete, is_sequence, media_kind, media_of
 from gqlmcp.catalog.model import Body, Encoding
-from gqlmcp.catalog.shapes import ListOf, OneOf, Scalar, Shape, Upload
+from gqlmcp.catalog.shapes import Anything, ListOf, OneOf, Scalar, Shape, Upload, parts
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.empty_values import (
     Objects,
@@ -23,6 +23,7 @@ from gqlmcp.upstream.request.nesting import Nesting
 from gqlmcp.upstream.request.styles import header_value
 
 _NAMES_A_FORM = re.compile("x-www-form-urlencoded|multipart/", re.IGNORECASE).search
+_FILE_KEYS = frozenset(("filename", "content_type", "text", "base64"))
 _TEXT = Scalar(kind="string")
 _PLAIN = Encoding()
 _IN_QUOTES = str.maketrans({'"': "%22", "\\": "\\\\", "\r": "%0D", "\n": "%0A"})
@@ -121,10 +122,10 @@ def _multipart(body: Body, value: Any, objects: Objects, nesting: Nesting) -> tu
     for key, member, shape, encoding in _fields(value, body.shape, body.encodings, objects, nesting):
         if _is_styled(encoding) and not _takes_files(shape):
             entries = _styled(key, without_blanks(member, shape, objects), encoding, str)
-            parts = [(_part_head(name), text.encode()) for name, text in entries]
+            written = [(_part_head(name), text.encode()) for name, text in entries]
         else:
-            parts = [_part(key, item, shape, encoding) for item in _repeats(member, shape, encoding)]
-        for head, content in parts:
+            written = [_part(key, item, shape, encoding) for item in _repeats(member, shape, encoding)]
+        for head, content in written:
             pieces += (f"--{boundary}\r\n{head}\r\n\r\n".encode(), content, b"\r\n")
     pieces.append(f"--{boundary}--\r\n".encode())
     essence = concrete(media_of(body.media_type).essence) or "multipart/form-data"
@@ -154,7 +155,10 @@ def _takes_files(shape: Shape) -> bool:
 
 
 def _is_file(value: Any, shape: Shape) -> bool:
-    return isinstance(value, dict) and _takes_files(shape)
+    if not (isinstance(value, dict) and _takes_files(shape)):
+        return False
+    takes_others = any(isinstance(part, Anything) for part in parts(shape))
+    return not takes_others or (value.keys() <= _FILE_KEYS and ("text" in value or "base64" in value))
 
 
 def _file_type(file: dict[str, Any], documented: str | None) -> str:
