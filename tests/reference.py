@@ -19,7 +19,7 @@ ERROR_CODES = {
     "INVALID_PATH_VALUE": "The value would send the call to another route, or to none. Nothing was called.",
     "INVALID_ARGUMENT": "An argument cannot be sent or applied as written. The message names it.",
     "INVALID_DOCUMENT": "The document or its variables were refused. Nothing ran.",
-    "BAD_RESPONSE": "The route's answer does not fit the type that it documents.",
+    "BAD_RESPONSE": "The route's answer does not fit the type that it documents. `@raw` gives it as sent.",
     "UPSTREAM_UNAVAILABLE": "The remote service cannot be reached.",
     "LIMIT_EXCEEDED": "The request or an answer is past one of the [limits](#limits). The message names it.",
     "RESULT_TRUNCATED": "The result was cut to fit. The error says where, and how to get the rest.",

@@ -4,9 +4,18 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from gqlmcp.catalog.facts import OperationKey
-from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_list, as_text, is_true
+from gqlmcp.catalog.openapi.document import (
+    BrokenReference,
+    Document,
+    Node,
+    as_list,
+    as_text,
+    is_true,
+    reference_of,
+)
 from gqlmcp.catalog.openapi.endpoints import Endpoint
 from gqlmcp.catalog.path_values import (
     ANY_PATH,
@@ -18,6 +27,8 @@ from gqlmcp.catalog.path_values import (
 )
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path, unnamed
 
+Pattern = tuple[str, str | None]
+"""The name of a path parameter, and its pattern."""
 _NAMES_A_PATH = re.compile(r"(^|[_.-]|file|sub|full)path$|^(wildcard|splat|proxy)$", re.IGNORECASE).search
 _SHOWS_A_SLASH = re.compile(r"\w/[{<*]|\b(contain|include|with|by)s? (forward )?slashes").search
 
@@ -30,11 +41,12 @@ def read_path_values(
         (method, unnamed(path)) for method, path in {(e.method, bare_path(e.path)) for e in endpoints}
     )
     values: dict[OperationKey, dict[str, PathValue]] = {}
+    shared: dict[str, Pattern] = {}
     for endpoint in endpoints:
         path = bare_path(endpoint.path)
         # FastAPI routes by the path alone.
         has_twin = alike[endpoint.method, unnamed(path)] > 1 and not endpoint.from_fastapi
-        patterns = dict(_patterns(endpoint, document)) if "{" in path else {}
+        patterns = dict(_patterns(endpoint, document, shared)) if "{" in path else {}
         values[endpoint.key] = {
             written: written_value(written) or _value(patterns.get(written), has_twin, written in slashes)
             for written in PATH_VARIABLE.findall(path)
@@ -49,12 +61,21 @@ def _value(pattern: str | None, has_twin: bool, slashes: bool) -> PathValue:
     return ANY_PATH if slashes else PLAIN
 
 
-def _patterns(endpoint: Endpoint, document: Document) -> Iterator[tuple[str, str | None]]:
+def _patterns(endpoint: Endpoint, document: Document, shared: dict[str, Pattern]) -> Iterator[Pattern]:
+    """`shared` keeps those of the parameters that operations refer to."""
     for entry in (*as_list(endpoint.path_item.get("parameters")), *as_list(endpoint.node.get("parameters"))):
-        with suppress(BrokenReference):
-            node = document.resolve(entry)
-            if node.get("in") == "path" and isinstance(name := node.get("name"), str):
-                yield variable_name(name), as_text(document.resolve(node.get("schema", node)).get("pattern"))
+        if (reference := reference_of(entry)) and len(entry) == 1:
+            yield shared.get(reference) or shared.setdefault(reference, _pattern(entry, document))
+        else:
+            yield _pattern(entry, document)
+
+
+def _pattern(entry: Any, document: Document) -> Pattern:
+    with suppress(BrokenReference):
+        node = document.resolve(entry)
+        if node.get("in") == "path" and isinstance(name := node.get("name"), str):
+            return variable_name(name), as_text(document.resolve(node.get("schema", node)).get("pattern"))
+    return "", None
 
 
 def may_hold_slashes(node: Node, notes: Node) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -26,8 +25,12 @@ _EVENT = Property(
 def response_headers(endpoint: Endpoint, document: Document) -> Iterator[str]:
     """The names that any of its responses documents."""
     for entry in as_dict(endpoint.node.get("responses")).values():
-        with suppress(BrokenReference):
-            yield from as_dict(document.resolve(entry).get("headers"))
+        try:
+            response = document.resolve(entry) if reference_of(entry) else as_dict(entry)
+        except BrokenReference:
+            continue
+        if "headers" in response:
+            yield from as_dict(response["headers"])
 
 
 def read_result(endpoint: Endpoint, document: Document, shapes: ShapeReader) -> Result:
