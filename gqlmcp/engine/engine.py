@@ -172,7 +172,7 @@ class Engine:
         used = [(given[name], uses) for name, uses in inputs.uses.items() if name in given] if given else []
         used += [(value, 1) for value in request.arguments.values()] if request.arguments else ()
         size = count_values(used, self.settings, inputs.values) if used else inputs.values
-        meter = Meter(self.settings, calls.session.share, report.writes)
+        meter = Meter(self.settings, calls.session.account, report.writes)
         context = Context(calls, meter, Values({}, document.literals), {}, request.name_arguments)
         if size <= _MANY_VALUES and not operation.is_slow_to_plan:
             return _planned(request, operation, context, report, ahead=False), context

@@ -1,4 +1,4 @@
-"""One HTTP exchange in plain ASGI: find its endpoint, read it, watch its client and respond."""
+"""One HTTP exchange in plain ASGI: find its endpoint, watch its client and respond."""
 
 import asyncio
 from collections.abc import Awaitable, Iterable, Mapping
@@ -87,7 +87,7 @@ def check_json_depth(data: bytes, max_variable_depth: int) -> None:
     marks = unescaped.translate(_SQUARE, _NO_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(marks.split(b'"')[::2])
     depth = 0
-    # The depth is taken only at every stride, so that much excess can pass.
+    # The depth is measured only every _STRIDE brackets, so JSON that is deeper by fewer levels can pass.
     for end in range(_STRIDE, len(brackets) + 1, _STRIDE):
         depth += 2 * brackets.count(b"[", end - _STRIDE, end) - _STRIDE
         if depth > ceiling:

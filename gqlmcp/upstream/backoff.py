@@ -115,7 +115,7 @@ class Pause:
         self._arm()
 
     def hold(self, call: Pausable, max_queue: int) -> None:
-        """Behind the others, so that a route which always refuses is not the only one that is tried."""
+        """Queue the call last, so that a route which always refuses is not the only one that is tried."""
         if len(self._waiting) >= max_queue or not self._is_worth_waiting(call):
             self.refuse(call)
             return

@@ -8,7 +8,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from gqlmcp.settings import Settings
@@ -27,6 +27,8 @@ class ByteAccount:
     held: int = 0
     closed: bool = False
     """The request is over, and counts no more."""
+    unanswered: dict[object, None] = field(default_factory=dict)
+    """Its calls, the oldest first."""
 
 
 class ByteBudget:

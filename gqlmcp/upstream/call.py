@@ -13,7 +13,7 @@ from gqlmcp.errors import CallError
 from gqlmcp.settings import Settings
 from gqlmcp.telemetry import RouteTrace
 from gqlmcp.upstream import backoff, failures
-from gqlmcp.upstream.budget import SMALL, Claim
+from gqlmcp.upstream.budget import SMALL, ByteAccount, Claim
 from gqlmcp.upstream.messages import Caller, HttpRequest, Reply
 from gqlmcp.upstream.response.reader import ResponseReader
 from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS, Redirects
@@ -51,15 +51,15 @@ class Call(asyncio.Future[Reply]):
     # A future has no inline dict, so without slots each call would allocate one.
     __slots__ = (
         *("_caller", "_exchange", "_in_flight", "_operation", "_redirects", "_request", "_response"),
-        *("_service", "_task", "_timer", "_trace", "finished", "pause", "share", "started", "writes"),
-        *("_claim", "_guesses", "_kind", "_needs", "_refusal", "seats"),
+        *("_service", "_task", "_timer", "_trace", "finished", "pause", "account", "started", "writes"),
+        *("_claim", "_guesses", "_kind", "_needs", "_refusal", "share"),
     )
 
     def __init__(
         self,
         service: Service,
+        account: ByteAccount,
         share: Share,
-        seats: Share,
         caller: Caller,
         operation: Operation,
         request: HttpRequest,
@@ -70,9 +70,8 @@ class Call(asyncio.Future[Reply]):
         self.finished = True
         """False while this is a write that may still be running. If it resolves so, the caller is told."""
         self.writes = operation.writes
+        self.account = account
         self.share = share
-        self.seats = seats
-        """The share that counts its slot. A request has one for each service."""
         self._service = service
         self._caller = caller
         self._operation = operation
@@ -193,7 +192,7 @@ class Call(asyncio.Future[Reply]):
     def end(self, crashed: bool = False) -> None:
         self._in_flight, response = False, self._response
         if response is None:
-            self._unheard_answer_ended()
+            self._dropped_answer_ended()
             return
         self.finished = True
         response.finish()
@@ -210,7 +209,7 @@ class Call(asyncio.Future[Reply]):
     def lost(self, sent: bool, problem: str | None = None) -> None:
         self._in_flight, response = False, self._response
         if self.done() or self._needs:
-            self._unheard_answer_ended()
+            self._dropped_answer_ended()
         elif response is None:
             self.finished = self.finished or not sent
             self._resolve(failures.connection_lost(self._operation, sent, problem))
@@ -247,7 +246,7 @@ class Call(asyncio.Future[Reply]):
     def _find_room(self, response: ResponseReader) -> bool:
         """A write's answer is always kept. A read's that finds no room is let go, and asked for again."""
         budget, most = self._service.scheduler.budget, self._service.settings.max_response_bytes
-        claim = self._claim = self._claim or Claim(budget, self.share)
+        claim = self._claim = self._claim or Claim(budget, self.account)
         size = min(most, max(response.size, response.declared))
         if response.error:
             claim.release()
@@ -263,16 +262,16 @@ class Call(asyncio.Future[Reply]):
             return False
         return True
 
-    def _unheard_answer_ended(self) -> None:
+    def _dropped_answer_ended(self) -> None:
         self._service.scheduler.slots.leave(self)
         if self._needs and not self.done():
             self._wait_for_room()
 
     def _wait_for_room(self) -> None:
-        """Outside the slots, so that calls with small answers go on."""
+        """It holds no slot while it waits, so that calls with small answers go on."""
         budget, settings = self._service.scheduler.budget, self._service.settings
         size, self._needs = self._needs, 0
-        self._claim = self._claim or Claim(budget, self.share)
+        self._claim = self._claim or Claim(budget, self.account)
         if self._claim.grow(size, self._is_oldest):
             self.resume()
             return
@@ -283,8 +282,8 @@ class Call(asyncio.Future[Reply]):
             self._resolve(self._refusal)
 
     def _is_oldest(self) -> bool:
-        """Of its request's unanswered calls. The request may be unable to use the others before this one."""
-        return next(iter(self.share.unanswered)) is self
+        """Only a request's oldest call may overdraw, since the request may need its reply before the rest."""
+        return next(iter(self.account.unanswered)) is self
 
     def _count(self, claim: Claim, outcome: Reply | CallError | None) -> None:
         """Pass the claim on to the reply, or give it up."""
@@ -387,8 +386,8 @@ class Call(asyncio.Future[Reply]):
             self._timer.cancel()
         if self._claim is not None:
             self._count(self._claim, outcome)
-        del self._service.scheduler.deadlines[self], self.share.unanswered[self]
-        if self.share.unanswered and (budget := self._service.scheduler.budget).waiting:
+        del self._service.scheduler.deadlines[self], self.account.unanswered[self]
+        if self.account.unanswered and (budget := self._service.scheduler.budget).waiting:
             budget.wake_soon()  # another call may be its request's oldest now
         if self.pause is not None:
             self.pause.leave(self, answered=response is not None)

@@ -17,6 +17,7 @@ from gqlmcp.catalog.router import Router
 from gqlmcp.credentials import Credentials
 from gqlmcp.errors import CallError, TargetError
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.budget import ByteAccount
 from gqlmcp.upstream.call import Call, Service
 from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request.builder import RequestBuilder
@@ -164,19 +165,20 @@ class Upstream:
 class Session:
     """The calls of one request. They carry its headers and share its quarter of the slots."""
 
-    __slots__ = ("_seats", "_traced", "caller", "share", "upstream")
+    __slots__ = ("_share", "_traced", "account", "caller", "upstream")
 
     def __init__(self, upstream: Upstream, caller: Caller) -> None:
         self.upstream = upstream
         self.caller = caller
-        self.share = self._seats = Share()
+        self.account = ByteAccount()
+        self._share = Share()
         self._traced = telemetry.enabled()
 
     def close(self) -> None:
         """Give back the request's bytes, whatever still refers to its replies."""
-        if self.share.held:
-            self.upstream.service().scheduler.budget.add(self.share, -self.share.held)
-        self.share.closed = True
+        if self.account.held:
+            self.upstream.service().scheduler.budget.add(self.account, -self.account.held)
+        self.account.closed = True
 
     def width(self, operation: Operation) -> int:
         """How many calls of that operation the request may have in flight."""
@@ -198,4 +200,4 @@ class Session:
                 trace.end(None, str(error.code))
             raise
         service = self.upstream.services.get(asyncio.get_running_loop()) or self.upstream.service()
-        return Call(service, self.share, self._seats, self.caller, operation, request, trace)
+        return Call(service, self.account, self._share, self.caller, operation, request, trace)

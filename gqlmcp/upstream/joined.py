@@ -79,5 +79,5 @@ class JoinedSession(Session):
                     caller, headers=[one for one in caller.headers if one[0] != b"authorization"]
                 )
             self._sessions[name] = Session(upstream, caller)
-            self._sessions[name].share = self.share
+            self._sessions[name].account = self.account
         return self._sessions[name]

@@ -19,8 +19,8 @@ _CLOCK_RESOLUTION = 0.001
 
 
 class Scheduled(Pausable, Protocol):
+    account: ByteAccount
     share: "Share"
-    seats: "Share"
 
     def start(self) -> None: ...
 
@@ -28,10 +28,9 @@ class Scheduled(Pausable, Protocol):
 
 
 @dataclass(slots=True, eq=False)
-class Share(ByteAccount):
-    """One request's bytes and calls: all of them, those that hold a slot, and those that wait for one."""
+class Share:
+    """The calls of one request to one service that hold a slot, and those that wait for one."""
 
-    unanswered: dict[Scheduled, None] = field(default_factory=dict)
     running: set[Scheduled] = field(default_factory=set)
     waiting: OrderedDict[Scheduled, None] = field(default_factory=OrderedDict)
 
@@ -49,7 +48,7 @@ class Slots:
 
     def enter(self, call: Scheduled) -> bool:
         """Start the call, queue it, or leave it to its credential's pause. False when the queue is full."""
-        share = call.seats
+        share = call.share
         if self._backoff.pauses and (pause := self._backoff.pause_for(call)):
             pause.hold(call, self._max_queue)
         elif self._free and len(share.running) < self._per_request:
@@ -66,7 +65,7 @@ class Slots:
 
     def leave(self, call: Scheduled) -> None:
         """Give up the call's slot or its place in the queue, if it has either."""
-        share = call.seats
+        share = call.share
         if call not in share.running and call not in share.waiting:
             return
         if share.waiting:
@@ -130,7 +129,7 @@ class Scheduler:
 
     def submit(self, call: Scheduled) -> None:
         """Count the call as unanswered, and give it its deadline."""
-        call.share.unanswered[call] = None
+        call.account.unanswered[call] = None
         self.deadlines[call] = deadline = self.loop.time() + self._settings.request_timeout
         if self._timer is None:
             self._timer = self.loop.call_at(min(deadline, self._grace_end), self._expire_due)

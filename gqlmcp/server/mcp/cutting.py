@@ -130,7 +130,7 @@ class Cutter:
         if len(kept) < len(fields):
             lost = size - sum(self._size(child) for child in kept.values())
             self._cuts.append((lost, Cut(place, "keys", len(kept), len(fields))))
-        # Those that want little go first, so that what they leave raises the share of the rest.
+        # The smallest values go first, so that the room which they do not need goes to the larger ones.
         by_want = sorted(kept, key=lambda key: self._size(kept[key]) - least[key])
         for served, key in enumerate(by_want):
             share = least[key] + (room - used) // (len(kept) - served)
@@ -144,7 +144,7 @@ class Cutter:
         used = 2
         for key, child in fields.items():
             need = self._least(child, _LEAST_IN_RECORD if len(fields) <= _RECORD_KEYS else _LEAST_IN_MAP)
-            # Many keys are data, and then whole entries are worth more than a stump of each.
+            # An object with many keys is a map, where some whole entries are more use than the start of each.
             is_entry = len(fields) > (_RECORD_KEYS if _first_byte(child) == ord("{") else _MAP_KEYS)
             if is_entry and self._size(child) <= room // 4:
                 need = self._size(child)

@@ -47,7 +47,6 @@ class TokenCheck:
 
 class Gate:
     def __init__(self, provider: AuthProvider, mcp_path: str, public_url: str) -> None:
-        self._provider = provider
         self._routes = _oauth_routes(provider, mcp_path, public_url)
         metadata = [route.path for route in self._routes if "/oauth-protected-resource" in route.path]
         base = str(provider.resource_base_url or provider.base_url)
