@@ -128,7 +128,7 @@ async def through(via, value):
 def test_the_bridge_and_http_agree(switched, data):
     model, values = data.draw(models(st.recursive(st.sampled_from(LEAVES), wrapped, max_leaves=6)))
     app = switched.app.app = echo_app(model)
-    site = Site(app, switched.url, switched.http)
+    site = Site(app, switched.url, switched.http, switched.module)
     vias = [site.via("in-process"), site.via("by-url")]
     for value in data.draw(st.lists(values, min_size=2, max_size=2)):
         expected = site.http.post("/echo", json=value)

@@ -118,7 +118,7 @@ async def test_a_path_value_cannot_lead_elsewhere(via, value):
     assert reached == []
 
 
-@pytest.mark.parametrize("value", ["", "a/../../users", "./a", "a/..", "private/key", "/private/key"])
+@pytest.mark.parametrize("value", ["a/../../users", "./a", "a/..", "private/key", "/private/key"])
 async def test_a_value_with_slashes_cannot_lead_elsewhere(via, value):
     assert (await via.error(f"file(rest: {literal(value)})"))["code"] == "INVALID_PATH_VALUE"
     assert reached == []

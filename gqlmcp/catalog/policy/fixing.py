@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.model import BODY, Body, Catalog, Fixed, Link, Operation
+from gqlmcp.catalog.model import BODY, CONTENT_TYPE, Body, Catalog, Fixed, Link, Operation
 from gqlmcp.catalog.names import argument_slots, fingerprint, mend
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict
 from gqlmcp.catalog.policy.selectors import select
@@ -112,6 +112,7 @@ def _closed(operation: Operation, fixed: list[Fixed], body: Body | None) -> Oper
     gone = {one.parameter.slot for one in fixed if one.parameter and one.parameter.location != "path"}
     if body is not operation.body:
         gone |= {item.slot for item in operation.parameters if item.location == "body"} - {BODY}
+        gone.add(CONTENT_TYPE)
     parameters = tuple(item for item in operation.parameters if item.slot not in gone)
     return replace(operation, fixed=tuple(fixed), parameters=parameters, body=body)
 
