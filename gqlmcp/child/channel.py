@@ -2,11 +2,15 @@
 
 A message is the stream's number, a verb, and its arguments. Only built-in types cross, since the two sides
 share no class. What is sent in one turn of the event loop goes out as one frame.
+
+Pickle and the socket copy data four times, so the child may put a large chunk in shared memory and send its
+place. A frame's head says how many frames its sender has handled, which tells when that room is free.
 """
 
 from __future__ import annotations
 
 import asyncio
+import mmap
 import pickle
 import socket
 import struct
@@ -21,14 +25,16 @@ CONTROL = 0
 
 _PROTOCOL = 4
 _ATOMS = frozenset((str, bytes, int, bool, float, type(None)))
-_LENGTH = struct.Struct("!Q")
+_HEAD = struct.Struct("!QQ")
 _BUFFER_BYTES = 512 * 1024
+_LARGE_BYTES = 32 * 1024
 
 
 class Channel:
     """On a blocking socket, a send waits for the other side to read. Only the child may afford that."""
 
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, memory: mmap.mmap | None = None) -> None:
+        """`memory` is shared with the other side, and only the child writes to it."""
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
         self.connection = connection
         self.loop: asyncio.AbstractEventLoop | None = None
@@ -37,6 +43,9 @@ class Channel:
         self._unsent = bytearray()
         self._unread = bytearray()
         self._scratch = memoryview(bytearray(_BUFFER_BYTES))
+        self._shared = memoryview(memory or b"")
+        self._shared_end = self._last_sharing_frame = 0
+        self._frames_sent = self._frames_read = self._frames_handled = self._frames_seen = 0
 
     def read(self) -> list[Note] | None:
         """The messages that one read of the socket completes. None once the other side is gone."""
@@ -46,16 +55,35 @@ class Channel:
             return []
         except OSError:
             return None
-        unread, size = self._unread, _LENGTH.size
-        messages: list[Note] = []
-        if not unread and _LENGTH.unpack_from(self._scratch)[0] == count - size:
-            messages += pickle.loads(self._scratch[size:count])  # One whole frame needs no copy.
-            return messages
+        if not self._unread and _HEAD.unpack_from(self._scratch)[0] == count - _HEAD.size:
+            return self._messages_in(self._scratch[:count])  # One whole frame needs no copy.
+        unread, messages = self._unread, []
         unread += self._scratch[:count]
-        while len(unread) >= size and len(unread) >= (end := size + _LENGTH.unpack_from(unread)[0]):
-            messages += pickle.loads(memoryview(unread)[size:end])
+        while len(unread) >= _HEAD.size and len(unread) >= (end := _HEAD.size + _HEAD.unpack_from(unread)[0]):
+            messages += self._messages_in(memoryview(unread)[:end])
             del unread[:end]
         return messages if count else None
+
+    def _messages_in(self, frame: memoryview) -> list[Note]:
+        self._frames_read += 1
+        self._frames_seen = _HEAD.unpack_from(frame)[1]
+        messages: list[Note] = pickle.loads(frame[_HEAD.size :])
+        return messages
+
+    def share(self, chunk: bytes) -> bytes | slice:
+        """What to send at once in place of the chunk. The other side must `fetch` it as it arrives."""
+        if len(chunk) < _LARGE_BYTES:
+            return bytes(chunk)
+        start = 0 if self._frames_seen >= self._last_sharing_frame else self._shared_end
+        place = slice(start, start + len(chunk))
+        if place.stop > len(self._shared):
+            return bytes(chunk)
+        self._shared[place] = chunk
+        self._shared_end, self._last_sharing_frame = place.stop, self._frames_sent + 1
+        return place
+
+    def fetch(self, sent: bytes | slice) -> bytes:
+        return bytes(self._shared[sent]) if isinstance(sent, slice) else sent
 
     def listen(self, on_messages: Callable[[list[Note]], None], on_end: Callable[[], None]) -> None:
         """From now on the running loop reads and writes."""
@@ -63,6 +91,7 @@ class Channel:
         def readable() -> None:
             if (messages := self.read()) is not None:
                 on_messages(messages)
+                self._frames_handled = self._frames_read
             else:
                 self.stop_listening()
                 on_end()
@@ -96,9 +125,10 @@ class Channel:
         self._flushing = False
         if self._queued:
             frame, self._queued = pickle.dumps(self._queued, _PROTOCOL), []
-            parts = [_LENGTH.pack(len(frame)), frame]
+            self._frames_sent += 1
+            parts = [_HEAD.pack(len(frame), self._frames_handled), frame]
             sent = 0 if self._unsent else self._write(parts)
-            if sent == _LENGTH.size + len(frame):
+            if sent == _HEAD.size + len(frame):
                 return
             self._unsent += b"".join(parts)[sent:]
         if self._unsent:

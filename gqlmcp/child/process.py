@@ -4,13 +4,14 @@ import asyncio
 import atexit
 import json
 import logging
+import mmap
 import os
 import signal
 import socket
 import subprocess
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -24,33 +25,45 @@ Handler = Callable[[str, tuple[Any, ...]], None]
 
 _MAIN = Path(__file__).parent / "inside" / "__main__.py"
 _EXIT_SECONDS = 2
+_SHARED_BYTES = 4 * 1024 * 1024
 
 
 class Process:
     """It leads a session, so a terminal's Ctrl+C reaches only us, and all that it starts can be ended."""
 
     def __init__(self, interpreter: Interpreter, orders: Mapping[str, Any], terminal: bool) -> None:
-        self.connection, theirs = socket.socketpair()
-        lifeline, self._lifeline = os.pipe()
         self._exited = threading.Event()
-        given = {**orders, "connection": theirs.fileno(), "lifeline": lifeline}
-        try:
-            self._popen = subprocess.Popen(
-                [interpreter.executable, _MAIN, json.dumps(given)],
-                stdin=None if terminal else subprocess.DEVNULL,
-                stdout=2,
-                env=interpreter.environment(),
-                pass_fds=(theirs.fileno(), lifeline),
-                start_new_session=True,
-            )
-        except OSError as error:
-            self.connection.close()
-            os.close(self._lifeline)
-            raise TargetError(f"Cannot run {interpreter}: {error.strerror}. Check --python.") from None
-        finally:
-            theirs.close()
-            os.close(lifeline)
+        with ExitStack() as theirs, ExitStack() as on_failure:
+            descriptors = self._connect(theirs, on_failure)
+            try:
+                self._popen = subprocess.Popen(
+                    [interpreter.executable, _MAIN, json.dumps({"memory": None, **orders, **descriptors})],
+                    stdin=None if terminal else subprocess.DEVNULL,
+                    stdout=2,
+                    env=interpreter.environment(),
+                    pass_fds=[*descriptors.values()],
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise TargetError(f"Cannot run {interpreter}: {error.strerror}. Check --python.") from None
+            on_failure.pop_all()
         threading.Thread(target=self._reap, name="gqlmcp-child", daemon=True).start()
+
+    def _connect(self, theirs: ExitStack, ours: ExitStack) -> dict[str, int]:
+        """Gives the child's ends. The stacks close those of each side."""
+        self.connection, connection = socket.socketpair()
+        ours.enter_context(self.connection)
+        descriptors = {"connection": theirs.enter_context(connection).fileno()}
+        descriptors["lifeline"], self._lifeline = os.pipe()
+        theirs.callback(os.close, descriptors["lifeline"])
+        ours.callback(os.close, self._lifeline)
+        self.memory: mmap.mmap | None = None
+        if hasattr(os, "memfd_create"):  # Linux. A file would put the app's answers on a disk.
+            memory = descriptors["memory"] = os.memfd_create("gqlmcp")
+            theirs.callback(os.close, memory)
+            os.ftruncate(memory, _SHARED_BYTES)
+            self.memory = mmap.mmap(memory, 0, access=mmap.ACCESS_READ)
+        return descriptors
 
     def _reap(self) -> None:
         """A process that the app forked would hold the socket open, and hide the child's end."""
@@ -84,9 +97,9 @@ class Child:
         """How long its exit handlers and threads may take when we exit."""
         self.streams: dict[int, Handler] = {}
         self._process = process
-        self._channel = Channel(process.connection)
+        self._channel = Channel(process.connection, process.memory)
         self._numbers = count(CONTROL + 1)
-        self.send = self._channel.send
+        self.send, self.fetch = self._channel.send, self._channel.fetch
         atexit.register(self.close)
 
     def load(self) -> Any:

@@ -46,7 +46,7 @@ class ChildExchange(asyncio.Future[None]):
                 status, headers, self._root_path = arguments
                 listener.begin(status, headers)
             elif verb == "feed":
-                if not listener.feed(arguments[0]):
+                if not listener.feed(self._child.fetch(arguments[0])):
                     self._child.send(self._number, "discard")
             elif verb in ("done", "died"):
                 if verb == "died" and not self._reported:

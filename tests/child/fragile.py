@@ -69,6 +69,11 @@ async def half():
     return StreamingResponse(chunks(), media_type="application/json")
 
 
+@app.get("/text", tags=["t"])
+async def text(letter: str, size: int) -> str:
+    return letter * size
+
+
 @app.get("/helper", tags=["t"])
 async def helper() -> int:
     """A process of the app's own, which holds every descriptor that the app has."""

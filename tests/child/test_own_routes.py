@@ -43,6 +43,14 @@ def test_a_large_body_arrives_whole(app):
     assert app.http.post("/length", content=(bytes(100_000) for _ in range(200))).json() == 20_000_000
 
 
+def test_large_answers_that_overlap_stay_apart(app):
+    sizes = dict(zip("abcdefgh", [40_000, 3_000_000, 900_000, 5_000_000] * 2, strict=True))
+    fields = " ".join(f'{letter}: text(letter: "{letter}", size: {size})' for letter, size in sizes.items())
+    for _ in range(3):
+        answer = app.http.post("/graphql", json={"query": f"{{ t {{ {fields} }} }}"}).json()
+        assert [answer["data"]["t"][letter] == letter * size for letter, size in sizes.items()] == [True] * 8
+
+
 @pytest.mark.parametrize(("refuse", "status"), [(False, b"100"), (True, b"413")])
 def test_the_app_decides_whether_to_ask_for_the_body(app, refuse, status):
     with raw(

@@ -15,6 +15,8 @@ from gqlmcp.source.apps import given_app
 
 
 class _Thread:
+    memory = None
+
     def __init__(self, app):
         self.connection, theirs = socket.socketpair()
         self._thread = threading.Thread(target=self._serve, args=[app, theirs], daemon=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import mmap
 import os
 import signal
 import socket
@@ -38,6 +39,7 @@ _STREAMS: dict[str, Callable[..., GuestStream]] = {
 
 def main(
     connection: int,
+    memory: int | None,
     module: str,
     attribute: str,
     folder: str,
@@ -46,8 +48,7 @@ def main(
     log_level: str,
     exporting: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> None:
-    os.set_inheritable(connection, False)
-    channel = Channel(socket.socket(fileno=connection))
+    channel = _channel_of(connection, memory)
     # In Python 3.9 a lock or a queue that is made on import belongs to the loop of that moment.
     asyncio.set_event_loop(loop := asyncio.new_event_loop())
     to_parent = _ToParent(channel, loop, log_level.upper())
@@ -70,6 +71,12 @@ def main(
     return loop.close()
 
 
+def _channel_of(connection: int, memory: int | None) -> Channel:
+    for descriptor in filter(None, (connection, memory)):
+        os.set_inheritable(descriptor, False)
+    return Channel(socket.socket(fileno=connection), mmap.mmap(memory, 0) if memory else None)
+
+
 class Host:
     def __init__(self, guest: Guest, channel: Channel) -> None:
         self._guest, self._channel = guest, channel
@@ -85,7 +92,7 @@ class Host:
         channel = self._channel
         for number, verb, arguments in messages:
             if verb in _STREAMS:
-                stream = _STREAMS[verb](self._guest, partial(channel.send, number), *arguments)
+                stream = _STREAMS[verb](self._guest, channel, number, *arguments)
                 self._open[number] = stream
                 # Not `create_task`: an app's eager task factory would run the route inside this very method.
                 stream.task = Context().run(asyncio.Task, self._run(number, stream), loop=channel.loop)

@@ -8,11 +8,12 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from typing import Any
 
 from fastapi.encoders import jsonable_encoder
 
-from gqlmcp.child.channel import plain
+from gqlmcp.child.channel import Channel, plain
 from gqlmcp.errors import TargetError
 from gqlmcp.source.apps import add_page_parameters, describe_app, route_parameters, watch_routes
 from gqlmcp.source.apps.versions import PATH_HOLDS_ROOT
@@ -23,7 +24,6 @@ from gqlmcp.upstream.transports.progress import ASGIApp, Message, WatchedApp
 
 logger = logging.getLogger("gqlmcp")
 
-Tell = Callable[..., None]
 _WINDOW_BYTES = 128 * 1024
 """How much of a response may be on its way to a slow client before `send` waits."""
 _MESSAGE_BYTES = 512
@@ -53,6 +53,9 @@ class Guest:
 class GuestStream:
     task: asyncio.Task[None]
 
+    def __init__(self, guest: Guest, channel: Channel, number: int) -> None:
+        self._guest, self._channel, self._tell = guest, channel, partial(channel.send, number)
+
     async def run(self) -> None:
         raise NotImplementedError
 
@@ -62,16 +65,13 @@ class GuestStream:
 
 
 class Ping(GuestStream):
-    def __init__(self, guest: Guest, tell: Tell) -> None:
-        """Its end is its answer."""
-
     async def run(self) -> None:
-        return
+        """Its end is its answer."""
 
 
 class Lifespan(GuestStream):
-    def __init__(self, guest: Guest, tell: Tell) -> None:
-        self._guest, self._tell = guest, tell
+    def __init__(self, guest: Guest, channel: Channel, number: int) -> None:
+        super().__init__(guest, channel, number)
         self._stopping = asyncio.Event()
         self.stop = self._stopping.set
 
@@ -100,9 +100,11 @@ class Lifespan(GuestStream):
 class GuestCall(GuestStream):
     """One call of a route, with a listener that passes all on to the real one."""
 
-    def __init__(self, guest: Guest, tell: Tell, scope: Message, body: bytes | None, writes: bool) -> None:
-        self.writes = writes
-        self._tell, self._scope, self._wanted = tell, _for_this_starlette(scope), True
+    def __init__(
+        self, guest: Guest, channel: Channel, number: int, scope: Message, body: bytes | None, writes: bool
+    ) -> None:
+        super().__init__(guest, channel, number)
+        self.writes, self._scope, self._wanted = writes, _for_this_starlette(scope), True
         self._call = AsgiCall(guest.watched, guest.state, scope, body, self)
 
     async def run(self) -> None:
@@ -123,7 +125,7 @@ class GuestCall(GuestStream):
 
     def feed(self, chunk: bytes) -> bool:
         if self._wanted:
-            self._tell("feed", bytes(chunk))
+            self._tell("feed", self._channel.share(chunk))
         return self._wanted
 
     def body_ended(self) -> None:
@@ -148,9 +150,10 @@ class GuestRequest(GuestStream):
     The parent sends one event ahead, as a server would have it ready, and the next when that is taken.
     """
 
-    def __init__(self, guest: Guest, tell: Tell, scope: Message, on_demand: bool) -> None:
+    def __init__(self, guest: Guest, channel: Channel, number: int, scope: Message, on_demand: bool) -> None:
+        super().__init__(guest, channel, number)
         scope["state"] = dict(guest.state or ())
-        self._app, self._tell, self._scope = guest.app, tell, _for_this_starlette(scope)
+        self._scope = _for_this_starlette(scope)
         self._on_demand = on_demand
         self._events: deque[Message] = deque()
         self._arrived = asyncio.Event()
@@ -159,7 +162,7 @@ class GuestRequest(GuestStream):
 
     async def run(self) -> None:
         try:
-            await self._app(self._scope, self._receive, self._send)
+            await self._guest.app(self._scope, self._receive, self._send)
         except (Exception, SystemExit):
             self._tell("raised", traceback.format_exc())
 
