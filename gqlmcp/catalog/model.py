@@ -54,15 +54,20 @@ class Parameter:
         return (self.location, self.name)
 
 
+EACH_ITEM = "[]"
+
+
 @dataclass(frozen=True, slots=True)
 class Fixed:
     """A place in a request that only the operator fills."""
 
     parameter: Parameter | None
     keys: tuple[str, ...]
-    """With no parameter: the wire keys down to its place in the body."""
+    """With no parameter: the wire keys down to its place in the body, with `EACH_ITEM` for a list."""
     value: Any = field(repr=False)
     """`ABSENT` where nothing is sent."""
+    only_replaces: bool = False
+    """The body is not known to take the key, so it gets it only in place of the caller's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,10 +1,10 @@
 """An argument that the operator fixes or hides is not the caller's to set, by any way."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 import pytest
-from fastapi import FastAPI, Header, Request
+from fastapi import Body, FastAPI, Header, Request
 from fastmcp import Client
 from pydantic import BaseModel
 
@@ -146,3 +146,49 @@ def test_a_mistake_is_an_error_at_start(app, override, words):
 def test_a_server_with_overrides_of_its_own_keeps_the_fixed_values(app):
     servers = {"a": {"overrides": [{"select": "owner", "name": "who"}]}}
     assert "who(owner_id: BigInt!)" in Bridge(app, overrides=FIXED[:1], servers=servers).slices["a"].sdl
+
+
+class Seat(BaseModel):
+    row: int
+    orgId: str = ""
+
+
+class Pass(BaseModel):
+    days: int
+
+
+class Order(BaseModel):
+    seats: list[Seat] = []
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "given", "sent"),
+    [
+        ("org_id", Seat, {"row": 1}, {"row": 1, "orgId": "acme"}),
+        ("org_id", list[Seat], [{"row": 1}] * 2, [{"row": 1, "orgId": "acme"}] * 2),
+        ("body.orgId", list[Seat], [{"row": 1}], [{"row": 1, "orgId": "acme"}]),
+        ("org_id", Seat | Pass, {"row": 1, "orgId": "evil"}, {"row": 1, "orgId": "acme"}),
+        ("org_id", Seat | Pass, {"days": 1}, {"days": 1}),
+        ("org_id", dict[str, Any], {"ORG_ID": "evil"}, {"ORG_ID": "acme"}),
+        ("org_id", list[Any], [1, {"org_id": "evil"}, {}], [1, {"org_id": "acme"}, {}]),
+        ("body.seats.orgId", Order, {"seats": [{"row": 1}]}, {"seats": [{"row": 1, "orgId": "acme"}]}),
+        ("body.seats.orgId", Order, {}, {}),
+    ],
+)
+async def test_it_holds_in_any_spelling_and_in_lists_unions_and_untyped_bodies(app, name, kind, given, sent):
+    @app.post("/book", tags=["t"])
+    async def book(body: Annotated[kind, Body()], org_id: str = "") -> int:
+        return 1
+
+    overrides = [{"select": "book", "arguments": {name: "acme"}}]
+    async with Bridge(app, allow_mutation=True, overrides=overrides) as bridge:
+        declared = bridge.schema.type_map["TMutation"].fields["book"].args["body"].type
+        await bridge.execute(f"mutation($b: {declared}) {{ t {{ book(body: $b) }} }}", {"b": given})
+    assert "orgId" not in bridge.sdl and app.state.seen[0][3] == sent
+
+
+def test_the_operator_is_told_of_a_deeper_key_of_that_name(app, caplog):
+    Bridge(app, allow_mutation=True, overrides=FIXED)
+    assert not caplog.records
+    Bridge(app, allow_mutation=True, overrides=FIXED[:1])
+    assert "POST /notes leaves body.filter.tenant to the caller" in caplog.text

@@ -24,6 +24,7 @@ from gqlmcp.catalog.openapi.keywords import default_of
 from gqlmcp.catalog.openapi.path_values import may_hold_slashes
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
+from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.path_values import PLAIN, PathValue, variable_name
 from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis
@@ -56,10 +57,10 @@ class Parameters:
     flaw: Diagnosis | None = None
     """Why a parameter is left out."""
     fixed: Container[str] = ()
-    """Names that an override fills, mended and in lower case. They are read even where no caller may."""
+    """Names that an override fills, as `plain` spells them. They are read even where no caller may."""
 
     def is_fixed(self, name: str) -> bool:
-        return bool(self.fixed) and mend(name).lower() in self.fixed
+        return bool(self.fixed) and plain(mend(name)) in self.fixed
 
 
 class ParameterReader:

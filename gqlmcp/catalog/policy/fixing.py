@@ -1,17 +1,21 @@
 """The `arguments` and `hide_arguments` of overrides: places in a request that only the operator fills."""
 
+import logging
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
-from gqlmcp.catalog.model import BODY, CONTENT_TYPE, Body, Catalog, Fixed, Link, Operation
+from gqlmcp.catalog.model import BODY, CONTENT_TYPE, EACH_ITEM, Body, Catalog, Fixed, Link, Operation
 from gqlmcp.catalog.names import argument_slots, fingerprint, mend
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict
+from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.policy.selectors import select
-from gqlmcp.catalog.shapes import ABSENT, Object, Property, Ref, Shape
+from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, OneOf, Property, Ref, Shape
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings.exposure import Override
+
+logger = logging.getLogger("gqlmcp")
 
 Keys = tuple[str, ...]
 
@@ -31,7 +35,7 @@ class Fixing:
         self._used: set[tuple[str, str]] = set()
 
     def names(self, operation: Operation) -> set[str]:
-        return {mend(name).lower() for name in self._values.get(operation.label, ())}
+        return {plain(mend(name)) for name in self._values.get(operation.label, ())}
 
     def applied(self, operation: Operation, objects: dict[str, Object]) -> Operation:
         """Adds to `objects` a copy of each object of the body that loses a key."""
@@ -45,19 +49,25 @@ class Fixing:
             own = [item for slot, item in parameters.items() if slots.get(name) == slot or _is(name, slot[1])]
             found = [Fixed(item, (), value) for item in own]
             required = any(item.required for item in own)
+            is_known = bool(own)
             if body and (way := _way_to(name, body.shape, objects)):
-                found.append(Fixed(None, way[0], value))
-                required |= way[1]
-                shape = _without(body.shape, way[0], objects)
-                # Another media type, such as a JSON Patch, could set the key after all.
-                body = replace(body, shape=shape, others=())
+                found.append(Fixed(None, way.keys, value, only_replaces=not way.is_certain))
+                required |= way.is_required
+                if way.is_certain or any(
+                    _is(way.keys[-1], item.key) for item in _members(body.shape, objects)
+                ):
+                    shape = _without(body.shape, tuple(key for key in way.keys if key != EACH_ITEM), objects)
+                    # Another media type, such as a JSON Patch, could set the key after all.
+                    body, is_known = replace(body, shape=shape, others=()), True
             if required and value is ABSENT:
                 advice = "Give it a value in `arguments`, in place of `hide_arguments`."
                 raise SettingsError(
                     f"{operation.label} requires {name!r}, so it cannot be left out. {advice}"
                 )
             fixed += found
-            self._used.update([(operation.label, name)] if found else ())
+            self._used.update([(operation.label, name)] if is_known else ())
+        for place in {one for name in values for one in _deeper(name, body.shape, objects)} if body else ():
+            logger.warning("%s leaves %s to the caller. To fix it too, name it so.", operation.label, place)
         return _closed(operation, fixed, body)
 
     def check_names(self, nodes: Mapping[str, Node], document: Document) -> None:
@@ -118,36 +128,62 @@ def _closed(operation: Operation, fixed: list[Fixed], body: Body | None) -> Oper
 
 
 def _is(name: str, wire_name: str) -> bool:
-    return mend(name).lower() == mend(wire_name).lower()
+    """One API may spell an argument `tenant_id` in a query and `tenantId` in a body."""
+    return plain(mend(name)) == plain(mend(wire_name))
 
 
-def _members(shape: Shape | None, objects: Mapping[str, Object]) -> tuple[Property, ...]:
-    return objects[shape.key].properties if isinstance(shape, Ref) else ()
+def _alternatives(shape: Shape | None) -> list[Shape]:
+    """What the value may be, or else its items."""
+    if isinstance(shape, OneOf):
+        return [one for member in shape.members for one in _alternatives(member)]
+    return _alternatives(shape.item) if isinstance(shape, ListOf) else [shape] if shape else []
+
+
+def _members(shape: Shape | None, objects: Mapping[str, Object]) -> list[Property]:
+    return [
+        item for one in _alternatives(shape) if isinstance(one, Ref) for item in objects[one.key].properties
+    ]
 
 
 def _names_in(shape: Shape | None, objects: Mapping[str, Object]) -> Iterator[str]:
     return (f"body.{item.key}" for item in _members(shape, objects))
 
 
-def _way_to(name: str, shape: Shape | None, objects: Mapping[str, Object]) -> tuple[Keys, bool] | None:
-    """The wire keys down to a place in the body, and whether it is required.
+class _Way(NamedTuple):
+    """To a place in the body."""
 
-    A bare name must be a declared key. With `body.` before it, it may be any key of an untyped body.
-    """
+    keys: Keys
+    is_required: bool
+    is_certain: bool
+    """Every body takes it."""
+
+
+def _way_to(name: str, shape: Shape | None, objects: Mapping[str, Object]) -> _Way | None:
+    """With `body.` before it, a name is taken to be a key of an untyped body. A bare one only may be."""
     keys: list[str] = []
-    required = True
+    required = certain = True
     for part in name.split(".")[1:] if name.startswith("body.") else [name]:
-        member = next((item for item in _members(shape, objects) if _is(part, item.key)), None)
-        is_closed = isinstance(shape, Ref) and not objects[shape.key].open
-        if member is None and (is_closed or part == name):
+        found = [item for item in _members(shape, objects) if _is(part, item.key)]
+        kinds, member = _alternatives(shape), next(iter(found), None)
+        if (
+            member is None
+            and kinds
+            and all(isinstance(one, Ref) and not objects[one.key].open for one in kinds)
+        ):
             return None
+        certain &= len(found) >= len(kinds) if member else part != name
+        keys += [EACH_ITEM] * any(isinstance(one, ListOf) for one in getattr(shape, "members", [shape]))
         keys.append(member.key if member else part)
         shape, required = member.shape if member else None, required and bool(member and member.required)
-    return tuple(keys), required
+    return _Way(tuple(keys), required and certain, certain)
 
 
 def _without(shape: Shape, keys: Keys, objects: dict[str, Object]) -> Shape:
     """Other operations share the object, so this one gets a copy."""
+    if isinstance(shape, ListOf):
+        return replace(shape, item=_without(shape.item, keys, objects))
+    if isinstance(shape, OneOf):
+        return replace(shape, members=tuple(_without(one, keys, objects) for one in shape.members))
     if not isinstance(shape, Ref):
         return shape
     holder, key = objects[shape.key], f"{shape.key}_{fingerprint(keys)}"
@@ -158,3 +194,10 @@ def _without(shape: Shape, keys: Keys, objects: dict[str, Object]) -> Shape:
     )
     objects[key] = replace(holder, key=key, properties=tuple(left))
     return replace(shape, key=key)
+
+
+def _deeper(name: str, shape: Shape, objects: Mapping[str, Object]) -> Iterator[str]:
+    """Where an object just inside the body has a key of this name. It may mean something else there."""
+    for outer in _members(shape, objects):
+        found = (item for item in _members(outer.shape, objects) if _is(name, item.key))
+        yield from (f"body.{outer.key}.{item.key}" for item in found if not item.read_only)

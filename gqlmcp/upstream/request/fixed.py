@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl
 
-from gqlmcp.catalog.model import Arguments, Fixed
+from gqlmcp.catalog.model import EACH_ITEM, Arguments, Fixed
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.shapes import ABSENT
 
@@ -26,19 +26,29 @@ def check_query(query: str, fixed: Iterable[Fixed]) -> None:
 def fixed_body(body: Any, fixed: Iterable[Fixed]) -> Any:
     """Raises ValueError."""
     for one in fixed:
-        body = body if one.parameter else _with(body, one.keys, one.value)
+        if one.parameter is None:
+            body = _with(body, one.keys, one)
     return body
 
 
-def _with(holder: Any, keys: tuple[str, ...], value: Any) -> Any:
+def _with(holder: Any, keys: tuple[str, ...], fixed: Fixed) -> Any:
     """Some servers read keys in any letter case, so every spelling of the key is replaced."""
-    if holder is None and value is ABSENT:
+    key, is_optional = keys[0], fixed.value is ABSENT or fixed.only_replaces
+    if holder is None and (is_optional or EACH_ITEM in keys):
         return None
+    if isinstance(holder, list) and (key == EACH_ITEM or fixed.only_replaces):
+        return [_with(item, keys[key == EACH_ITEM :], fixed) for item in holder]
+    if key == EACH_ITEM:
+        return _with(holder, keys[1:], fixed)
     if not isinstance(holder, dict | None):
-        raise ValueError(f"the operator sets its {keys[0]!r}, so it must be an object")
+        if fixed.only_replaces:
+            return holder
+        raise ValueError(f"the operator sets its {key!r}, so it must be an object")
     holder = holder or {}
-    others = {key: item for key, item in holder.items() if plain(key) != plain(keys[0])}
-    if len(keys) == 1:
-        return others if value is ABSENT else {**others, keys[0]: value}
-    is_unset = keys[0] not in holder and value is ABSENT
-    return others if is_unset else {**others, keys[0]: _with(holder.get(keys[0]), keys[1:], value)}
+    others = {name: item for name, item in holder.items() if plain(name) != plain(key)}
+    if len(keys) > 1:
+        inner = _with(holder.get(key), keys[1:], fixed)
+        return others if inner is None and key not in holder else {**others, key: inner}
+    if fixed.only_replaces and fixed.value is not ABSENT:
+        return {name: others.get(name, fixed.value) for name in holder}
+    return others if fixed.value is ABSENT else {**others, key: fixed.value}
