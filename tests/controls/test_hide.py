@@ -3,9 +3,13 @@
 import base64
 import json
 from random import Random
+from typing import Annotated, Any
 
 import pytest
+from fastapi import Body, FastAPI, Response
 from fastmcp import Client
+from pydantic import BaseModel, ConfigDict
+from pydantic.alias_generators import to_camel
 
 from gqlmcp import Bridge, SettingsError
 from tests.controls.vault import make_vault
@@ -179,3 +183,104 @@ def test_readiness_lists_what_looks_secret_until_it_is_hidden():
 def test_a_server_hides_what_the_top_level_does_and_more():
     bridge = Bridge(make_vault("x"), hide=["*.api_secret"], servers={"a": {"hide": ["User.copy_of"]}})
     assert not {"api_secret", "copy_of"} & bridge.slices["a"].schema.type_map["User"].fields.keys()
+
+
+class Account(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+    id: int
+    full_name: str
+    pin_code: str
+
+
+class Event(BaseModel):
+    object: Any
+
+
+class AccessToken(BaseModel):
+    name: str
+    sha1: str
+
+
+def make_branch():
+    """An account also goes where only untyped JSON describes it, in several encodings."""
+    app, account = FastAPI(), Account(id=1, full_name="Ada", pin_code="MARKER")
+    bodies = {
+        "csv": ("text/csv", b"full_name,pin_code\nAda,MARKER"),
+        "proto": ("application/x-protobuf", b"\0\x06MARKER"),
+        "lines": ("application/json", f'{{"object": {account.model_dump_json()}}}\n'.encode() * 2),
+        "prose": ("text/plain", b"A pin_code has four digits."),
+    }
+
+    def route(method, path, name, model=None):
+        def handle(how: str = "", pinCode: str = "", pinCode__gt: str = ""):
+            return Response(bodies[how][1], media_type=bodies[how][0]) if how else account.model_dump()
+
+        app.add_api_route(path, handle, methods=[method], name=name, tags=["t"], response_model=model)
+
+    route("GET", "/dump", "dump")
+    route("GET", "/watch", "watch", Event)
+    route("GET", "/tokens", "tokens", AccessToken)
+    route("DELETE", "/accounts", "purge", Account)
+    route("POST", "/accounts", "add", Account)
+
+    @app.patch("/account", tags=["t"])
+    def change(body: Annotated[Any, Body()]) -> Account:
+        return account
+
+    return app
+
+
+@pytest.mark.parametrize(
+    ("route", "shown"),
+    [
+        ("dump", "Ada"),
+        ('dump(how: "csv")', "FORBIDDEN"),
+        ('dump(how: "prose")', "four digits"),
+        ('watch(how: "proto") @raw', "FORBIDDEN"),
+        ('watch(how: "lines") @raw', "Ada"),
+    ],
+)
+async def test_a_pattern_with_a_type_holds_in_untyped_json_of_any_spelling_or_encoding(route, shown):
+    async with Bridge(make_branch(), hide=["Account.pinCode"]) as bridge:
+        text = json.dumps(await bridge.execute(f"{{ t {{ {route} }} }}"))
+    assert shown in text and "MARKER" not in text
+
+
+@pytest.mark.parametrize(
+    ("body", "is_sent"),
+    [
+        ('[{op: "copy", from: "/pinCode", path: "/fullName"}]', False),
+        ('[{op: "move", from: "", path: "/notes"}]', False),
+        ('[{op: "test", path: "/pinCode", value: "1234"}]', False),
+        ('[{op: "test", path: "", value: {pinCode: "1234"}}]', False),
+        ('{where: {pinCode: {gt: "5"}}}', False),
+        ('{order_by: "-pinCode"}', False),
+        ('[{op: "test", path: "/id", value: 1}, {op: "replace", path: "/pinCode", value: "1"}]', True),
+        ('{order: {pinCode: "1"}}', True),
+    ],
+)
+async def test_a_write_may_set_a_hidden_field_but_not_test_or_copy_it(body, is_sent):
+    async with Bridge(make_branch(), hide=["Account.pinCode"], allow_mutation=True) as bridge:
+        response = await bridge.execute(f"mutation {{ t {{ change(body: {body}) {{ id }} }} }}")
+    assert ("operator hides" not in json.dumps(response), response.errors is None) == (is_sent, is_sent)
+
+
+def test_a_write_loses_its_filters_on_a_hidden_field():
+    fields = (
+        Bridge(make_branch(), hide=["*.pinCode"], allow_mutation=True).schema.type_map["TMutation"].fields
+    )
+    assert (list(fields["purge"].args), list(fields["add"].args)) == (["how"], ["how", "pinCode"])
+
+
+async def test_a_path_is_no_pattern_and_a_key_with_dots_has_its_own_spelling():
+    for pattern in ("*.meta.plan", "User.meta.plan"):
+        with pytest.raises(SettingsError, match=r"write '\*\.plan'.*'\*\.meta\[\.\]plan'"):
+            Bridge(make_vault("x"), hide=[pattern])
+    app = FastAPI()
+    app.get("/", tags=["t"], name="root")(lambda: {"tls.key": "MARKER", "key": 1})
+    async with Bridge(app, hide=["*.tls[.]key"]) as bridge:
+        assert (await bridge.execute("{ t { root } }")).data == {"t": {"root": {"key": 1}}}
+
+
+def test_readiness_knows_the_contents_of_a_token_by_its_type():
+    assert Bridge(make_branch()).readiness().hide_suggestions == ("AccessToken.sha1",)

@@ -13,13 +13,12 @@ from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.paging.rows import plain
-from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, reachable
+from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
 
 WITHHELD = "[hidden]"
 
 _WORDS = (re.compile(r"\w+"), re.compile(r"\w+(?:-\w+)+"), re.compile(r"[\w-]+(?:\.[\w-]+)+"))
 _LOOKS_LIKE_JSON = re.compile(r"\s*[\[{]").match
-_NAMES_FIELDS = re.compile("sort|order|filter|where|select|group|field", re.IGNORECASE).search
 _MOST_NESTED_TEXTS = 8
 _KEYS_THAT_TELL = 3
 _NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
@@ -44,13 +43,11 @@ class HiddenKeys:
         self.undescribed = _Documented(self, [])
         self._names_key = names_key
         self._types_hiding: dict[str, list[frozenset[str]]] = {}
-        """For each hidden key, all the keys of each type that hides it."""
+        """For each hidden key, all the keys of each type that hides it, as `plain` spells them."""
         for name, keys in by_object.items():
+            declared = frozenset(plain(item.key) for item in objects[name].properties)
             for key in keys:
-                self._types_hiding.setdefault(key, []).append(
-                    frozenset(p.key for p in objects[name].properties)
-                )
-        self.as_sent = frozenset(self._types_hiding)
+                self._types_hiding.setdefault(plain(key), []).append(declared)
         self._places: dict[tuple[int, ...], _Documented] = {}
         self._anchors = {
             _anchor(text) for text in (*anywhere, *(k for keys in by_object.values() for k in keys))
@@ -61,14 +58,20 @@ class HiddenKeys:
 
     def goes_from(self, key: str, holder: dict[str, Any]) -> bool:
         """Whether an object that has no type is, by most of its keys, of one that hides this key."""
-        for declared in self._types_hiding.get(key, ()):
-            shared = len(declared.intersection(holder))
+        for declared in self._types_hiding.get(plain(key), ()):
+            shared = len(declared.intersection(map(plain, holder)))
             if shared >= max(2, min(_KEYS_THAT_TELL, len(declared))) and 2 * shared > len(holder):
                 return True
         return False
 
     def are_named_in(self, text: str, keys: frozenset[str]) -> bool:
-        return any(self.goes(word, keys) for pattern in _WORDS for word in set(pattern.findall(text)))
+        return any(self.goes(word, keys) for word in _words(text))
+
+    def may_be_listed_in(self, text: str) -> bool:
+        """Whether it names a hidden key beside another of its type, as a CSV or YAML of such objects does."""
+        words = set(map(plain, _words(text))) if self.by_object else set()
+        types = (declared for key in words & self.in_any_type for declared in self._types_hiding[key])
+        return any(len(declared & words) >= min(2, len(declared)) for declared in types)
 
     def may_be_in(self, json: bytes) -> bool:
         """A quick look. An escape could spell any key."""
@@ -136,6 +139,17 @@ class Cleaner:
         types = reachable([self._shape], self.hidden.objects)
         return frozenset(plain(key) for one in types for key in self.hidden.by_object.get(one, ()))
 
+    @cached_property
+    def _holds_json(self) -> bool:
+        """Its answer is or has untyped JSON, in which an object of any type may come."""
+        shapes, objects = [self._shape or Anything()], self.hidden.objects
+        shapes += [item.shape for key in reachable(shapes, objects) for item in objects[key].properties]
+        return any(isinstance(part, Anything) for shape in shapes for part in parts(shape))
+
+    @cached_property
+    def may_lose_keys(self) -> bool:
+        return bool(self.keys or self.hidden.anywhere or (self._holds_json and self.hidden.by_object))
+
     def clean(self, value: Any) -> Any:
         """Changes the value in place, and gives it."""
         hidden, holder = self.hidden, [value]
@@ -143,34 +157,23 @@ class Cleaner:
         self._walk(holder, place, hidden.in_any_type, 0)
         return holder[0]
 
-    def lets_pass(self, text: str | None) -> bool:
-        """For a body that is not JSON, and so cannot be cleaned. None if it is not text either."""
-        if self.keys or not self.hidden.anywhere:
+    def lets_pass(self, text: str, is_binary: bool = False) -> bool:
+        """For a body that is not JSON, and so cannot be cleaned."""
+        hidden = self.hidden
+        if self.keys or not self.may_lose_keys:
             return not self.keys
-        return text is not None and not self.hidden.are_named_in(text, self.keys)
+        # In place of a documented object, bytes are that object in another encoding, such as Protobuf.
+        if is_binary and (hidden.anywhere or not isinstance(self._shape, Anything)):
+            return False
+        return not (
+            hidden.are_named_in(text, self.keys) or (self._holds_json and hidden.may_be_listed_in(text))
+        )
 
     def is_about(self, name: str) -> bool:
         """Whether an argument's name is a hidden field's, as in `secret__gt` and `filter[secret]`."""
         return any(
             self.hidden.goes(part, self.keys) for part in {name, *re.split(r"__|[\[\].]", name)} - {""}
         )
-
-    def asked_about(self, arguments: Mapping[str, Any]) -> str | None:
-        """The argument of a read that filters or sorts by a hidden field, if there is one."""
-        pending = [(name, value, False) for name, value in arguments.items()]
-        for name, value, names_fields in pending:
-            names_fields = names_fields or bool(_NAMES_FIELDS(name))
-            if isinstance(value, dict):
-                if found := [key for key in value if self.is_about(key)]:
-                    return str(found[0])
-                pending += ((key, item, names_fields) for key, item in value.items())
-            elif isinstance(value, list):
-                pending += ((name, item, names_fields) for item in value)
-            elif names_fields and isinstance(value, str):
-                words = re.sub(r"(?i)__|_(asc|desc)\b", " ", value)
-                if self.hidden.are_named_in(words, self.keys):
-                    return name
-        return None
 
     def _walk(self, holder: list[Any], place: _Documented, stray: frozenset[str], nesting: int) -> bool:
         """Cleans the holder's one value, and says if it changed. `stray` go where nothing is described.
@@ -198,7 +201,7 @@ class Cleaner:
         stray = stray if place.others is hidden.undescribed else frozenset()
         others = keys - declared.keys()
         gone = {key for key in keys if (hidden.goes(key, stray) if key in others else declared[key] is None)}
-        doubtful, changed = hidden.as_sent & others, bool(gone)
+        doubtful, changed = {key for key in others - gone if plain(key) in hidden.in_any_type}, bool(gone)
         for row in rows if gone or doubtful else ():
             own = (
                 [key for key in doubtful.intersection(row) if hidden.goes_from(key, row)] if doubtful else ()
@@ -238,6 +241,10 @@ class Cleaner:
 
 _Level = tuple[list[Any], Container[str] | None, list[Any], _Documented]
 """Lists or objects, the keys of theirs that are meant, the values there, and the place of those."""
+
+
+def _words(text: str) -> set[str]:
+    return {word for pattern in _WORDS for word in pattern.findall(text)}
 
 
 def _of_type(kind: type, values: list[Any], kinds: set[type]) -> list[Any]:

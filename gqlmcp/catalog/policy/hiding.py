@@ -21,6 +21,8 @@ _SECRET = re.compile(
     r"|(password|passwd|secret|token)_(hash|digest|value|key)"
     r"|(api|access|private|signing|encryption|license)_?key|authorization(_header)?)"
 )
+_CONTENTS = ("data", "string_data", "value", "key", "hash", "sha1", "sha256", "plaintext")
+_HOLDS_A_SECRET = re.compile(r"(secret|token|credentials?|api_?key)(_(read|out|response|created))?$")
 _PAGING = re.compile("next|page|continu|cursor|sync|resume")
 
 
@@ -28,7 +30,8 @@ class _Pattern:
     def __init__(self, text: str, prefix: str) -> None:
         self.text, self._prefix = text, prefix
         self.type, _, self.field = text.strip().partition(".")
-        self.is_used = self.type == "*"
+        self.is_path = "." in self.field.replace("[.]", "")
+        self.is_used = self.type == "*" and not self.is_path
         if not (self.type and self.field):
             advice = f"To hide that key everywhere, write '*.{text.strip('.')}'."
             raise SettingsError(f"--hide {text!r} must be a glob over Type.field. {advice}")
@@ -68,7 +71,9 @@ def with_hidden_fields(
         unwritten[key] = _hidden_in(holder, holder.input_name or holder.name, patterns)
         if unread[key] or unwritten[key]:
             objects[key] = replace(holder, properties=tuple(_left(holder, unread[key], unwritten[key])))
-    _require_use(patterns, whole, document, among)
+    for holder in _unread_types(document, whole):
+        whole[holder.key], unread[holder.key] = holder, _hidden_in(holder, holder.name, patterns)
+    _require_use(patterns, whole, among)
     anywhere = [pattern.field for pattern in patterns if pattern.type == "*"]
     hidden = HiddenKeys(whole, {key: keys for key, keys in unread.items() if keys}, anywhere, names_key)
     return [_guarded(one, hidden, whole, unwritten) if one.callable else one for one in operations]
@@ -87,20 +92,31 @@ def _left(holder: Object, unread: frozenset[str], unwritten: frozenset[str]) -> 
             yield replace(item, write_only=write_only, read_only=read_only)
 
 
-def _require_use(
-    patterns: list[_Pattern], objects: Mapping[str, Object], document: Document, among: Among
-) -> None:
-    """A type that only withheld routes have is never read, so the document's own names count too."""
+def _unread_types(document: Document, objects: Mapping[str, Object]) -> list[Object]:
+    """Those that only withheld routes have. An untyped route or an error may still send one."""
+    read = {one.name for one in objects.values()}
+    return [
+        Object(f"unread {name}", mend(name), tuple(Property(str(key), Anything()) for key in keys))
+        for name, schema in document.components("schemas").items()
+        if mend(name) not in read and (keys := as_dict(as_dict(schema).get("properties")))
+    ]
+
+
+def _require_use(patterns: list[_Pattern], objects: Mapping[str, Object], among: Among) -> None:
     known = [(one.name, item.key) for one in objects.values() for item in one.properties]
-    for name, schema in document.components("schemas").items():
-        known += ((mend(name), str(key)) for key in as_dict(as_dict(schema).get("properties")))
     for pattern in patterns:
         if pattern.is_used or any(pattern.hides(name, key, key) for name, key in known):
             among.hiding.add(pattern.text)
         elif not (among.top and pattern.text in among.top.hide):
             nearest = did_you_mean(pattern.text, (f"{name}.{key}" for name, key in known))
-            advice = f"`gqlmcp sdl` shows the names. '*.{pattern.field}' also looks inside JSON."
-            raise SettingsError(f"--hide {pattern.text!r} matches no field.{nearest} {advice}")
+            raise SettingsError(f"--hide {pattern.text!r} matches no field.{nearest} {_advice(pattern)}")
+
+
+def _advice(pattern: _Pattern) -> str:
+    if not pattern.is_path:
+        return f"`gqlmcp sdl` shows the names. '*.{pattern.field}' also looks inside JSON."
+    last, whole = pattern.field.rpartition(".")[2], pattern.field.replace(".", "[.]")
+    return f"A pattern names one key, and no path: write '*.{last}'. For a key with dots, write '*.{whole}'."
 
 
 def _guarded(
@@ -109,14 +125,18 @@ def _guarded(
     objects: Mapping[str, Object],
     unwritten: Mapping[str, frozenset[str]],
 ) -> Operation:
-    """A read also loses the route's own filters on a hidden field, by which its value could be guessed."""
+    """It also loses the route's own filters on a hidden field, by which its value could be guessed."""
     cleaner = Cleaner(
         hidden, None if operation.result.kind == "none" else operation.result.shape or Anything()
     )
+    sets = operation.writes and operation.method != "DELETE"
     parameters = tuple(
         item
         for item in operation.parameters
-        if operation.writes or item.required or item.location != "query" or not cleaner.is_about(item.name)
+        if item.required
+        or item.location != "query"
+        or not cleaner.is_about(item.name)
+        or (sets and hidden.goes(item.name, cleaner.keys))
     )
     operation = replace(operation, cleaner=cleaner, parameters=parameters)
     shape = operation.body.shape if operation.body else None
@@ -145,8 +165,8 @@ def _is_secret(holder: Object, item: Property) -> bool:
     name = snake(item.key)
     if isinstance(item.shape, Scalar) and (item.shape.kind != "string" or item.shape.format == "password"):
         return item.shape.kind == "string"
-    if name in ("data", "string_data", "value"):
-        return snake(holder.name).endswith("secret")
+    if name in _CONTENTS:
+        return bool(_HOLDS_A_SECRET.search(snake(holder.name)))
     return not isinstance(item.shape, Ref) and is_named_like_a_secret(name)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from gqlmcp.catalog.media import concrete, media_kind, media_of
 from gqlmcp.catalog.model import BODY, CONTENT_TYPE, Arguments, Body, Catalog, Operation, Parameter
+from gqlmcp.catalog.policy.probing import asked_about
 from gqlmcp.catalog.router import Router
 from gqlmcp.catalog.shapes import Anything
 from gqlmcp.errors import CallError, Code
@@ -78,13 +79,13 @@ class RequestBuilder:
         name, nesting = "body", Nesting(self._operation.nested_keys, {})
         operation = self._operation
         try:
-            if operation.cleaner and not operation.writes:
+            if operation.cleaner:
                 given = {
                     name or "body": value for (place, name), value in arguments.items() if place != "path"
                 }
-                if found := operation.cleaner.asked_about(given):
+                if found := asked_about(operation.cleaner, given, operation.writes):
                     name = found
-                    raise ValueError("it names a field that the operator hides. Leave it out")
+                    raise ValueError("it could reveal a field that the operator hides. Leave it out")
             if operation.fixed and BODY not in arguments and (filled := fixed_body(None, operation.fixed)):
                 arguments = arguments | {BODY: filled}
             if self._operation.body and (body := chosen_body(self._operation.body, arguments)):

@@ -39,10 +39,20 @@ def clean_answer(cleaner: Cleaner, body: bytes, media: Media) -> bytes | None:
         if is_json or isinstance(value, dict | list):
             # Written anew even if no key went: of two keys that are alike, only the last was looked at.
             return jsonio.dumps(cleaner.clean(value))
-    text: str | None = body.decode(errors="replace")
-    if not media.essence.startswith(_PICTURES) and (b"\0" in body or "\ufffd" in (text or "")):
-        text = None
-    return body if not is_json and cleaner.lets_pass(text) else None
+    if is_json:
+        return _clean_lines(cleaner, body)
+    text = body.decode(errors="replace")
+    is_binary = not media.essence.startswith(_PICTURES) and ("\0" in text or "\ufffd" in text)
+    return body if cleaner.lets_pass(text, is_binary) else None
+
+
+def _clean_lines(cleaner: Cleaner, body: bytes) -> bytes | None:
+    """One object on each line, which is how Kubernetes answers a watch."""
+    with suppress(ValueError):
+        values = [jsonio.loads_mended(line) for line in body.splitlines() if line.strip()]
+        if all(isinstance(value, dict) for value in values):
+            return b"".join(jsonio.dumps(cleaner.clean(value)) + b"\n" for value in values)
+    return None
 
 
 def clean_error(cleaner: Cleaner, body: bytes) -> bytes:

@@ -1,0 +1,44 @@
+"""Finds the arguments by which a service would test, order by or copy a hidden field for the caller."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from gqlmcp.catalog.policy.cleaning import Cleaner
+
+_IN_A_READ = re.compile("sort|order|filter|where|select|group|field", re.IGNORECASE).search
+_IN_A_WRITE = re.compile(
+    r"(?:\w*filters?|where|query|sort|(?:sort|order|group)_?by)", re.IGNORECASE
+).fullmatch
+"""Narrower, since a write's `order` or `fields` is likely what it stores."""
+
+
+def asked_about(cleaner: Cleaner, arguments: Mapping[str, Any], writes: bool) -> str | None:
+    """The argument that does so, if there is one. A write may still set the field."""
+    is_about_fields = _IN_A_WRITE if writes else _IN_A_READ
+    pending = [(name, value, False) for name, value in arguments.items()] if cleaner.may_lose_keys else []
+    for name, value, names_fields in pending:
+        names_fields = names_fields or bool(is_about_fields(name))
+        if isinstance(value, dict):
+            if (names_fields or not writes) and (found := list(filter(cleaner.is_about, value))):
+                return str(found[0])
+            if _reads_as_a_patch(cleaner, value):
+                return f"op: {value['op']}"
+            pending += ((key, item, names_fields) for key, item in value.items())
+        elif isinstance(value, list):
+            pending += ((name, item, names_fields) for item in value)
+        elif names_fields and isinstance(value, str):
+            words = re.sub(r"(?i)__|_(asc|desc)\b", " ", value)
+            if cleaner.hidden.are_named_in(words, cleaner.keys):
+                return name
+    return None
+
+
+def _reads_as_a_patch(cleaner: Cleaner, step: dict[str, Any]) -> bool:
+    """A step of a JSON Patch (RFC 6902). What it copies or moves may have the field at any depth."""
+    if step.get("op") in ("copy", "move"):
+        return "from" in step and "path" in step
+    if step.get("op") != "test" or not isinstance(path := step.get("path"), str):
+        return False
+    keys = (key.replace("~1", "/").replace("~0", "~") for key in path.split("/"))
+    return any(map(cleaner.is_about, keys)) or bool(asked_about(cleaner, {"": step.get("value")}, False))
