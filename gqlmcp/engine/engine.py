@@ -21,7 +21,7 @@ from gqlmcp.engine.introspection import introspect
 from gqlmcp.engine.messages import Outcome, Request, means_dry_run
 from gqlmcp.engine.meter import Meter, off_loop
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.plan.exports import require_filters
+from gqlmcp.engine.plan.exports import refuse_quoted_variables, require_filters
 from gqlmcp.engine.plan.steps import Plan
 from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, refuse
 from gqlmcp.engine.report import Report
@@ -213,8 +213,10 @@ def _planned(
     plan = operation.plan(values)
     for path, message in plan.warnings:
         report.warn(path, message)
-    if plan.filter_variables:
+    if plan.writes and request.route is None:
         require_filters(plan, values)
+        if inputs.has_steps:
+            refuse_quoted_variables(inputs, values)
     if plan.shaped:
         context.operands = check_operands(plan.shaped, values)
     for node, expected in inputs.holders if ahead else ():

@@ -1,11 +1,13 @@
 """Plans `@export` and `@each`: who sets each variable, who uses it, and so which routes may run together."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from graphql import (
     DirectiveNode,
     FieldNode,
+    GraphQLBoolean,
     GraphQLInputObjectType,
     GraphQLList,
     Node,
@@ -36,6 +38,7 @@ def plan_steps(plan: Plan, inputs: InputPlaces) -> None:
             if plan.writes:
                 plan.filter_variables += _filter_variables(chain[-1], inputs, exports)
         fetch.each = _each(fetch, known)
+        plan.deletion_filters += filter(None, [_deletion_filters(fetch, inputs)])
         writes = fetch.route.operation.writes
         after_write = not plan.stages or plan.stages[-1][0].route.operation.writes
         if writes or after_write or not in_stage.isdisjoint(use.name for use in fetch.uses):
@@ -60,6 +63,37 @@ def require_filters(plan: Plan, values: Values) -> None:
                 f"${name} is {state}, so its filter would select every row. Give it a value, or remove it."
             )
             raise refuse("variables", message, node)
+    for nodes in plan.deletion_filters:
+        if all(values.variables.get(node.name.value) in (None, []) for node in nodes):
+            message = f"${nodes[0].name.value} is unset or empty, so the DELETE would have no filter."
+            raise refuse("variables", f"{message} Give it a value, or remove it.", nodes[0])
+
+
+def refuse_quoted_variables(inputs: InputPlaces, values: Values) -> None:
+    """Text is sent as it is, so `"$id"` would write those three characters."""
+    names = "|".join(
+        {node.name.value for node, _ in inputs.variables if id(node) in inputs.stepped} | inputs.exported
+    )
+    mentions = re.compile(rf"\$\{{?({names})\b").search
+    for node, _ in inputs.literals:
+        written = values.literals.get(id(node), node)
+        if isinstance(written, StringValueNode) and (found := mentions(written.value)):
+            advice = "Write it alone, without quotes. If the text is meant as it is, send it in a variable."
+            raise refuse("document", f"${found[1]} is not filled in inside a text. {advice}", node)
+
+
+def _deletion_filters(fetch: Fetch, inputs: InputPlaces) -> list[VariableNode]:
+    route = fetch.route
+    if route.operation.method != "DELETE" or route.operation.path.rstrip("/").endswith("}"):
+        return []
+    given = [
+        one.value
+        for one in fetch.answer.node.arguments or ()
+        if route.slots[one.name.value][0] in ("query", "body")
+        and get_named_type(fetch.definition.args[one.name.value].type) is not GraphQLBoolean
+    ]
+    variables = [one for one in given if isinstance(one, VariableNode) and id(one) not in inputs.stepped]
+    return variables if len(variables) == len(given) else []
 
 
 def _chains(chain: list[FieldStep]) -> Iterator[list[FieldStep]]:
@@ -118,7 +152,8 @@ def _each(fetch: Fetch, known: Mapping[str, Export]) -> Each | None:
     if fetch.route.operation.writes and argument_of(node, "max") is None:
         raise _refusal(node, f"A write needs the most items that you expect: `@each(in: ${name}, max: 100)`.")
     if not any(use.holder is fetch.answer.node for use in fetch.uses):
-        raise _refusal(node, f"The arguments do not use ${name}, so every call would be the same.")
+        advice = f"Write ${name}, without quotes, where the item goes."
+        raise _refusal(node, f"The arguments do not use ${name}, so every call would be the same. {advice}")
     if export and export.is_list is False and export.step.is_list is False:
         raise _refusal(node, f"${name} holds one value. Remove @each.")
     return Each(name, node)

@@ -278,6 +278,8 @@ class Plan:
     """It has links or pages, so an answer may lead to more calls."""
     filter_variables: list[tuple[VariableNode, bool]] = field(default_factory=list)
     """In a mutation: each variable that narrows rows, and whether null does so too."""
+    deletion_filters: list[list[VariableNode]] = field(default_factory=list)
+    """For each DELETE on a collection that only variables narrow: those."""
     warnings: list[tuple[Path, str]] = field(default_factory=list)
 
 
@@ -293,6 +295,14 @@ def row_fields(step: FieldStep) -> list[FieldStep]:
     form = item_form(step.form)
     form = form.shared if isinstance(form, UnionForm) else form
     return form.fields if isinstance(form, ObjectForm) else []
+
+
+def makes_one_row(step: FieldStep) -> bool:
+    """All that it selects is summarised, so nothing tells its rows apart."""
+    fields = row_fields(step)
+    return bool(fields) and all(
+        one.aggregate or one.after_grouping or (one.lifts and makes_one_row(one)) for one in fields
+    )
 
 
 def inner_steps(step: FieldStep) -> list[FieldStep]:

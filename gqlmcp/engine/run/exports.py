@@ -1,8 +1,9 @@
 """Exported values: taken from a route's finished answer, and put in the places that use them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from itertools import chain
+from dataclasses import dataclass, field, replace
+from itertools import chain, takewhile
+from operator import eq
 from typing import Any, TypeVar
 
 from graphql import (
@@ -19,7 +20,7 @@ from gqlmcp.engine.document.inputs import with_floats
 from gqlmcp.engine.meter import off_loop
 from gqlmcp.engine.plan.arguments import Known, Placeholder, Values
 from gqlmcp.engine.plan.exports import parameter_of
-from gqlmcp.engine.plan.steps import Export, Fetch, Path, Use
+from gqlmcp.engine.plan.steps import Export, Fetch, Path, Use, makes_one_row
 from gqlmcp.engine.refusal import invalid, shown
 from gqlmcp.errors import CallError, Code
 from gqlmcp.schema.scalars import JSON
@@ -42,6 +43,22 @@ class Exported:
     """It stands for what a write that has not run would give."""
     is_counted: bool = True
     """False where that write would give a list, for whose rows one value stands."""
+    is_total: bool = False
+    """It is from the one row that aggregates make of a whole list."""
+    _by_row: dict[int, dict[Index, dict[Index, Any]]] = field(default_factory=dict, init=False)
+
+    def for_item(self, items: "Exported", index: Index) -> "Exported":
+        """That item's part: the value of its row or one above, or the values in such a row's lists."""
+        depth = sum(1 for _ in takewhile(bool, map(eq, self.lists, items.lists)))
+        if not depth:
+            return self
+        if depth == len(self.lists):
+            return Exported({(): self.values.get(index[:depth])}, is_made_up=self.is_made_up)
+        if depth not in self._by_row:
+            rows = self._by_row[depth] = {}
+            for at, value in self.values.items():
+                rows.setdefault(at[:depth], {})[at] = value
+        return replace(self, values=self._by_row[depth].get(index[:depth], {}))
 
     def items(self, name: str) -> "Exported":
         """For `@each`: the value of each row, or the items of the one value."""
@@ -67,7 +84,7 @@ class Exports:
         self._made_up: dict[str, Exported] = {}
         self._large: set[str] = set()
         self._values = values
-        self._writes = writes
+        self.writes = writes
 
     async def collect(
         self, fetch: Fetch, answer: bytes, items: Exported | None, faults: Iterable[tuple[Path, CallError]]
@@ -119,7 +136,7 @@ class Exports:
         for use in fetch.uses:
             exported = self.of(use.name)
             if exported.doubt and (
-                self._writes or not any(one is not None for one in exported.values.values())
+                self.writes or not any(one is not None for one in exported.values.values())
             ):
                 message = (
                     f"Not run, because ${use.name} is not certain: {exported.doubt}. Deal with that first."
@@ -133,10 +150,9 @@ class Exports:
         known = dict(self._values.literals)
         for use in uses:
             exported = items if items and fetch.each and use.name == fetch.each.name else self.of(use.name)
-            if items and exported.lists and exported.lists == items.lists[: len(exported.lists)]:
-                own = exported.values.get(index[: len(exported.lists)])
-                exported = Exported({(): own}, is_made_up=exported.is_made_up)
-                if exported.values[()] is None and not fetch.route.operation.writes:
+            if items and exported.lists:
+                exported = exported.for_item(items, index)
+                if exported.values == {(): None} and not fetch.route.operation.writes:
                     raise NullItemError
             known[id(use.node)] = Known(self._fitted(use, exported, fetch))
         return Values({**self._values.variables, **dict.fromkeys(use.name for use in uses)}, known)
@@ -145,10 +161,13 @@ class Exports:
         """An exported value is data, and is checked as a variable is."""
         values, name = list(exported.values.values()), use.name
         expected: Any = get_nullable_type(use.expected)
-        place = parameter_of(use)
+        place, is_total = parameter_of(use), exported.is_total and len(values) == 1
         as_list = exported.lists and (
             isinstance(expected, GraphQLList)
-            or (expected is JSON and place != "path" and not isinstance(use.holder, DirectiveNode))
+            or (
+                expected is JSON
+                and not (place == "path" or is_total or isinstance(use.holder, DirectiveNode))
+            )
         )
         value = _as_list(values, expected) if as_list else _the_one(values, use)
         if exported.is_made_up:
@@ -182,6 +201,8 @@ def _found(export: Export, answer: Any, fetch: Fetch, items: Exported | None) ->
         # A member of a union may lack the key.
         having = ((at, row) for at, row in found.values.items() if row is None or step.name in row)
         found.values = {at: row and row[step.name] for at, row in having}
+    own = found.lists[len(items.lists) if items else 0 :]
+    found.is_total = any(own == (step.path,) and makes_one_row(step) for step in export.levels)
     return found
 
 

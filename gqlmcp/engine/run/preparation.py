@@ -117,9 +117,20 @@ class Preparation:
         if arguments is None:
             whole = [use for use in uses if not (fetch.each and use.name == fetch.each.name)]
             arguments = await self._exports.run(whole, filled)
+            if self._exports.writes and fetch.exports and not operation.writes:
+                _refuse_empty_filters(arguments)
         if operation.writes and (self._previews or fetch.each or operation.needs_approval):
             ready.previews.append(preview(context.calls.session, operation, arguments))
         if uses:
             size = len(jsonio.dumps([*arguments.values()]))
             await context.meter.work(_UNITS_PER_CALL + size // _BYTES_PER_UNIT)
         ready.calls.append(arguments)
+
+
+def _refuse_empty_filters(arguments: Arguments) -> None:
+    for (place, name), value in arguments.items():
+        if place == "query" and value == []:
+            advice = "Give it a value, or remove it."
+            raise invalid(
+                f"'{name}' is empty, and a URL cannot say so: every row would be selected. {advice}"
+            )
