@@ -100,4 +100,6 @@ def _choice(shape: Choice, name: str) -> Leaf:
         values = {value: value for value in shape.values}
         return _Enum(name, values, description=shape.description, extensions={scalars.STAND_INS: ("String",)})
     description = joined(shape.description, one_of(shape)) or ""
-    return scalars.scalar(name, description, lambda value: value, scalars.ANY_BUILT_IN)
+    leaf = scalars.scalar(name, description, lambda value: value, scalars.ANY_BUILT_IN)
+    leaf.extensions[scalars.CHOICES] = shape.values
+    return leaf

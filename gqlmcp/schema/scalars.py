@@ -21,6 +21,8 @@ from gqlmcp import jsonio
 
 STAND_INS = "stand_ins"
 """The key in an input type's `extensions` that lists the scalars a variable may declare in its place."""
+CHOICES = "choices"
+"""The key that lists a scalar's only values, where they cannot be the names of an enum."""
 
 
 def literal_value(

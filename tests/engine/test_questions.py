@@ -1,6 +1,7 @@
 """Aggregates, expressions and paths through links."""
 
 import json
+from typing import Literal
 
 import pytest
 
@@ -293,3 +294,60 @@ async def test_a_misnamed_variable_does_not_drop_its_condition(bridge, calls, se
     items = '@where(field: "status", eq: $status) { id }'
     _, response = await ask(bridge, items, variables={sent: "late"}, declared="($status: String)")
     assert f"'{sent}'" in message(response) and "$status" in message(response) and not calls
+
+
+@pytest.mark.parametrize(
+    ("expression", "words"),
+    [
+        ("month(placed) == 2", '"2026-03"'),
+        ("month(placed) in ['2026-01', '2026-2']", '"2026-03"'),
+        ("hour(placed) > 12", '"2026-03-01T09"'),
+        ("year(placed) == 26", '"2026"'),
+        ("lower(customer.name) == 'Ada'", 'Write "ada"'),
+        ("'Ad' in lower(customer.name)", 'Write "ad"'),
+    ],
+)
+async def test_a_constant_that_a_function_never_gives_is_refused(bridge, app, expression, words):
+    _, response = await ask(bridge, f'@where(expr: "{expression}") {{ id }}')
+    assert words in message(response) and app.state.calls == []
+
+
+@pytest.mark.parametrize(
+    ("route", "items", "words"),
+    [
+        ("orders", "{ total @sum lines @flatten { qty @sum } }", "once for each item of 'lines'"),
+        ("orders", '@sort(by: "total") @slice(limit: 2) { total @sum }', "of every row"),
+        ("orders", '@sort(by: "lines.qty") { id }', "only its first value"),
+        ("untyped", '@where(field: "status", eq: 5) { id }', "never equal 5"),
+        ("untyped", '@where(field: "id", in: ["one"]) { id }', 'never equal "one"'),
+    ],
+)
+async def test_what_likely_answers_another_question_gets_a_warning(bridge, route, items, words):
+    assert words in warnings((await ask(bridge, items, route))[1])
+
+
+async def test_a_decimal_zero_is_false():
+    async with Bridge(make_shop([order(n, 1, "open", f"{n}.00", "2026-01-01") for n in (0, 1)])) as bridge:
+        for expression, found in (("total", 1), ("not total", 0), ("(total or 7) == 7", 0)):
+            assert await answer(bridge, f'@where(expr: "{expression}") {{ id }}') == [{"id": found}]
+
+
+@both
+async def test_a_duration_counts_as_its_seconds(route):
+    sizes = ["PT9H", "P1DT0.5S", "PT10H", "-PT1M"]
+    orders = [order(n, 1, "open", "1", "2026-01-01", size=size) for n, size in enumerate(sizes)]
+    async with Bridge(make_shop(orders)) as bridge:
+        longest = await answer(bridge, '@where(field: "size", gt: "PT1H") @sort(by: "size") { id }', route)
+        totals = await answer(bridge, "{ all: size @sum most: size @max }", route)
+    assert [row["id"] for row in longest] == [0, 2, 1] and totals == [{"all": "154740.5", "most": sizes[1]}]
+
+
+async def test_a_choice_that_is_no_enum_refuses_a_value_that_it_lacks(app):
+    @app.get("/stages", tags=["shop"])
+    async def stages() -> list[Literal["in-progress", "done"]]:
+        return ["in-progress", "done"]
+
+    async with Bridge(app) as bridge:
+        wrong = await bridge.execute("{ shop { stages @where(eq: in_progress) } }")
+        right = await bridge.execute('{ shop { stages @where(in: ["in-progress", null]) } }')
+    assert '"in-progress"' in message(wrong) and right.data == {"shop": {"stages": ["in-progress"]}}

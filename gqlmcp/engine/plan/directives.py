@@ -23,6 +23,7 @@ from gqlmcp.engine.plan.steps import (
     leaf_form,
     row_fields,
 )
+from gqlmcp.engine.plan.surprises import surprises
 from gqlmcp.engine.refusal import invalid, listed, over_limit, refused_at
 from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers
 from gqlmcp.engine.shaping.expressions import Terms, paths_in
@@ -104,6 +105,8 @@ class Directives:
                     self._shape(step, self.shaping(step), node)
             if step.aggregate or step in self._calcs:
                 self._check_computed(step)
+            if step.shaping:
+                self._plan.warnings += ((step.path, message) for message in surprises(step, step.shaping))
 
     def close(self, answer: FieldStep) -> None:
         """Nothing is above a route's answer."""

@@ -5,6 +5,7 @@ from collections.abc import Hashable
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from enum import IntEnum
+from operator import mul
 from types import NoneType
 from typing import Any
 
@@ -17,9 +18,17 @@ NANOSECONDS = 10**9
 DAY = 86_400 * NANOSECONDS
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-spells_number = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?").fullmatch
+_spells_decimal = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?").fullmatch
 spells_date = re.compile(r"\d{4}-\d\d-\d\d").fullmatch
 _spells_moment = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[Tt ]\d\d:\d\d)").match
+_spells_duration = re.compile(
+    r"(-?)P(?=[\dT])(?:(#)Y)?(?:(#)W)?(?:(#)D)?(?:T(?=\d)(?:(#)H)?(?:(#)M)?(?:(#)S)?)?".replace(
+        "#", r"\d{1,12}(?:\.\d{1,9})?"
+    ),
+    re.ASCII,
+).fullmatch
+_SECONDS = (365 * 86_400, 7 * 86_400, 86_400, 3600, 60, 1)
+"""In each unit of a duration. A year is as pydantic writes it, and a month has no one length."""
 _past_microseconds = re.compile(r"[.,]\d{6}(\d{1,3})").search
 _MICROSECOND = timedelta(microseconds=1)
 PLAIN_NUMBERS = frozenset((int, float, NoneType))
@@ -59,8 +68,8 @@ def may_spell_numbers(leaf: GraphQLNamedType) -> bool:
 def rank(value: Any, reading: Family | None) -> Rank:
     """A value made comparable. Text is read as a number when `reading` says so and it spells one."""
     if isinstance(value, str):
-        if reading is Family.NUMBER and spells_number(value):
-            return Family.NUMBER, Decimal(value)
+        if reading is Family.NUMBER and (number := number_in(value)) is not None:
+            return Family.NUMBER, number
         if (reading is Family.MOMENT or _spells_moment(value)) and (moment := moment_of(value)) is not None:
             return Family.MOMENT, moment
         return Family.TEXT, value
@@ -73,6 +82,21 @@ def rank(value: Any, reading: Family | None) -> Rank:
     if isinstance(value, float):
         return Family.NUMBER, Decimal(repr(value))
     return Family.OTHER, _canonical(value)
+
+
+def number_in(text: str) -> Decimal | None:
+    """The number that it spells, or the seconds of an ISO 8601 duration."""
+    if _spells_decimal(text):
+        return Decimal(text)
+    if not (found := _spells_duration(text)):
+        return None
+    sign, *amounts = found.groups(0)
+    seconds = sum(map(mul, map(Decimal, amounts), _SECONDS), Decimal())
+    return -seconds if sign else seconds
+
+
+def spells_number(text: str) -> bool:
+    return bool(_spells_decimal(text) or _spells_duration(text))
 
 
 def moment_of(text: str) -> int | None:

@@ -22,7 +22,7 @@ from gqlmcp.engine.shaping.comparison import (
 )
 from gqlmcp.engine.shaping.field_path import Many, RowSource, split
 from gqlmcp.errors import CallError
-from gqlmcp.schema.scalars import JSON, UUID
+from gqlmcp.schema.scalars import CHOICES, JSON, UUID
 
 Test = Callable[[Any], bool | None]
 """None where the value cannot be compared with the operand."""
@@ -50,12 +50,15 @@ class Condition:
         # `eq: ["a", "b"]` is about a list as a whole, and any other operand about its items.
         wholes = [*(operands.get("in") or ()), operands.get("eq"), operands.get("ne")]
         self._on_whole_lists = any(isinstance(operand, list) for operand in wholes)
+        self._sought = [one for one in wholes if one is not None] if may_spell_numbers(term.leaf) else []
 
     async def holds(self, source: RowSource, values: list[Any]) -> list[Any]:
         """Whether each row's value, or one element of it, meets all conditions. A CallError stays one."""
         kinds = set(map(type, values))
         if kinds.isdisjoint(_NO_LISTS):
             met = await self._met(source, self._tests, values, kinds)
+            if self._sought:
+                source.evidence.sought(self.term, self._sought, values)
         else:
             met = await self._met_in_lists(source, values)
         if CallError in kinds:
@@ -107,8 +110,18 @@ def _test(name: str, operand: Any, term: Term) -> Test:
         return _ordered(ORDERINGS[name], operand, term.leaf)
     if name == "in" and operand is None:
         raise invalid("`in:` takes a list, not null.")
-    test = _among(operand if name == "in" else [operand], term.leaf)
+    operands = operand if name == "in" else [operand]
+    _check_choices(operands, term.leaf)
+    test = _among(operands, term.leaf)
     return (lambda value: not test(value)) if name == "ne" else test
+
+
+def _check_choices(operands: list[Any], leaf: GraphQLNamedType) -> None:
+    choices = leaf.extensions.get(CHOICES, ())
+    allowed = {rank(one, Family.NUMBER) for one in (None, *choices)}
+    for one in operands if choices else ():
+        if not isinstance(one, list) and rank(one, Family.NUMBER) not in allowed:
+            raise invalid(f"{shown(one)} is no {leaf}. Its values are: {listed(map(shown, choices))}.")
 
 
 def _check_form(name: str, operand: Any, term: Term) -> None:

@@ -14,7 +14,7 @@ from gqlmcp.engine.plan.steps import FieldStep, Term
 from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.shaping.comparison import PLAIN_NUMBERS, identities
 from gqlmcp.engine.shaping.conditions import Condition
-from gqlmcp.engine.shaping.expressions import evaluate
+from gqlmcp.engine.shaping.expressions import evaluate, truths
 from gqlmcp.engine.shaping.field_path import Many, RowSource
 from gqlmcp.engine.shaping.groups import Regrouping
 from gqlmcp.engine.shaping.operands import Check, Operands
@@ -132,8 +132,7 @@ class Shaper:
     async def _filtered(self, checks: list[Check], rows: list[Any], owners: list[int]) -> list[list[Any]]:
         for check in checks:
             met = await evaluate(self._source, check.term if isinstance(check, Condition) else check, rows)
-            if isinstance(check, Condition):
-                met = await check.holds(self._source, met)
+            met = await check.holds(self._source, met) if isinstance(check, Condition) else truths(check, met)
             rows, owners, met = self._without_failed(met, [rows, owners, met])
             rows, owners = list(compress(rows, met)), list(compress(owners, met))
         return [rows, owners]

@@ -8,6 +8,8 @@ from typing import Any
 
 from gqlmcp.engine.plan.steps import FieldPath, FieldStep, Term
 from gqlmcp.engine.refusal import listed, shown
+from gqlmcp.engine.shaping.comparison import Family, rank, spells_number
+from gqlmcp.errors import CallError
 
 _KEYS_SHOWN = 40
 _is_quantity = re.compile(
@@ -33,6 +35,8 @@ class Evidence:
         self._comparable: set[Term] = set()
         self._incomparable: dict[Term, tuple[Any, Any]] = {}
         self._as_text: dict[Term, str] = {}
+        self._unlike: dict[Term, tuple[Any, Any] | None] = {}
+        """A value that was sought and one that is there, until one of the same kind is seen."""
         self._warnings: dict[tuple[FieldStep, str], Remark] = {}
 
     def warn(self, step: FieldStep, message: str, topic: str = "") -> None:
@@ -65,8 +69,25 @@ class Evidence:
             self._incomparable.setdefault(term, (bound, values[results.index(None)]))
         if refused < len(values) - values.count(None):
             self._comparable.add(term)
-        if isinstance(bound, str) and not bound.replace(".", "").isdigit() and _is_quantity(bound):
+        if (
+            isinstance(bound, str)
+            and not bound.replace(".", "").isdigit()
+            and _is_quantity(bound)
+            and not spells_number(bound)
+        ):
             self._as_text[term] = bound
+
+    def sought(self, term: Term, operands: list[Any], values: list[Any]) -> None:
+        """For `eq`, `ne` and `in`, where the type leaves the kind of value open."""
+        if self._unlike.get(term, ()) is None:
+            return
+        wanted = set().union(*map(_kinds, operands))
+        for value in values:
+            if value is not None and type(value) is not CallError:
+                if not wanted.isdisjoint(_kinds(value)):
+                    self._unlike[term] = None
+                    return
+                self._unlike.setdefault(term, (operands[0], value))
 
     def ordered_as_text(self, term: Term, values: list[Any]) -> None:
         """Text order is a surprise where most values are quantities, such as `900Mi` and `2Gi`."""
@@ -88,7 +109,11 @@ class Evidence:
             yield Remark(term.owner, f"{which} cannot be compared with {shown(bound)}. {result}", none, none)
         for term, value in self._as_text.items():
             example = f'values such as {shown(value)} are not numbers, so "900" comes after "2000"'
-            yield Remark(term.owner, f"'{term.text}' was sorted or compared as text: {example}.")
+            yield _doubt(term, f"'{term.text}' was sorted or compared as text: {example}.")
+        for term, pair in self._unlike.items():
+            if pair:
+                values = f"The values of '{term.text}', such as {shown(pair[1])},"
+                yield _doubt(term, f"{values} never equal {shown(pair[0])}. Give a value of their own kind.")
 
     def _on_keys(self) -> Iterator[Remark]:
         for step, keys in self._missed.items():
@@ -99,3 +124,17 @@ class Evidence:
                 yield Remark(
                     step.used_by or step, message, bool(step.used_by) or step.picked, bool(step.used_by)
                 )
+
+
+def _doubt(term: Term, message: str) -> Remark:
+    """A warning comes too late for rows that a later step acts on."""
+    if not term.owner.is_exported:
+        return Remark(term.owner, message)
+    advice = "So nothing is exported. If need be, read the rows first, and send those you want in a variable."
+    return Remark(term.owner, f"{message} {advice}", True, True)
+
+
+def _kinds(value: Any) -> set[Family]:
+    if isinstance(value, str):
+        return {Family.TEXT, Family.NUMBER} if spells_number(value) else {Family.TEXT}
+    return {Family.OTHER if isinstance(value, dict | list) else rank(value, None)[0]}

@@ -1,6 +1,7 @@
 """The terms of an expression: checked against the types when built, and evaluated a level at a time."""
 
 import operator
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -16,9 +17,9 @@ from graphql import (
 )
 
 from gqlmcp.engine.plan.steps import FieldPath, FieldStep, Term
-from gqlmcp.engine.refusal import invalid, listed
+from gqlmcp.engine.refusal import invalid, listed, shown
 from gqlmcp.engine.shaping import operators
-from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers, rank
+from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers, number_in, rank
 from gqlmcp.engine.shaping.conditions import ORDERINGS, Condition
 from gqlmcp.engine.shaping.field_path import Many, RowSource, failure_in, read_path
 from gqlmcp.errors import CallError
@@ -35,6 +36,7 @@ _TYPES = {
     Family.TEXT: GraphQLString,
 }
 _UNITS_PER_VALUE = 4
+_MOMENT = "2026-03-01T09"
 _ON_ITEMS = 'Test its items with `in` or @where(field: "..."), count them with len(), or @flatten it.'
 
 
@@ -88,13 +90,23 @@ async def evaluate(source: RowSource, term: Term, rows: list[Any]) -> list[Any]:
         ]
     if isinstance(term, Either):
         first = await evaluate(source, term.operands[0], rows)
-        open_ = [type(value) is not CallError and bool(value) is not term.settled_by for value in first]
+        known = truths(term.operands[0], first)
+        open_ = [type(value) is not CallError and bool(value) is not term.settled_by for value in known]
         second = iter(
             await evaluate(source, term.operands[1], [r for r, o in zip(rows, open_, strict=True) if o])
         )
         return [next(second) if is_open else value for value, is_open in zip(first, open_, strict=True)]
     assert isinstance(term, Applied)
     return await _applied(source, term, [await _single(source, operand, rows) for operand in term.operands])
+
+
+def truths(term: Term, values: list[Any]) -> list[Any]:
+    """Values that are true or false as the term's are. A decimal that was sent as `"0.00"` is false."""
+    return list(map(_as_number, values)) if term.leaf is DECIMAL else values
+
+
+def _as_number(value: Any) -> Any:
+    return number if type(value) is str and (number := number_in(value)) is not None else value
 
 
 async def _single(source: RowSource, term: Term, rows: list[Any]) -> list[Any]:
@@ -145,6 +157,7 @@ class Terms:
         if isinstance(right, Constant) and right.value is None and name in ("eq", "ne"):
             return self._test(text, partial(_COMPARE[name], None), left)
         if isinstance(right, Constant) and not isinstance(right.value, list):
+            _require_possible(left, name, right.value)
             condition = Condition(_one(left), {name: right.value})
             return Tested(text, self._owner, GraphQLBoolean, False, condition)
         families = {family_of(one.leaf) for one in (left, right) if not may_spell_numbers(one.leaf)} - {None}
@@ -158,7 +171,11 @@ class Terms:
         return self._test(text, partial(operators.compared, _COMPARE[name], by_value), left, right)
 
     def membership(self, text: str, item: Term, holder: Term) -> Term:
+        if isinstance(item, Constant):
+            _require_possible(holder, "contains", item.value)
         if isinstance(holder, Constant) and isinstance(holder.value, list):
+            for value in holder.value:
+                _require_possible(item, "eq", value)
             return Tested(
                 text, self._owner, GraphQLBoolean, False, Condition(_one(item), {"in": holder.value})
             )
@@ -169,7 +186,7 @@ class Terms:
         return self._test(text, operators.is_inside, _one(item), holder)
 
     def negation(self, text: str, operand: Term) -> Term:
-        return self._test(text, operator.not_, operand)
+        return self._test(text, lambda value: not truths(operand, [value])[0], operand)
 
     def either(self, text: str, left: Term, right: Term, settled_by: bool) -> Term:
         for operand in (left, right):
@@ -210,6 +227,21 @@ def _one(term: Term) -> Term:
     if term.may_be_list and term.leaf is not JSON:
         raise invalid(f"`{term.text}` is a list of values. {_ON_ITEMS}")
     return term
+
+
+def _require_possible(term: Term, comparison: str, value: Any) -> None:
+    """Refuses a constant that the function on the other side never gives, as in `month(paid_at) == 3`."""
+    function = term.function if isinstance(term, Applied) and value is not None else None
+    is_equality = comparison in ("eq", "ne")
+    has_capitals = isinstance(value, str) and value != value.lower()
+    if function is operators.FUNCTIONS["lower"] and comparison not in ORDERINGS and has_capitals:
+        raise invalid(f"`{term.text}` has no capital letters. Write {shown(value.lower())}.")
+    for name, length in operators.PERIODS.items():
+        if function is operators.FUNCTIONS[name] and comparison != "contains":
+            example = _MOMENT[:length]
+            fits = re.sub(r"\d", "0", str(value)) == re.sub(r"\d", "0", example)
+            if not fits and (is_equality or not isinstance(value, str)):
+                raise invalid(f'{name}() gives UTC text such as "{example}". Compare it with such a text.')
 
 
 def _require(term: Term, *families: Family) -> None:

@@ -13,6 +13,7 @@ from gqlmcp.engine.shaping.comparison import (
     EPOCH,
     NANOSECONDS,
     Family,
+    number_in,
     rank,
     spells_date,
     spells_number,
@@ -41,8 +42,8 @@ def exact(value: Any) -> int | Decimal:
         return value
     if isinstance(value, float):
         return Decimal(repr(value))
-    if isinstance(value, str) and spells_number(value):
-        return Decimal(value)
+    if isinstance(value, str) and (number := number_in(value)) is not None:
+        return number
     raise UnfitError(value, "a number")
 
 
