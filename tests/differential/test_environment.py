@@ -63,24 +63,24 @@ def ask(url, headers):
     [(guarded_app, {}), (make_app, {"root_path": "/shop"}), (lambda: make_app(root_path="/api"), {})],
     ids=["middleware", "server-root-path", "app-root-path"],
 )
-def test_a_route_sees_what_it_sees_over_http(make, config):
-    with serving(Bridge(make(), allowed_host=["shop.example"]).asgi(), **config) as url:
+def test_a_route_sees_what_it_sees_over_http(imported, make, config):
+    with serving(Bridge(imported(make()), allowed_host=["shop.example"]).asgi(), **config) as url:
         plain, answer = ask(url, PROXIED)
     assert plain.json()["client"] == "203.0.113.9"
     assert answer == {"data": {"t": {"seen": plain.json(), "moved": plain.json()}}}
 
 
 @pytest.mark.parametrize("headers", [{"host": "shop.example"}, {"x-forwarded-proto": "https"}])
-def test_middleware_refuses_what_it_refuses_over_http(headers):
-    with serving(Bridge(guarded_app(), allowed_host=["shop.example"]).asgi()) as url:
+def test_middleware_refuses_what_it_refuses_over_http(imported, headers):
+    with serving(Bridge(imported(guarded_app()), allowed_host=["shop.example"]).asgi()) as url:
         plain, answer = ask(url, headers)
     assert plain.status_code in (307, 400)
     assert {error["extensions"]["http_status"] for error in answer["errors"]} == {plain.status_code}
 
 
 @pytest.mark.parametrize("headers", [{"Host": "shop.example"}, PROXIED])
-async def test_a_caller_in_python_gets_past_host_and_https_checks(headers):
-    async with Bridge(guarded_app()) as bridge:
+async def test_a_caller_in_python_gets_past_host_and_https_checks(imported, headers):
+    async with Bridge(imported(guarded_app())) as bridge:
         answer = await bridge.execute("{ t { seen } }", headers=headers)
     assert answer["data"]["t"]["seen"]["link"] == "https://shop.example/seen"
 
@@ -96,7 +96,7 @@ async def test_a_remote_app_may_compress_and_redirect():
     assert answer == {"data": {"t": {"seen": plain.json(), "moved": plain.json()}}}
 
 
-async def test_behind_http_middleware_a_dead_stream_is_an_error_and_a_failed_task_is_not():
+async def test_behind_http_middleware_a_dead_stream_is_an_error_and_a_failed_task_is_not(imported):
     app = FastAPI()
 
     @app.middleware("http")
@@ -119,7 +119,7 @@ async def test_behind_http_middleware_a_dead_stream_is_an_error_and_a_failed_tas
         tasks.add_task(fail)
         return "saved"
 
-    async with Bridge(app, allow_mutation=True) as bridge:
+    async with Bridge(imported(app), allow_mutation=True) as bridge:
         assert await bridge.execute("mutation { t { save } }") == {"data": {"t": {"save": "saved"}}}
         [error] = (await bridge.execute("{ t { stream } }"))["errors"]
     assert error["extensions"]["code"] == "BAD_RESPONSE"

@@ -3,7 +3,6 @@
 import asyncio
 import threading
 import time
-from contextlib import ExitStack
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -15,22 +14,18 @@ from starlette.background import BackgroundTask
 
 from gqlmcp import Bridge
 from gqlmcp.upstream.transports import asgi
-from tests.child.threaded import relayed
 from tests.differential.test_writes import codes, until
 
 LATE = 0.05
 """Seconds that a commit takes. Nothing may depend on how long that is."""
 
 
-@pytest.fixture(params=["in-process", pytest.param("relayed", marks=pytest.mark.heavy)])
-def bank(request):
+@pytest.fixture
+def bank(imported):
     bank = SimpleNamespace(balance=0, log=[], gate=threading.Event(), router=APIRouter(tags=["t"]))
-    with ExitStack() as stack:
-        bank.target = (
-            (lambda app: stack.enter_context(relayed(app))) if request.param == "relayed" else lambda app: app
-        )
-        yield bank
-        bank.gate.set()
+    bank.target = imported
+    yield bank
+    bank.gate.set()
 
 
 def copying_scope(app):
