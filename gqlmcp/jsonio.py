@@ -12,6 +12,9 @@ import msgspec
 from gqlmcp.errors import CallError
 
 MAX_DEPTH = 4096
+_STRIDE = 128
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _TOKEN = re.compile(rb'\s*("[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},:]|[^\s\[\]{},:"]+)', re.DOTALL)
 _STARTS_CONTAINER = re.compile(r"\s*[\[{]").match
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
@@ -119,6 +122,20 @@ def dumps_printable(value: Any) -> str:
     return (
         text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
     )
+
+
+def is_far_deeper(data: bytes, levels: int) -> bool:
+    """Without decoding it. False if it nests at most that deep, and true from 128 levels more."""
+    if data.count(b"[") + data.count(b"{") <= levels:
+        return False
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in data else data
+    marks = unescaped.translate(_SQUARE, _NO_STRUCTURE).replace(b'""', b"")
+    brackets, depth = b"".join(marks.split(b'"')[::2]), 0
+    for end in range(_STRIDE, len(brackets) + 1, _STRIDE):
+        depth += 2 * brackets.count(b"[", end - _STRIDE, end) - _STRIDE
+        if depth > levels:
+            return True
+    return False
 
 
 def _load_inside_out(data: bytes, max_depth: int) -> Any:

@@ -29,9 +29,6 @@ _UNWATCHED_SECONDS = 0.005
 """Watching for a disconnect takes a task of its own, which a request this quick does without."""
 _ENVELOPE_DEPTH = 8
 """Room for the levels of JSON around the variables."""
-_STRIDE = 128
-_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
 
 class Refused(GqlmcpError):
@@ -80,23 +77,13 @@ def check_json_depth(data: bytes, max_variable_depth: int) -> None:
 
     A RecursionError is no guard: the app may have raised the interpreter's limit past what the stack holds.
     """
-    ceiling = max_variable_depth + _ENVELOPE_DEPTH
-    if data.count(b"[") + data.count(b"{") <= ceiling:
-        return
-    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = unescaped.translate(_SQUARE, _NO_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(marks.split(b'"')[::2])
-    depth = 0
-    # The depth is measured only every _STRIDE brackets, so JSON that is deeper by fewer levels can pass.
-    for end in range(_STRIDE, len(brackets) + 1, _STRIDE):
-        depth += 2 * brackets.count(b"[", end - _STRIDE, end) - _STRIDE
-        if depth > ceiling:
-            raise Refused(
-                400,
-                f"The request nests deeper than {max_variable_depth} levels. "
-                "Flatten the variables, or raise --max-variable-depth.",
-                code=Code.LIMIT_EXCEEDED,
-            )
+    if jsonio.is_far_deeper(data, max_variable_depth + _ENVELOPE_DEPTH):
+        raise Refused(
+            400,
+            f"The request nests deeper than {max_variable_depth} levels. "
+            "Flatten the variables, or raise --max-variable-depth.",
+            code=Code.LIMIT_EXCEEDED,
+        )
 
 
 def verified_token(scope: Scope) -> AccessToken | None:

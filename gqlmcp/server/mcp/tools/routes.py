@@ -146,7 +146,7 @@ def _output_schema(result: Result, objects: Mapping[str, Object]) -> JsonSchema:
 
 def _clients_can_parse(body: bytes) -> bool:
     """The Python SDK's parser gives up on a whole message at 200 levels, of which it needs a few itself."""
-    if body.count(b"{") + body.count(b"[") < 100:
+    if not jsonio.is_far_deeper(body, 60):  # then it nests at most 188 deep
         return True
     try:
         from_json(b"[" * 8 + body + b"]" * 8)
