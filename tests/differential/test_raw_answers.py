@@ -3,6 +3,7 @@
 import base64
 import json
 from typing import Annotated, Any
+from unittest.mock import ANY
 
 import graphql
 import pytest
@@ -86,6 +87,15 @@ def echo(search: Search, labels: Annotated[list[str] | None, Query()] = None) ->
     return [labels, search]
 
 
+PART = {"$anchor": "part", "type": "object", "properties": {"n": {"type": "integer"}}}
+ANCHORED = {"type": "object", "properties": {"part": {"$ref": "#part"}}, "$defs": {"Piece": PART}}
+
+
+@router.get("/anchored", responses={200: {"content": {"application/json": {"schema": ANCHORED}}}})
+def anchored():
+    return {"part": {"n": 1}}
+
+
 app.include_router(router)
 
 
@@ -132,6 +142,12 @@ async def test_raw_excuses_no_other_mistake(via, document, said):
     response = await via.bridge.execute(document)
     assert "data" not in response
     assert said in response.errors[0]["message"]
+
+
+async def test_an_anchor_in_a_pasted_schema_is_typed(via):
+    part = {"__typename": ANY, **via.http.get("/anchored").json()["part"]}
+    assert await via.read("anchored { part { __typename n } }") == {"part": part}
+    assert not via.bridge.readiness().degraded_fields
 
 
 async def test_raw_is_no_way_around_a_rule_that_guards_a_field():

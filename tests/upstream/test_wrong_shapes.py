@@ -197,3 +197,26 @@ async def test_every_decoder_gives_the_same_answer(wire):
             assert "INTERNAL_ERROR" not in str(answers[0])
             broken += "errors" in answers[0]
     assert 30 < broken < 120
+
+
+async def test_a_cut_emoji_stops_no_paged_read(wire):
+    wire.answers(rb'{"items": [{"id": 1, "message": "a\ud83d"}], "title": "\ud83d", "next_cursor": null}')
+    response = await run(wire.bridge(PATHS, MODELS), "page { items { n: id @count } }")
+    assert response == {"data": {"t": {"it": {"items": [{"n": 1}]}}}}
+
+
+async def test_raw_works_on_a_write_and_on_each_item(wire):
+    wire.answers(b"gone", "text/plain")
+    field = "drop(note_id: $ids) @each(in: $ids, max: 2) @raw"
+    response = await run(wire.bridge(PATHS, MODELS), field, "mutation", "($ids: [Int!]!)", {"ids": [1, 2]})
+    assert value_of(response) == ["gone", "gone"]
+    assert [seen.target for seen in wire.seen] == ["/notes/1", "/notes/2"]
+
+
+async def test_a_link_says_once_that_its_route_is_deprecated(wire):
+    link = {"type": "Person", "field": "linked", "operation": "get_note", "arguments": {"note_id": "note_id"}}
+    wire.answers([{"note_id": 1}, {"note_id": 2}], headers={"Deprecation": "@1"})
+    paths = {**PATHS, "/notes/{note_id}": {"get": route("get_note", many(ref("Person")), parameters=BY_ID)}}
+    response = await run(wire.bridge(paths, MODELS, links=[link]), "people { linked { note_id } }")
+    assert len(wire.seen) == 3
+    assert list(response.extensions["headers"].values()) == [{"deprecation": "@1"}] * 2

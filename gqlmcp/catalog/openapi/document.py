@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -116,7 +117,23 @@ class Document:
             node = self.target(reference)
         return as_dict(node) | beside if beside else as_dict(node)
 
+    @cached_property
+    def _anchors(self) -> dict[str, list[Node]]:
+        """For an imported app's document. In one that is loaded, anchors have become pointers."""
+        anchors: dict[str, list[Node]] = {}
+        nodes: list[Any] = [dict(self.root)]
+        seen = set()
+        for node in nodes:
+            if isinstance(node, (dict, list)) and id(node) not in seen:
+                seen.add(id(node))
+                nodes += node.values() if isinstance(node, dict) else node
+                if isinstance(name := as_dict(node).get("$anchor"), str):
+                    anchors.setdefault(f"#{name}", []).append(as_dict(node))
+        return anchors
+
     def _look_up(self, reference: str) -> Any:
+        if "/" not in reference and len(named := self._anchors.get(reference, [])) == 1:
+            return named[0]
         if not reference.startswith("#/"):
             raise BrokenReference(reference, "is not a pointer into the document")
         try:

@@ -32,7 +32,7 @@ class TypeNames:
 
     def _of_reference(self, reference: str) -> str:
         """The name for whatever a `$ref` points to."""
-        steps = pointer_steps(reference)
+        steps = pointer_steps(reference) or [reference]  # An anchor has no steps.
         if len(steps) >= 3 and steps[:2] == ["components", "schemas"] and steps[2] in self._components:
             words = [self._components[steps[2]], *(pascal(s) for s in steps[3:] if s not in _STRUCTURE)]
             return "_".join(words) if len(words) > 1 or len(steps) == 3 else inside(words[0], steps[-1])
