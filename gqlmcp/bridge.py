@@ -271,7 +271,9 @@ class Bridge:
         def endpoints() -> list[Endpoints]:
             return [endpoints_of(each) for each in self.slices.values()]
 
-        remote = self.settings.upstream and (self.settings.upstream_proxy or self.settings.upstream)
+        def remote() -> str | None:
+            return self.settings.upstream and (self.settings.upstream_proxy or self.settings.upstream)
+
         app = App(endpoints, self._started, self._own_app, owns, remote, self._watcher.reload_soon)
         if all(each._graph.has("api") for each in self.slices.values()):
             app.lay_out()

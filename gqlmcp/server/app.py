@@ -24,7 +24,7 @@ class App(PathRouter):
         started: Callable[[bool], AbstractAsyncContextManager[None]],
         app: ASGIApp | None,
         owns: Callable[[str], bool],
-        remote: str | None,
+        remote: Callable[[], str | None],
         reload: Callable[[], None],
     ) -> None:
         """`slices` may fail until the app has `started`, since its lifespan may add routes."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -22,11 +23,11 @@ _ANSWER_SECONDS = 2
 class ReadinessProbe:
     """Ready means that the lifespan has started, and that the app's process or a remote service answers."""
 
-    def __init__(self, remote: str | None) -> None:
-        """`remote` is the URL of the service, or of the proxy that leads to it."""
+    def __init__(self, remote: Callable[[], str | None]) -> None:
+        """`remote` gives the URL of the service, which a reload may change, or of its proxy."""
         self.started = False
         self.hosted: HostedApp | None = None
-        self._service = _address(remote) if remote else None
+        self._remote = remote
         self._last: tuple[float, asyncio.Task[bool]] | None = None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,7 +47,7 @@ class ReadinessProbe:
             with suppress(TimeoutError):
                 return await asyncio.wait_for(self.hosted.answers(), _ANSWER_SECONDS)
             return False
-        return self._service is None or await self._reachable(*self._service)
+        return not (remote := self._remote()) or await self._reachable(*_address(remote))
 
     async def _reachable(self, host: str, port: int) -> bool:
         # The endpoint is open, so a flood of probes must not become a flood of connections.

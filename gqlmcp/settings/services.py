@@ -57,6 +57,11 @@ def _check(settings: Settings, name: str, own: Mapping[str, Any]) -> None:
         )
     if twins := [other for other in settings.services if other != name and _plain(other) == _plain(name)]:
         raise SettingsError(f"The services {name!r} and {twins[0]!r} would share their types. Rename one.")
+    if settings.target:
+        raise SettingsError(
+            "There are both a target and [services] tables. Leave the target out, give it a table, "
+            "or pick other settings with --config."
+        )
     if shared := sorted(key for key in NEVER_SHARED if getattr(settings, key)):
         raise SettingsError(
             f"{shared[0]!r} belongs to one service, and is set for all. "

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 
 from gqlmcp import Bridge
 from tests.server.mcp.clients import NEW, connected
-from tests.servers import serving, wait_until
+from tests.servers import free_port, serving, wait_until
 from tests.services.apps import LINK, calls, make_billing, make_crm
 from tests.services.documents import publish, without
 
@@ -74,6 +74,14 @@ async def test_calls_follow_a_document_to_its_new_server(file, remote):
         assert (await bridge.execute("{ ops { health { body } } }")).data["ops"]["health"][
             "body"
         ] == "Billing"
+
+
+def test_the_ready_probe_follows_a_document_to_its_new_server(file, remote):
+    file.write_text(file.read_text().replace(remote["crm"].state.url, f"http://127.0.0.1:{free_port()}"))
+    with serving(Bridge(file, reload_interval=0.02).asgi()) as url, httpx2.Client(verify=False) as http:
+        assert http.get(f"{url}/_gqlmcp/ready").status_code == 503
+        publish(file, remote["crm"])
+        wait_until(lambda: http.get(f"{url}/_gqlmcp/ready").is_success, "the probe")
 
 
 async def test_one_broken_service_holds_back_no_other(tmp_path, remote, caplog):

@@ -69,7 +69,7 @@ def test_a_target_from_a_flag_replaces_the_whole_list(load):
     [
         (TWO, {"GQLMCP_UPSTREAM_HEADER": "X-Key: k"}, "'upstream_header' belongs to one service"),
         ('passthrough_header = ["a"]\n' + TWO, {}, "'passthrough_header' belongs to one service"),
-        ('target = "a:app"\n' + TWO, {}, "'target' belongs to one service"),
+        ('target = "a:app"\n' + TWO, {}, "both a target and"),
         (TWO + '[servers.s]\nupstream_header = ["A: 1"]', {}, "belongs to one service"),
         (TWO + "[servers.s.services.crm]\ninclude = []", {}, "All servers share 'services'"),
         (TWO + "port = 1", {}, "'port' is for the whole graph, so service 'order-api' cannot set it"),
