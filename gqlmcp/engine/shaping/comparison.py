@@ -18,15 +18,13 @@ NANOSECONDS = 10**9
 DAY = 86_400 * NANOSECONDS
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-_spells_decimal = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?").fullmatch
+_DECIMAL = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,6})?"
+_DURATION = r"(-?)P(?=[0-9T])(?:#Y)?(?:#W)?(?:#D)?(?:T(?=[0-9])(?:#H)?(?:#M)?(?:#S)?)?".replace(
+    "#", r"([0-9]{1,12}(?:\.[0-9]{1,9})?)"
+)
+spells_number = re.compile(f"{_DECIMAL}|{_DURATION}").fullmatch
 spells_date = re.compile(r"\d{4}-\d\d-\d\d").fullmatch
 _spells_moment = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[Tt ]\d\d:\d\d)").match
-_spells_duration = re.compile(
-    r"(-?)P(?=[\dT])(?:(#)Y)?(?:(#)W)?(?:(#)D)?(?:T(?=\d)(?:(#)H)?(?:(#)M)?(?:(#)S)?)?".replace(
-        "#", r"\d{1,12}(?:\.\d{1,9})?"
-    ),
-    re.ASCII,
-).fullmatch
 _SECONDS = (365 * 86_400, 7 * 86_400, 86_400, 3600, 60, 1)
 """In each unit of a duration. A year is as pydantic writes it, and a month has no one length."""
 _past_microseconds = re.compile(r"[.,]\d{6}(\d{1,3})").search
@@ -86,17 +84,13 @@ def rank(value: Any, reading: Family | None) -> Rank:
 
 def number_in(text: str) -> Decimal | None:
     """The number that it spells, or the seconds of an ISO 8601 duration."""
-    if _spells_decimal(text):
-        return Decimal(text)
-    if not (found := _spells_duration(text)):
+    if not (found := spells_number(text)):
         return None
+    if not found.lastindex:
+        return Decimal(text)
     sign, *amounts = found.groups(0)
     seconds = sum(map(mul, map(Decimal, amounts), _SECONDS), Decimal())
     return -seconds if sign else seconds
-
-
-def spells_number(text: str) -> bool:
-    return bool(_spells_decimal(text) or _spells_duration(text))
 
 
 def moment_of(text: str) -> int | None:

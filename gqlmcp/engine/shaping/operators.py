@@ -38,7 +38,7 @@ class UnfitError(Exception):
 
 def exact(value: Any) -> int | Decimal:
     """A number with the digits that were sent. True counts as 1."""
-    if isinstance(value, int | Decimal):
+    if isinstance(value, (int, Decimal)):
         return value
     if isinstance(value, float):
         return Decimal(repr(value))
