@@ -22,6 +22,7 @@ from gqlmcp.engine.messages import Outcome, Request, means_dry_run
 from gqlmcp.engine.meter import Meter, off_loop
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.exports import refuse_quoted_variables, require_filters
+from gqlmcp.engine.plan.links import scopes_of
 from gqlmcp.engine.plan.steps import Plan
 from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, refuse
 from gqlmcp.engine.report import Report
@@ -125,8 +126,7 @@ class Engine:
         except RefusedError:
             return refusal
         if refusal.kind != "channel":
-            needed = {scope for fetch in plan.routes for scope in fetch.route.operation.scopes}
-            refusal = refuse("rights", lacks_rights(needed - request.caller.scopes))
+            refusal = refuse("rights", lacks_rights(scopes_of(plan.routes) - request.caller.scopes))
         if self._audit and not request.dry_run:
             known = Preparation(context, Exports(context.values, True, report.warn), request.arguments, False)
             writes = ((fetch.route.operation, known.calls_of(fetch)[0]) for fetch in plan.routes)

@@ -51,7 +51,8 @@ def test_what_one_caller_ran_is_still_refused_to_another(app, provider, settings
         for document in WAYS:
             assert "errors" not in answer(ask(url + path, document, headers=admin))
             before = [*app.state.reads, *app.state.writes]
-            assert codes(answer(ask(url + path, document, headers=guest))) == ["FORBIDDEN"]
+            refused = answer(ask(url + path, document, headers=guest))
+            assert codes(refused) == ["FORBIDDEN"] and "the scopes crm," in json.dumps(refused)
             assert [*app.state.reads, *app.state.writes] == before
         moved = [answer(ask(url + path, "{ orders { first } }", headers=one)) for one in (admin, guest)]
         types = answer(ask(url + path, "{ __schema { types { name fields { name } } } }", headers=guest))

@@ -82,9 +82,9 @@ async def test_one_question_covers_the_whole_document_and_its_text_stays_text(ap
         _, (question,) = await call(
             url, lambda: "decline", query=document, variables={"b": {"k": "\n\u202ex"}}
         )
-    assert question.splitlines()[-5:] == [
+    assert question.splitlines()[-6:] == [
         *("POST /orders", '  body: {"customer_id":1}', "PUT /labels/a%0Ab", '  body: {"k":"\\n\\u202ex"}'),
-        "DELETE /orders/<$id>",
+        *("DELETE /orders/<$id>", "<$id> is `id` in the answer of POST /orders."),
     ]
     assert app.state.writes == []
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gqlmcp.catalog.model import Link, Operation, Slot
-from gqlmcp.engine.plan.steps import Fetch, FieldStep, Needs
+from gqlmcp.engine.plan.steps import Fetch, FieldStep, Needs, inner_steps
 from gqlmcp.engine.refusal import invalid, refused_at
 from gqlmcp.errors import CallError
 from gqlmcp.schema.scalars import JSON
@@ -48,3 +48,18 @@ def _needs_at(needs: Needs, keys: Iterable[str]) -> Needs:
     for key in keys:
         needs = needs.of(key)
     return needs
+
+
+def scopes_of(fetches: Iterable[Fetch]) -> set[str]:
+    """Those that the routes need, and the links that are selected or on a directive's path."""
+    steps = [fetch.answer for fetch in fetches]
+    seen = set(steps)
+    for step in steps:
+        inner = {
+            *inner_steps(step),
+            *(step.unselected or {}).values(),
+            *([step.link.answer] if step.link else ()),
+        }
+        steps += inner - seen
+        seen |= inner
+    return {scope for step in steps for scope in (step.link or step.fetch).route.operation.scopes}

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gqlmcp import jsonio
@@ -72,10 +72,21 @@ def _question(writes: Mapping[Fetch, Ready], has_changed: bool) -> str:
         service = f"{write['service']}: " if "service" in write else ""
         lines.append(f"{service}{write['method']} {write['path']}{' (with the same body)' * is_same}")
         lines, last = lines if is_same else lines + details, details
+    lines += _placeholders(writes)
     if len(text := "\n".join(lines)) > _LONGEST_QUESTION:
         message = "Nothing was written: these writes are too long to show to a person. Send fewer at a time."
         raise UnapprovedError(Code.CONFIRMATION_REQUIRED, message)
     return text
+
+
+def _placeholders(writes: Mapping[Fetch, Ready]) -> Iterator[str]:
+    """Where each comes from, since it may be the new thing's id or anything that a link leads to."""
+    used = {use.name for fetch in writes for use in fetch.uses}
+    for fetch in writes:
+        for export in (one for one in fetch.exports if one.name in used):
+            way = ".".join(step.node.name.value for step in export.levels[1:]) or "all"
+            what = "calculated from" if export.step.calc else f"{'every ' * bool(export.is_list)}`{way}` in"
+            yield f"<${export.name}> is {what} the answer of {fetch.route.operation.label}."
 
 
 def _abridged(value: Any) -> Any:
