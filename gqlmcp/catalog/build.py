@@ -87,7 +87,7 @@ def read_catalog(
     read = [fixing.applied(operation, reader.shapes.objects) for operation in read]
     fixing.check_names({outline.label: item.node for outline, item in endpoints.items()}, source)
     if settings.hide:
-        read = with_hidden_fields(settings.hide, read, reader.shapes.objects, source, among)
+        read = with_hidden_fields(settings.hide, read, reader.shapes.objects, source, names, among)
     judge = Judge(read, reader.shapes.objects)
     judged = list(map(judge.judged, read, (item.from_fastapi for item in endpoints.values())))
     nodes = {item.key: item.node for item in endpoints.values()}

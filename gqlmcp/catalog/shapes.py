@@ -94,6 +94,8 @@ class Property:
     default: Any = ABSENT
     read_only: bool = False
     write_only: bool = False
+    declared_by: tuple[str, ...] = field(default=(), compare=False)
+    """The names of the types that declare it: its own object, or those which that extends or combines."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from pydantic.alias_generators import to_camel
 from gqlmcp import Bridge, SettingsError
 from tests.controls.vault import make_vault
 from tests.server.calls import answer, ask, site
+from tests.servers import serving
 
 MARKERS = ("MARKERaaaa", "zzMARKER-of-another-length")
 OPEN = {"allow_mutation": True, "read": ["POST /search"], "overrides": [{"select": "one", "resource": True}]}
@@ -284,3 +285,41 @@ async def test_a_path_is_no_pattern_and_a_key_with_dots_has_its_own_spelling():
 
 def test_readiness_knows_the_contents_of_a_token_by_its_type():
     assert Bridge(make_branch()).readiness().hide_suggestions == ("AccessToken.sha1",)
+
+
+def staff_document():
+    def route(name, schema):
+        answer = {"description": "", "content": {"application/json": {"schema": schema}}}
+        search = {"name": "q", "in": "query", "schema": {"type": "string"}}
+        return {
+            "get": {"operationId": name, "tags": ["t"], "parameters": [search], "responses": {"200": answer}}
+        }
+
+    keys = {key: {"type": "string"} for key in ("id", "name", "pin")}
+    user, admin, clone = ({"$ref": f"#/components/schemas/{name}"} for name in ("User", "Admin", "Clone"))
+    schemas = {
+        "User": {"properties": keys},
+        "Admin": {"allOf": [user, {"properties": {"pin": {"type": "string", "maxLength": 9}}}]},
+        "Clone": {"properties": keys | {"age": {"type": "integer"}}},
+    }
+    answers = {"admin": admin, "inline": {"allOf": [admin, {"properties": {"x": {}}}]}, "clone": clone}
+    paths = {f"/{name}": route(name, schema) for name, schema in answers.items()}
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "t", "version": "1"},
+        "paths": paths,
+        "components": {"schemas": schemas},
+    }
+
+
+async def test_a_field_is_hidden_in_the_types_that_inherit_it(tmp_path, caplog):
+    app = FastAPI()
+    app.get("/{any}")(lambda: {"id": "1", "pin": "MARKER"})
+    (path := tmp_path / "staff.json").write_text(json.dumps(staff_document()))
+    with serving(app) as url:
+        async with Bridge(str(path), upstream=url, hide=["User.pin"]) as bridge:
+            response = await bridge.execute(
+                '{ t { admin(q: "name:pin") @raw inline @raw guess: admin(q: "pin:MA*") @raw } }'
+            )
+    assert response.data == {"t": {"admin": {"id": "1"}, "inline": {"id": "1"}, "guess": None}}
+    assert "add --hide Clone.pin" in caplog.text

@@ -1,6 +1,6 @@
 """`allOf`, and a `$ref` with keywords beside it, as one schema."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gqlmcp.catalog.openapi.document import Document, Node, as_dict, as_list, reference_of
@@ -19,6 +19,7 @@ class Declaration:
 
     node: Any
     owner: str
+    earlier_owners: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -102,14 +103,18 @@ class Merger:
             if key not in merged.properties or not says_what_it_is(merged.properties[key].node):
                 first, *others = declarations.values()
                 either = {"anyOf": [item.node for item in declarations.values()]}
-                merged.properties[key] = Declaration(either, name) if others else first
+                owners = tuple(item.owner for item in declarations.values())
+                merged.properties[key] = Declaration(either, name, owners) if others else first
         return bool(merged.properties)
 
     def _absorb(self, merged: Merged, part: Node, owner: str, inherited: bool) -> None:
         for key, child in as_dict(part.get("properties")).items():
             later = Declaration(child, owner)
             earlier = merged.properties.get(key)
-            merged.properties[key] = later if earlier is None else self._refined(earlier, later)
+            if earlier is not None:
+                owners = (*earlier.earlier_owners, earlier.owner, owner)
+                later = replace(self._refined(earlier, later), earlier_owners=owners)
+            merged.properties[key] = later
         merged.required.update(key for key in as_list(part.get("required")) if isinstance(key, str))
         for word in ("oneOf", "anyOf"):
             members = [as_dict(member) for member in as_list(part.get(word))]

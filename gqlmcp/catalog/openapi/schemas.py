@@ -229,6 +229,7 @@ class ShapeReader:
             keywords.default_of(notes),
             self._honour_access and is_true(notes.get("readOnly")),
             self._honour_access and is_true(notes.get("writeOnly")),
+            declared_by=(*declaration.earlier_owners, declaration.owner),
         )
 
 

@@ -30,6 +30,9 @@ class TypeNames:
         self._claimed = set(taken)
         self.of_reference = cache(self._of_reference)
 
+    def of_component(self, key: str) -> str:
+        return self._components[key]
+
     def _of_reference(self, reference: str) -> str:
         """The name for whatever a `$ref` points to."""
         steps = pointer_steps(reference) or [reference]  # An anchor has no steps.

@@ -1,20 +1,26 @@
 """`--hide`: which fields the patterns name, and the objects without them."""
 
+import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from gqlmcp.catalog.model import Operation
-from gqlmcp.catalog.names import key_names, mend, pascal, snake
-from gqlmcp.catalog.openapi.document import Document, as_dict
+from gqlmcp.catalog.names import key_names, pascal, snake
+from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict
+from gqlmcp.catalog.openapi.merging import Merger
+from gqlmcp.catalog.openapi.typenames import TypeNames
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.policy.cleaning import Cleaner, HiddenKeys
 from gqlmcp.catalog.policy.exposure import Diagnosis, marked
 from gqlmcp.catalog.policy.shared import Among
 from gqlmcp.catalog.shapes import Anything, Object, Property, Ref, Scalar, reachable
 from gqlmcp.errors import SettingsError, did_you_mean
+
+logger = logging.getLogger("gqlmcp")
 
 _SECRET = re.compile(
     r"(\w+_)?(secret|password|passwd|passphrase|credentials?|salt|otp|token"
@@ -60,6 +66,7 @@ def with_hidden_fields(
     operations: list[Operation],
     objects: dict[str, Object],
     document: Document,
+    names: TypeNames,
     among: Among,
 ) -> list[Operation]:
     """Takes the fields out of `objects`, and gives each operation what takes them out of its answers."""
@@ -67,22 +74,44 @@ def with_hidden_fields(
     unread: dict[str, frozenset[str]] = {}
     unwritten: dict[str, frozenset[str]] = {}
     for key, holder in whole.items():
-        unread[key] = _hidden_in(holder, holder.name, patterns)
-        unwritten[key] = _hidden_in(holder, holder.input_name or holder.name, patterns)
+        unread[key] = _hidden_in(holder, patterns)
+        unwritten[key] = _hidden_in(holder, patterns, is_input=True)
         if unread[key] or unwritten[key]:
             objects[key] = replace(holder, properties=tuple(_left(holder, unread[key], unwritten[key])))
-    for holder in _unread_types(document, whole):
-        whole[holder.key], unread[holder.key] = holder, _hidden_in(holder, holder.name, patterns)
+    shapes = (one.result.shape for one in operations if one.callable and one.result.shape)
+    answered = reachable(shapes, whole)
+    for holder in _unread_types(document, names, objects):
+        whole[holder.key], unread[holder.key] = holder, _hidden_in(holder, patterns)
+    if any(pattern.type != "*" for pattern in patterns):
+        _warn_of_subclasses(whole, unread, answered)
     _require_use(patterns, whole, among)
     anywhere = [pattern.field for pattern in patterns if pattern.type == "*"]
     hidden = HiddenKeys(whole, {key: keys for key, keys in unread.items() if keys}, anywhere, names_key)
     return [_guarded(one, hidden, whole, unwritten) if one.callable else one for one in operations]
 
 
-def _hidden_in(holder: Object, type_name: str, patterns: list[_Pattern]) -> frozenset[str]:
-    patterns = [pattern for pattern in patterns if pattern.names_type(type_name)]
-    names = key_names([item.key for item in holder.properties]) if patterns else {}
-    return frozenset(key for key in names for one in patterns if one.hides(type_name, key, names[key]))
+def _hidden_in(holder: Object, patterns: list[_Pattern], is_input: bool = False) -> frozenset[str]:
+    """In an answer, a field is also hidden in each type that inherits it."""
+    own = {holder.input_name or holder.name} if is_input else {holder.name}
+    types = {item.key: own if is_input else own.union(item.declared_by) for item in holder.properties}
+    patterns = [one for one in patterns if any(map(one.names_type, own.union(*types.values())))]
+    names = key_names(list(types)) if patterns else {}
+    return frozenset(
+        key for key in names for one in patterns for name in types[key] if one.hides(name, key, names[key])
+    )
+
+
+def _warn_of_subclasses(
+    objects: Mapping[str, Object], unread: Mapping[str, frozenset[str]], answered: set[str]
+) -> None:
+    """A document does not say that a pydantic model extends another, but it then has all of its keys."""
+    keys = {key: {item.key for item in one.readable} for key, one in objects.items()}
+    for base, hidden in unread.items():
+        for other in sorted(answered) if hidden and len(keys[base]) > 2 else ():
+            if keys[base] <= keys[other] and (left := keys[base] & hidden - unread[other]):
+                message = "%s has all keys of %s, and still shows %s. If it should not, add --hide %s.%s"
+                name = objects[other].name
+                logger.warning(message, name, objects[base].name, min(left), name, min(left))
 
 
 def _left(holder: Object, unread: frozenset[str], unwritten: frozenset[str]) -> Iterator[Property]:
@@ -92,14 +121,18 @@ def _left(holder: Object, unread: frozenset[str], unwritten: frozenset[str]) -> 
             yield replace(item, write_only=write_only, read_only=read_only)
 
 
-def _unread_types(document: Document, objects: Mapping[str, Object]) -> list[Object]:
+def _unread_types(document: Document, names: TypeNames, objects: Mapping[str, Object]) -> Iterator[Object]:
     """Those that only withheld routes have. An untyped route or an error may still send one."""
-    read = {one.name for one in objects.values()}
-    return [
-        Object(f"unread {name}", mend(name), tuple(Property(str(key), Anything()) for key in keys))
-        for name, schema in document.components("schemas").items()
-        if mend(name) not in read and (keys := as_dict(as_dict(schema).get("properties")))
-    ]
+    merger = Merger(document, names)
+    for key, schema in document.components("schemas").items():
+        if (name := names.of_component(key)) not in objects:
+            with suppress(BrokenReference):
+                declared = merger.merge(as_dict(schema), name).properties.items()
+                properties = (
+                    Property(str(wire), Anything(), declared_by=(*one.earlier_owners, one.owner))
+                    for wire, one in declared
+                )
+                yield Object(name, name.removeprefix(names.prefix), tuple(properties))
 
 
 def _require_use(patterns: list[_Pattern], objects: Mapping[str, Object], among: Among) -> None:

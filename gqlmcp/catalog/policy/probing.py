@@ -11,6 +11,8 @@ _IN_A_WRITE = re.compile(
     r"(?:\w*filters?|where|query|sort|(?:sort|order|group)_?by)", re.IGNORECASE
 ).fullmatch
 """Narrower, since a write's `order` or `fields` is likely what it stores."""
+_qualifiers = re.compile(r"(?<![\w.])([\w.]+) ?[:=<>~!]").findall
+"""As in the search `email:ada*`."""
 
 
 def asked_about(cleaner: Cleaner, arguments: Mapping[str, Any], writes: bool) -> str | None:
@@ -31,6 +33,8 @@ def asked_about(cleaner: Cleaner, arguments: Mapping[str, Any], writes: bool) ->
             words = re.sub(r"(?i)__|_(asc|desc)\b", " ", value)
             if cleaner.hidden.are_named_in(words, cleaner.keys):
                 return name
+        elif not writes and isinstance(value, str) and any(map(cleaner.is_about, _qualifiers(value))):
+            return name
     return None
 
 
