@@ -215,9 +215,18 @@ def test_the_cache_drops_the_least_recently_used(shared, bound):
     cache = Documents(shared.schema, shared.settings.model_copy(update=bound))
     texts = [f"{{ books {{ list_books {{ {'x' * n}: id }} }} }}" for n in range(1, 30)]
     for text in texts:
-        cache.keep(text, cache.prepare(text))
+        for _ in range(2):
+            cache.keep(text, cache.prepare(text))
         assert cache.find(texts[0])
     assert cache.find(texts[-1]) and not cache.find(texts[1])
+
+
+def test_documents_that_come_once_push_out_no_other(shared):
+    cache = Documents(shared.schema, shared.settings.model_copy(update={"document_cache_size": 3}))
+    texts = [f"{{ books {{ list_books {{ {'x' * n}: id }} }} }}" for n in range(1, 30)]
+    for text in texts:
+        cache.keep(text, cache.prepare(text))
+    assert [text for text in texts if cache.find(text)] == texts[:3]
 
 
 async def test_an_extra_rule_sees_every_literal(app):

@@ -47,6 +47,7 @@ _INTEGER = re.compile(r"-?(?:0|[1-9][0-9]*)")
 _BYTES_PER_TOKEN, _BYTES_PER_FIELD, _BYTES_PER_VALUE = 700, 1200, 70
 _LARGE_DOCUMENT, _LONG_PATHS = 400_000, 2_000
 """In bytes of memory and of text: past these, planning is worth a thread, and a plan is not worth keeping."""
+_MAX_TURNED_AWAY = 8192
 _SPLIT = "Send large values as variables, or split it into several requests."
 
 
@@ -121,7 +122,11 @@ class RequestDocument:
 
 
 class Documents:
-    """Prepares documents, and keeps the most recently used."""
+    """Prepares documents, and keeps the most recently used.
+
+    Once it is full, a document gets in at its second sight. Most shapes never come back: they would push out
+    those that do, and live just long enough to keep the cycle collector busy.
+    """
 
     def __init__(
         self,
@@ -137,6 +142,7 @@ class Documents:
         self._by_shape = by_shape and not rules
         self._cache: OrderedDict[Hashable, Prepared] = OrderedDict()
         self._size = 0
+        self._turned_away: set[int] = set()
 
     def find(self, text: str) -> RequestDocument | None:
         limit = self._settings.max_document_bytes
@@ -202,12 +208,28 @@ class Documents:
     def _store(self, key: Hashable, prepared: Prepared) -> None:
         if replaced := self._cache.pop(key, None):
             self._size -= replaced.size
-        if prepared.size <= self._settings.document_cache_bytes:
+        if prepared.size > self._settings.document_cache_bytes:
+            return
+        if not (self._has_room(prepared) or self._was_turned_away(key)):
+            return
+        while self._cache and not self._has_room(prepared):
+            self._size -= self._cache.popitem(last=False)[1].size
+        if self._has_room(prepared):
             self._cache[key] = prepared
             self._size += prepared.size
-        settings = self._settings
-        while len(self._cache) > settings.document_cache_size or self._size > settings.document_cache_bytes:
-            self._size -= self._cache.popitem(last=False)[1].size
+
+    def _has_room(self, prepared: Prepared) -> bool:
+        most, most_bytes = self._settings.document_cache_size, self._settings.document_cache_bytes
+        return len(self._cache) < most and self._size + prepared.size <= most_bytes
+
+    def _was_turned_away(self, key: Hashable) -> bool:
+        """From now on it was."""
+        if (mark := hash(key)) in self._turned_away:
+            return True
+        if len(self._turned_away) == _MAX_TURNED_AWAY:
+            self._turned_away.clear()
+        self._turned_away.add(mark)
+        return False
 
 
 def _parse(text: str, settings: Settings) -> DocumentNode:
