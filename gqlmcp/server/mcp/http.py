@@ -2,7 +2,7 @@
 
 The SDK sets up streams, tasks and a session for each request, which costs several times what a route call
 does. So a plain, well-formed call of one of our tools is answered here. Every other message goes to the
-SDK, and so does every call once there is middleware or telemetry to see it.
+SDK, and so does every call once there is middleware to see it.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gqlmcp import jsonio, telemetry
 from gqlmcp.server.asgi import BODY_KEY, HEADERS_KEY, caller_from_scope, expire, respond, until_disconnect
 from gqlmcp.server.logs import logged
-from gqlmcp.server.mcp import internals
+from gqlmcp.server.mcp import internals, spans
 from gqlmcp.server.mcp.components import DefinedTool
 from gqlmcp.server.mcp.server import RouteTools, Server
 from gqlmcp.server.mcp.tools.definitions import READS, Answer
@@ -105,8 +105,9 @@ class McpEndpoint:
             return
         version = _version_of_plain_call(message, scope)
         tool = await self._untouched_tool(message["params"]["name"]) if version else None
+        answer = self._traced_answer if telemetry.enabled() else self._answer
         work: Awaitable[bytes | list[Message]] = (
-            self._answer(tool, message, version, scope) if tool else self._sdk_reply(message, scope)
+            answer(tool, message, version, scope) if tool and version else self._sdk_reply(message, scope)
         )
         # The 2025 revisions say that a disconnect should not cancel, so that the client can resume. Nothing
         # can be resumed here, and nobody would learn what the further writes did.
@@ -129,7 +130,7 @@ class McpEndpoint:
     async def _untouched_tool(self, name: str) -> DefinedTool | None:
         """The tool, if fastmcp would do nothing with a call but pass it on."""
         mcp = self._mcp
-        if mcp.middleware or mcp.transforms or mcp.has_extensions or telemetry.enabled():
+        if mcp.middleware or mcp.transforms or mcp.has_extensions:
             return None
         found = []
         for provider in mcp.providers:
@@ -146,13 +147,18 @@ class McpEndpoint:
                 return tool
         return None
 
-    async def _answer(self, tool: DefinedTool, message: JsonRpc, version: str | None, scope: Scope) -> bytes:
+    async def _traced_answer(self, tool: DefinedTool, message: JsonRpc, version: str, scope: Scope) -> bytes:
+        with spans.call_span(self._mcp.name, tool, message, version, scope):
+            return await self._answer(tool, message, version, scope)
+
+    async def _answer(self, tool: DefinedTool, message: JsonRpc, version: str, scope: Scope) -> bytes:
         arguments = message["params"].get("arguments") or {}
         try:
             answer = await tool.definition.call(arguments, caller_from_scope(scope, self._settings))
         except Exception:
             # As fastmcp does: the operator gets the cause, the caller does not.
             logger.exception("Error calling tool %r", tool.name)
+            spans.mark_crashed()
             answer = Answer(f"Error calling tool {tool.name!r}".encode(), failed=True)
         content = [{"type": "text", "text": answer.text.decode()}, *answer.images]
         result: dict[str, Any] = {"content": content, "isError": answer.failed}
@@ -238,7 +244,9 @@ def _version_of_plain_call(message: JsonRpc, scope: Scope) -> str | None:
         internals.validate_client_request(_CALL, version, params)
     except ValueError:
         return None
-    return version if internals.META_THAT_FASTMCP_READS.isdisjoint(params.get("_meta") or ()) else None
+    meta = params.get("_meta")
+    is_plain = internals.META_THAT_FASTMCP_READS.isdisjoint(meta or ()) and not spans.needs_fastmcp(meta)
+    return version if is_plain else None
 
 
 @lru_cache(maxsize=32)

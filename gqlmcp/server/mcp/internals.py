@@ -24,7 +24,7 @@ __all__ = [
 ]
 
 LISTEN = "subscriptions/listen"
-META_THAT_FASTMCP_READS = frozenset({"fastmcp", "traceparent", "tracestate", "baggage"})
+META_THAT_FASTMCP_READS = frozenset({"fastmcp", "baggage"})
 
 
 async def serve_streams(mcp: FastMCP, incoming: Any, outgoing: Any) -> None:

@@ -172,6 +172,7 @@ async def test_a_call_needs_the_gates_token(revision):
 
 TRACED = """
 import json
+from fastmcp.server.middleware import Middleware
 from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -181,19 +182,40 @@ from tests.server.mcp.clients import REVISIONS, post, served, tool_call
 exporter, provider = InMemorySpanExporter(), TracerProvider()
 provider.add_span_processor(SimpleSpanProcessor(exporter))
 trace.set_tracer_provider(provider)
-with served() as url:
-    for revision in REVISIONS:
-        headers, message = tool_call("graphql_query", {"query": "{ misc { notes } }"}, revision)
-        post(url, headers, json.dumps(message))
-spans = exporter.get_finished_spans()
-names = {span.context.span_id: span.name for span in spans}
-print(json.dumps([names[span.parent.span_id] for span in spans if span.name == "graphql.execute"]))
+HEADER, META = ({"traceparent": f"00-{'a' * 32}-{number:016}-01"} for number in (1, 2))
+TOKEN = "a-long-shared-secret"
+
+def traced(url, revision, query, header, meta):
+    exporter.clear()
+    headers, message = tool_call("graphql_query", {"query": query}, revision)
+    message["params"].setdefault("_meta", {}).update(meta)
+    post(url, {**headers, **header, "authorization": f"Bearer {TOKEN}"}, json.dumps(message))
+    spans = {span.name: span for span in exporter.get_finished_spans()}
+    span = spans["tools/call graphql_query"]
+    assert spans["graphql.execute"].parent.span_id == span.context.span_id
+    others = [span.parent and span.parent.span_id, *(link.context.span_id for link in span.links)]
+    return {"others": others, "kind": span.kind.name, "status": span.status.is_ok, **span.attributes}
+
+for prepare in (None, lambda mcp: mcp.add_middleware(Middleware())):
+    with served(prepare=prepare, auth_token=TOKEN) as url:
+        print(json.dumps([
+            traced(url, revision, query, *parents)
+            for revision in REVISIONS
+            for query in ("{ misc { notes } }", "{ wrong }")
+            for parents in (({}, {}), (HEADER, {}), ({}, META), (HEADER, META))
+        ]))
 """
 
 
-def test_the_tools_span_is_the_parent_of_the_engines():
+def test_both_paths_make_the_same_span_above_the_engines():
     # In a process of its own, since a tracer provider cannot be taken back.
     printed = subprocess.run(
         [sys.executable, "-c", TRACED], cwd=ROOT, stdout=subprocess.PIPE, check=True
     ).stdout
-    assert json.loads(printed) == ["tools/call graphql_query"] * 2
+    direct, other = map(json.loads, printed.splitlines())
+    assert [span["others"] for span in direct[:4]] == [[None], [1], [2], [2, 1]]
+    assert ["fastmcp.span.seam" in span for span in direct[:4]] == [False, False, False, True]
+    for span in (*direct, *other):
+        span.pop("fastmcp.span.seam", None)
+        span.pop("mcp.session.id", None)  # With no sessions, fastmcp makes one up for each request.
+    assert direct == other
