@@ -15,6 +15,7 @@ from gqlmcp.engine.refusal import RefusedError
 from gqlmcp.engine.run.account import Account
 from gqlmcp.engine.run.rejections import name_arguments
 from gqlmcp.errors import CallError, Code
+from gqlmcp.logline import log_line
 from gqlmcp.upstream.messages import Reply
 
 logger = logging.getLogger("gqlmcp.engine")
@@ -163,7 +164,7 @@ class Report:
             if self.accounts and status != "ok":
                 fields["writes"] = {self.dotted(path): one.for_log() for path, one in self.accounts.items()}
                 line += f" {'; '.join(map(' '.join, fields['writes'].items()))}; no other write ran"
-            _requests.log(level, "%s", line, extra={"fields": fields})
+            log_line(_requests, line, fields, level)
 
     def _formatted(self) -> list[dict[str, Any]]:
         entries: list[dict[str, Any]] = []

@@ -5,10 +5,12 @@ import logging
 import sys
 import time
 from collections.abc import Awaitable
+from functools import lru_cache
 from urllib.parse import quote
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from gqlmcp.logline import log_line
 from gqlmcp.settings import Settings
 
 _http = logging.getLogger("gqlmcp.http")
@@ -20,7 +22,7 @@ def log_http(scope: Scope, status: int, *, ms: float | None = None, reason: str 
     path, client = _printable(scope["path"]), _printable((scope.get("client") or "-")[0])
     fields = {"method": scope["method"], "path": path, "status": status, "ms": ms, "client": client}
     line = f"{scope['method']} {path} {status} [{client}] {reason or f'{ms} ms'}"
-    _http.info("%s", line, extra={"fields": fields})
+    log_line(_http, line, fields)
 
 
 def _printable(text: str) -> str:
@@ -45,22 +47,34 @@ def logged(app: ASGIApp) -> ASGIApp:
     return call
 
 
+@lru_cache(maxsize=1)
+def _second(since_epoch: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since_epoch))
+
+
+def _time_of(record: logging.LogRecord) -> str:
+    return f"{_second(int(record.created))}.{int(record.msecs):03}Z"
+
+
+class _TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        has_more = record.exc_info or record.stack_info
+        text = super().format(record) if has_more else record.getMessage()
+        return f"{_time_of(record)} {record.levelname} {text}"
+
+
 class _JsonFormatter(logging.Formatter):
     """A record's `fields` become keys beside its message."""
 
     def format(self, record: logging.LogRecord) -> str:
-        head = {"time": self.formatTime(record), "level": record.levelname.lower(), "logger": record.name}
+        head = {"time": _time_of(record), "level": record.levelname.lower(), "logger": record.name}
         tail = {"exception": self.formatException(record.exc_info)} if record.exc_info else {}
         fields = getattr(record, "fields", {})
         return json.dumps({**head, "message": record.getMessage(), **fields, **tail}, default=str)
 
 
 def line_formatter(log_format: str) -> logging.Formatter:
-    kind = _JsonFormatter if log_format == "json" else logging.Formatter
-    formatter = kind("%(asctime)s %(levelname)s %(message)s")
-    formatter.converter = time.gmtime
-    formatter.default_time_format, formatter.default_msec_format = "%Y-%m-%dT%H:%M:%S", "%s.%03dZ"
-    return formatter
+    return _JsonFormatter() if log_format == "json" else _TextFormatter()
 
 
 def configure_logging(settings: Settings) -> None:

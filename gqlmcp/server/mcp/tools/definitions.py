@@ -10,6 +10,7 @@ from gqlmcp import jsonio
 from gqlmcp.engine.messages import ApprovalQuestion, Outcome
 from gqlmcp.engine.refusal import lacks_rights
 from gqlmcp.errors import CallError, Code, did_you_mean
+from gqlmcp.logline import log_line
 from gqlmcp.server.mcp.truncation import Advice, truncate
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.messages import Caller
@@ -143,7 +144,7 @@ def log_call(name: str | None, status: str, started: float) -> None:
     """The line of a call that did not reach the engine, which logs the others."""
     ms = round((time.perf_counter() - started) * 1000, 1)
     fields = {"type": "tool", "operation": name, "status": status, "ms": ms}
-    _requests.info("%s", f"tool {name or '-'} {status} {ms} ms", extra={"fields": fields})
+    log_line(_requests, f"tool {name or '-'} {status} {ms} ms", fields)
 
 
 def object_schema(properties: Mapping[str, JsonSchema], required: Sequence[str] = ()) -> JsonSchema:
