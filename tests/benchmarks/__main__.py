@@ -4,25 +4,39 @@ import argparse
 import os
 import platform
 import re
+import sys
+import time
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.benchmarks.peers import run_beside_peers
+from tests.benchmarks.peers import ROOT, run_beside_peers
 
 LIBRARIES = ("fastapi", "uvicorn", "graphql-core", "fastmcp-slim", "fastapi-mcp-neo")
+PAGE = "docs/performance.md"
 
 
 def main():
     run_beside_peers("tests.benchmarks")
     import uvloop
 
-    from tests.benchmarks import features, growth, links, pressure, side_by_side, starting, steps, whole_lists
-    from tests.benchmarks.measure import Effort
+    from tests.benchmarks import (
+        faces,
+        features,
+        growth,
+        links,
+        pressure,
+        side_by_side,
+        starting,
+        steps,
+        whole_lists,
+    )
+    from tests.benchmarks.measure import Effort, update
 
     in_order = (
-        *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.remote),
+        *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.traced),
+        side_by_side.remote,
         *(side_by_side.own_routes, side_by_side.child, side_by_side.join, starting.cli, starting.github),
-        *(features.features, features.refusals, growth.growth, growth.routes, growth.large),
+        *(faces.faces, features.features, features.refusals, growth.growth, growth.routes, growth.large),
         *(steps.steps, links.links),
         *(whole_lists.top_ten, whole_lists.sum_pages),
         *(pressure.stalls, pressure.nested, pressure.in_flight),
@@ -36,6 +50,7 @@ def main():
     )
     parser.add_argument("part", nargs="*", help="the parts to run (all)")
     parser.add_argument("--rounds", type=int, default=Effort.rounds, help="more are steadier (%(default)s)")
+    parser.add_argument("--update", action="store_true", help=f"also put the tables in {PAGE}")
     options = parser.parse_args()
     if unknown := set(options.part) - parts.keys():
         parser.error(f"no part {', '.join(sorted(unknown))}; there are {', '.join(parts)}")
@@ -43,7 +58,11 @@ def main():
         parser.error("--rounds must be at least 1")
     print(machine())
     for name in options.part or parts:
+        start = time.monotonic()
         uvloop.run(parts[name](Effort(options.rounds)))
+        print(f"({name} took {time.monotonic() - start:.0f} s)", file=sys.stderr)
+        if options.update:
+            update(ROOT / PAGE)
 
 
 def machine():

@@ -3,9 +3,7 @@
 python -m tests.benchmarks.against FOLDER [PART...]
 """
 
-import resource
 import statistics
-import subprocess
 import sys
 from contextlib import ExitStack, contextmanager
 from itertools import repeat
@@ -24,6 +22,7 @@ from tests.benchmarks.measure import (
     graphql,
     megabytes,
     memory,
+    run_command,
     table,
     tool,
 )
@@ -37,7 +36,7 @@ EFFORT = Effort(rounds=21, seconds=0.05)
 @contextmanager
 def both(folder, target, *options):
     factory = ["--factory"] if target in (SHOP, FEATURES) else []
-    command = [sys.executable, "-m", "gqlmcp", "serve", target, *factory, *options, "--log-level", "warning"]
+    command = [sys.executable, "-m", "gqlmcp", "serve", target, *factory, *options]
     with ExitStack() as stack:
         yield [
             stack.enter_context(process_on(port := free_port(), [*command, "--port", str(port)], cwd))
@@ -60,7 +59,7 @@ async def _duel(label, servers, jobs):
 
 async def requests(folder):
     with both(folder, SHOP, "--mode", "simple", *WHOLE_RESULTS) as servers:
-        for label, jobs, _ in WORK:
+        for label, jobs in WORK:
             for name, way in (("/graphql", work.by_graphql), ("MCP", work.by_graphql_tool)):
                 yield await _duel(f"{name}: {label}", servers, lambda: map(way, jobs))  # noqa: B023
         yield await _duel("The app's own route", servers, lambda: map(work.by_rest, work.ONE_OBJECT))
@@ -70,7 +69,7 @@ async def requests(folder):
             ("Remote", work.by_graphql_tool, (f"{service.url}/openapi.json", "--mode", "simple")),
         ):
             with both(folder, *arguments, *WHOLE_RESULTS) as servers:
-                for label, jobs, _ in (WORK[1], WORK[4]):
+                for label, jobs in (WORK[1], WORK[4]):
                     yield await _duel(f"{name}: {label}", servers, lambda: map(way, jobs))  # noqa: B023
 
 
@@ -92,7 +91,7 @@ async def directives(folder):
 
 async def starts(folder):
     for command in (["--help"], ["sdl", "gqlmcp.demo:app"], ["readiness", "gqlmcp.demo:app"]):
-        runs = [[_cpu_of(command, cwd) for cwd in (folder, ROOT)] for _ in range(7)]
+        runs = [[run_command(command, cwd)[1] for cwd in (folder, ROOT)] for _ in range(7)]
         yield _row(f"`gqlmcp {command[0]}`", *map(statistics.median, zip(*runs, strict=True)))
     with other(rest, SHOP) as service:
         runs = []
@@ -108,13 +107,6 @@ async def starts(folder):
     medians = list(map(statistics.median, zip(*runs, strict=True)))
     yield _row("GitHub's document to the first answer", *medians[:2])
     yield _row("Its peak memory", *medians[2:], megabytes)
-
-
-def _cpu_of(command, cwd):
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([sys.executable, "-m", "gqlmcp", *command], cwd=cwd, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 async def main(folder, *names):

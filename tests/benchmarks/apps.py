@@ -78,6 +78,22 @@ def shop():
     return app
 
 
+def traced_shop():
+    """With an OpenTelemetry SDK that records every span, and drops it where it would be exported."""
+    from opentelemetry import trace
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
+
+    class Dropping(SpanExporter):
+        def export(self, spans):
+            return SpanExportResult.SUCCESS
+
+    provider = TracerProvider()
+    provider.add_span_processor(BatchSpanProcessor(Dropping()))
+    trace.set_tracer_provider(provider)
+    return shop()
+
+
 class Customer(BaseModel):
     id: int
     name: str

@@ -1,26 +1,30 @@
-"""Starts each server under uvicorn, set up for speed alike: uvloop, httptools, no line logged per request,
-and stateless MCP with JSON replies. gqlmcp is started by its own command, with its guards on.
+"""Starts each server. gqlmcp runs by its own command, with its guards and its log line on, as by default.
+The peers are set up for speed: uvloop, httptools, no line logged per request, stateless MCP with JSON.
 
     python -m tests.benchmarks.contenders PORT NAME [ARGUMENT...]
 """
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import uvicorn
 from uvicorn.importer import import_from_string
 
+from tests.benchmarks.peers import mesh_modules
 from tests.servers import free_port, gqlmcp_serve, process_on
 
 SHOP, FEATURES = "tests.benchmarks.apps:shop", "tests.benchmarks.apps:features"
+TRACED_SHOP = "tests.benchmarks.apps:traced_shop"
+FACTORIES = (SHOP, FEATURES, TRACED_SHOP)
 WHOLE_RESULTS = ("--max-result-bytes", "1000000")
 """The peers never cut a result, and 1,000 rows are over the default."""
 
 
 def ours(target, *options):
-    factory = ["--factory"] if target in (SHOP, FEATURES) else []
-    return gqlmcp_serve(target, *factory, "--log-level", "warning", *options)
+    factory = ["--factory"] if target in FACTORIES else []
+    return gqlmcp_serve(target, *factory, *options)
 
 
 def other(build, *arguments):
@@ -30,7 +34,18 @@ def other(build, *arguments):
 
 def rest(target):
     found = import_from_string(target)
-    return found() if target in (SHOP, FEATURES) else found
+    return found() if target in FACTORIES else found
+
+
+def logged_rest(target):
+    """With uvicorn's access log, as by its default."""
+    return rest(target)
+
+
+def mesh(document, upstream):
+    port, script = free_port(), Path(__file__).with_name("mesh.mjs")
+    command = ["node", script, mesh_modules(), str(port), document, upstream]
+    return process_on(port, command, env={**os.environ, "NODE_ENV": "production"})
 
 
 def neo(target):
@@ -78,4 +93,5 @@ def _over_http(mcp):
 if __name__ == "__main__":
     port, name, *arguments = sys.argv[1:]
     app = globals()[name](*arguments)
-    uvicorn.run(app, port=int(port), loop="uvloop", http="httptools", log_level="warning", access_log=False)
+    quiet = {} if name == "logged_rest" else {"log_level": "warning", "access_log": False}
+    uvicorn.run(app, port=int(port), loop="uvloop", http="httptools", **quiet)

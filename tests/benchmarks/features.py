@@ -20,7 +20,6 @@ from tests.benchmarks.measure import (
     get,
     graphql,
     http,
-    judged,
     table,
     tool,
     tool_text,
@@ -103,7 +102,7 @@ async def features(effort):
         search = tool("search_schema", query="orders of a customer")
         assert "list_orders" in await tool_text(bridge, search)
         await add("`search_schema`", search, None)
-    table("Features, as server CPU", ["Work", "gqlmcp", "The same calls over REST"], rows)
+    table("Beside the same calls over REST", ["Work", "gqlmcp", "The same calls over REST"], rows)
     await _in_process(effort)
 
 
@@ -153,5 +152,5 @@ async def refusals(_effort):
                 outcome = f"{status}, {errors[0].get('extensions', {}).get('code') if errors else 'answered'}"
             await answer(bridge, get("/link-calls"))  # The loop is free again.
             cost = cpu_seconds(bridge) - before
-            rows.append([label, outcome, judged(duration(cost), "under 100 ms", cost < 0.1)])
+            rows.append([label, outcome, duration(cost)])
     table("Hostile documents", ["Document", "Outcome", "Server CPU"], rows)

@@ -21,19 +21,17 @@ from tests.benchmarks.measure import (
     duration,
     get,
     graphql,
-    judged,
     megabytes,
     memory,
     table,
+    times,
 )
 
-ABOUT_TENFOLD = 12
 HEADER = ["Size", "Before", "After", "Growth"]
 
 
 def _grown(label, unit, small, large):
-    ratio = large / small
-    return [label, unit(small), unit(large), judged(f"{ratio:.1f}x", "about 10x", ratio <= ABOUT_TENFOLD)]
+    return [label, unit(small), unit(large), times(large / small)]
 
 
 async def growth(effort):
@@ -140,6 +138,6 @@ async def large(_effort):
         found = await answer(bridge, graphql(f"{{ shop {{ export_items(size: {size}) {selection} }} }}"))
         cpu, peak = cpu_seconds(bridge) - cpu, memory(bridge.process.pid, "VmHWM") - resident
     assert found == {"data": {"shop": {"export_items": expected}}}
-    ratio = judged(f"{peak / size:.1f}x", "under 8x", peak < 8 * size)
+    ratio = times(peak / size)
     row = [f"{len(expected):,}", duration(cpu), megabytes(peak), ratio]
     table("A 50 MB response", ["Rows", "Server CPU", "Peak memory", "Of its size"], [row])

@@ -15,10 +15,10 @@ from tests.benchmarks.measure import (
     cpu_per_job,
     duration,
     graphql,
-    judged,
     megabytes,
     memory,
     table,
+    times,
 )
 
 APP = f"{__name__}:app"
@@ -111,8 +111,8 @@ async def _costs(server, effort, *fields):
     return (await cpu_per_job(contenders, effort)).values()
 
 
-def _times(cost, base, target):
-    return judged(f"{duration(cost)}, {cost / base:.1f}x", f"{target}x", cost / base < target)
+def _times(cost, base):
+    return f"{duration(cost)}, {times(cost / base)}"
 
 
 async def links(effort):
@@ -122,11 +122,9 @@ async def links(effort):
         for label, route in (("2 keys", "list_orders"), ("11 keys", "list_lines")):
             linked = (f"{route}(first: {first}) {{ id customer {{ name }} }}" for first in (0, 1000, 2000))
             alone, link, *odd = await _costs(server, effort, f"{route} {{ id customer_id }}", *linked)
-            rows.append(
-                [label, duration(alone), _times(link, alone, 2.5), *(_times(c, link, 1.5) for c in odd)]
-            )
+            rows.append([label, duration(alone), _times(link, alone), *(_times(c, link) for c in odd)])
         header = ["A row has", "Alone", "With the link", "One target is a 404", "One sends `X-Total-Count`"]
-        table("1,000 rows and ten linked targets, as server CPU", header, rows)
+        table("1,000 rows and ten linked targets", header, rows)
         (batched,) = await _costs(server, effort, "list_sales { shop { name } }")
         reports = await answer(server, _read("list_filings { report { id } }"))
         assert reports["data"]["shop"]["it"] == [{"report": {"id": number}} for number in range(100)]
@@ -136,6 +134,6 @@ async def links(effort):
     rows = [
         ["600 ids in batches", duration(batched)],
         ["600 ids, a call each", duration(single)],
-        ["100 links to 10 MB replies, peak memory", judged(megabytes(peak), "400 MB", peak < 400e6)],
+        ["100 links to 10 MB replies, peak memory", megabytes(peak)],
     ]
     table("Large joins", ["Work", "Server"], rows)

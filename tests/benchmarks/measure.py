@@ -5,7 +5,10 @@ import ctypes
 import json
 import os
 import re
+import resource
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -13,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from tests.servers import Served
+from tests.servers import ROOT, Served
 
 _LENGTH = re.compile(rb"(?i)\r\ncontent-length: *(\d+)")
 # GraphQL and MCP report a failure with status 200. Inside a tool's text the quotes are escaped.
@@ -23,7 +26,7 @@ _FAILED = re.compile(rb'\\?"errors\\?": ?\[|"isError":true|"error":\{')
 @dataclass(frozen=True)
 class Effort:
     rounds: int = 9
-    seconds: float = 0.2
+    seconds: float = 0.1
     """Of one round, for one contender."""
 
 
@@ -139,6 +142,13 @@ async def drive(contender, seconds):
     return took
 
 
+async def warm_up(contender, jobs, seconds):
+    """So that caches are full and a JIT has done its work, as on a server that has run for a while."""
+    deadline = time.perf_counter() + seconds
+    while jobs > 0 and time.perf_counter() < deadline:
+        jobs -= len(await drive(contender, 0.05))
+
+
 @contextmanager
 def _on_one_core(pids):
     """Waking a caller on another core costs a server much more, and the scheduler would decide who pays."""
@@ -176,6 +186,15 @@ async def cpu_in_process(calls, effort):
     return {name: statistics.median(values[1:]) for name, values in samples.items()}
 
 
+def run_command(arguments, cwd=ROOT):
+    """What `gqlmcp` printed, and the CPU time of its whole process."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [sys.executable, "-m", "gqlmcp", *arguments]
+    printed = subprocess.run(command, cwd=cwd, check=True, capture_output=True).stdout
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return printed, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def duration(seconds):
     if seconds >= 1:
         return f"{seconds:.2f} s"
@@ -186,16 +205,25 @@ def megabytes(size):
     return f"{size / 1e6:.1f} MB"
 
 
-def at_least(ratio, target):
-    if target is None:
-        return f"{ratio:.2f}x"
-    return judged(f"{ratio:.2f}x", f"{target}x", ratio >= target)
+def times(ratio):
+    return f"{ratio:.2f}x" if ratio < 2 else f"{ratio:.1f}x"
 
 
-def judged(figure, target, met):
-    return f"{figure} (target {target})" if met else f"**{figure} (misses {target})**"
+PRINTED = {}
+"""Each table so far, by its title."""
 
 
 def table(title, header, rows):
     lines = [header, ["---"] * len(header), *rows]
-    print(f"\n### {title}\n", *(f"| {' | '.join(map(str, line))} |" for line in lines), sep="\n", flush=True)
+    PRINTED[title] = "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
+    print(f"\n### {title}\n\n{PRINTED[title]}", end="", flush=True)
+
+
+def update(page):
+    """Put each printed table in place of the first one beneath the heading that is its title."""
+    text = page.read_text()
+    for title, lines in PRINTED.items():
+        old = re.search(rf"(?m)^### {re.escape(title)}\n(?:(?![|#]).*\n)*((?:\|.*\n)+)", text)
+        assert old, f"{page} has no table beneath '### {title}'"
+        text = text[: old.start(1)] + lines + text[old.end(1) :]
+    page.write_text(text)

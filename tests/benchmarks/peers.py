@@ -8,7 +8,13 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PEERS = ("fastapi-mcp-neo[mcp]==0.19.0", "fastmcp-slim[server,client,code-mode]==4.2.12", "python-multipart")
+PEERS = (
+    "fastapi-mcp-neo[mcp]==0.19.0",
+    "fastmcp-slim[server,client,code-mode]==4.2.12",
+    "python-multipart",
+    "opentelemetry-sdk",
+)
+MESH = ("@omnigraph/openapi@0.112.4", "graphql-yoga@6.2.0", "@envelop/graphql-jit@11.2.1", "graphql@16.16.0")
 ENVIRONMENT = Path(os.environ.get("BENCHMARK_ENV", Path.home() / ".cache/gqlmcp/benchmark")).absolute()
 
 
@@ -34,6 +40,7 @@ def run_beside_peers(module):
         python = peer_python()
         os.chdir(ROOT)
         os.execv(python, [python, "-m", module, *sys.argv[1:]])
+    os.environ["GQLMCP_PYTHON"] = sys.executable  # The checkout's own .venv would otherwise run the apps.
 
 
 def github_document():
@@ -42,6 +49,18 @@ def github_document():
     shared = Path(os.environ.get("HEAVY_TOOLS", ENVIRONMENT), "npm", file)
     if shared.exists():
         return shared
-    command = ["npm", "install", "--silent", "--prefix", ENVIRONMENT / "npm", "@octokit/openapi"]
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    return ENVIRONMENT / "npm" / file
+    return _npm_install("npm", "@octokit/openapi") / file
+
+
+def mesh_modules():
+    return _npm_install("mesh", *MESH) / "node_modules"
+
+
+def _npm_install(name, *packages):
+    folder = ENVIRONMENT / name
+    stamp, wanted = folder / "installed.txt", "\n".join(packages)
+    if not stamp.exists() or stamp.read_text() != wanted:
+        command = ["npm", "install", "--silent", "--prefix", folder, *packages]
+        subprocess.run(command, check=True, stdout=sys.stderr)
+        stamp.write_text(wanted)
+    return folder

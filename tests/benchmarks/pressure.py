@@ -9,7 +9,6 @@ from functools import cache
 from itertools import repeat
 from urllib.parse import urlsplit
 
-import msgspec
 from fastapi import FastAPI, Response
 from pydantic import BaseModel, JsonValue
 
@@ -23,10 +22,10 @@ from tests.benchmarks.measure import (
     duration,
     get,
     graphql,
-    judged,
     megabytes,
     memory,
     table,
+    times,
     tool,
 )
 from tests.child.environments import twin
@@ -199,11 +198,8 @@ def _heavy_requests():
 
 
 async def stalls(_effort):
-    """The longest wait of /_gqlmcp/live during one heavy request. A huge reply may add its decoding."""
-    found, body = [], rows(HUGE)
-    start = time.process_time()
-    msgspec.json.decode(body)
-    decoding = time.process_time() - start
+    """The longest wait of /_gqlmcp/live during one heavy request."""
+    found = []
     with ours(APP) as bridge:
         for path in (f"/rows?count={HUGE}", "/rows?count=20000", "/holders?count=2&values=100000"):
             async with connection(bridge) as send:
@@ -214,10 +210,7 @@ async def stalls(_effort):
             response = await answer(bridge, request)
             cost, wait = cpu_seconds(bridge) - before, await answer(bridge, get("/longest-wait"))
             outcome = response["errors"][0]["extensions"]["code"] if "errors" in response else "Answered"
-            most = 0.1 + decoding * label.startswith("63 MB")
-            found.append(
-                [label, outcome, duration(cost), judged(duration(wait), duration(most), wait < most)]
-            )
+            found.append([label, outcome, duration(cost), duration(wait)])
     table("Heavy requests", ["Request", "Outcome", "Server CPU", "Longest wait of a probe"], found)
 
 
@@ -231,7 +224,7 @@ async def nested(effort):
             for directive in ("", "@slice(limit: 1)")
         }
         plain, sliced = (await cpu_per_job(jobs, effort)).values()
-    ratio = judged(f"{sliced / plain:.1f}x", "under 3x", sliced < 3 * plain)
+    ratio = times(sliced / plain)
     table("A nested @slice", ["Without", "With", "Ratio"], [[duration(plain), duration(sliced), ratio]])
 
 

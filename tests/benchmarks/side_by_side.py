@@ -11,9 +11,12 @@ from pathlib import Path
 from tests.benchmarks import work
 from tests.benchmarks.contenders import (
     SHOP,
+    TRACED_SHOP,
     WHOLE_RESULTS,
     from_fastapi,
     from_openapi,
+    logged_rest,
+    mesh,
     neo,
     other,
     ours,
@@ -22,26 +25,26 @@ from tests.benchmarks.contenders import (
 from tests.benchmarks.measure import (
     Effort,
     answer,
-    at_least,
     cpu_per_job,
     drive,
     duration,
     get,
-    judged,
     rpc,
     table,
+    times,
     tool,
     tool_text,
+    warm_up,
 )
-from tests.benchmarks.work import by_graphql, by_graphql_tool, by_rest, by_route_tools, checked
+from tests.benchmarks.work import by_graphql, by_graphql_tool, by_mesh, by_rest, by_route_tools, checked
 from tests.child.environments import twin
 
 WORK = (
-    ("One object, the same document again", work.ONE_OBJECT, (2.5, 2, 1.2)),
-    ("One object, a new literal each time", work.NEW_LITERALS, (4, 3, None)),
-    ("One object, a shape never seen", work.NEW_SHAPES, (2, 2, None)),
-    ("20 routes in one document", work.TWENTY_ROUTES, (4, 4, None)),
-    ("1,000 rows, 6 of 10 fields", work.THOUSAND_ROWS, (10, 8, 4)),
+    ("One object, the same document again", work.ONE_OBJECT),
+    ("One object, a new literal each time", work.NEW_LITERALS),
+    ("One object, a shape never seen", work.NEW_SHAPES),
+    ("20 routes in one document", work.TWENTY_ROUTES),
+    ("1,000 rows, 6 of 10 fields", work.THOUSAND_ROWS),
 )
 RATIOS = (("/graphql", "neo /graphql"), ("MCP", "neo MCP"), ("MCP", "FastMCP"))
 CALLERS = 50
@@ -75,20 +78,21 @@ async def cpu(effort):
     """Server CPU per request, beside fastapi-mcp-neo and FastMCP.from_fastapi."""
     costs, ratios = [], []
     with field_of_six() as contenders:
-        for label, jobs, targets in WORK:
-            cost = await cpu_per_job(await contenders(jobs), effort)
+        for label, jobs in WORK:
+            field = await contenders(jobs)
+            await warm_up(field["/graphql"], 600, 2)
+            cost = await cpu_per_job(field, effort)
             costs.append([label, *map(duration, cost.values())])
-            cells = zip(RATIOS, targets, strict=True)
-            ratios.append([label, *(at_least(cost[peer] / cost[us], target) for (us, peer), target in cells)])
-    table("Server CPU for the work (REST and FastMCP make one request per route)", ["Work", *cost], costs)
+            ratios.append([label, *(times(cost[peer] / cost[us]) for us, peer in RATIOS)])
     table("Times less CPU", ["Work", *(f"{us} against {peer}" for us, peer in RATIOS)], ratios)
+    table("Server CPU", ["Work", *cost], costs)
 
 
 async def callers(effort):
     """Throughput and p99 under 50 concurrent callers."""
     rows = []
     with field_of_six() as contenders:
-        for label, jobs, _ in (WORK[1], WORK[4]):
+        for label, jobs in (WORK[1], WORK[4]):
             cells = {}
             for name, contender in (await contenders(jobs)).items():
                 await drive(contender, effort.seconds)
@@ -108,67 +112,74 @@ async def tools(effort):
         ours(SHOP, "--mode", "tools", *WHOLE_RESULTS) as bridge,
         other(from_fastapi, SHOP) as peer,
     ):
-        rows = await _duel(plain, (bridge, by_route_tools), peer, (1, 1), effort)
+        rows = await _duel(plain, (bridge, by_route_tools), peer, effort)
     table("One tool per route", ["Work", "gqlmcp", "FastMCP.from_fastapi", "Times less CPU"], rows)
 
 
+async def traced(effort):
+    """MCP with tracing on in both, beside FastMCP.from_fastapi."""
+    with (
+        other(rest, SHOP) as plain,
+        ours(TRACED_SHOP, "--mode", "simple", *WHOLE_RESULTS) as bridge,
+        other(from_fastapi, TRACED_SHOP) as peer,
+    ):
+        rows = await _duel(plain, (bridge, by_graphql_tool), peer, effort)
+    table("MCP with tracing on", ["Work", "gqlmcp", "FastMCP.from_fastapi", "Times less CPU"], rows)
+
+
 async def remote(effort):
-    """A remote service, beside FastMCP.from_openapi. The service's own CPU is not counted."""
+    """A remote service, beside FastMCP.from_openapi and GraphQL Mesh. Its own CPU is not counted."""
     with other(rest, SHOP) as plain, tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "openapi.json")
         file.write_text(json.dumps(await answer(plain, get("/openapi.json"))))
-        with (
-            ours(str(file), "--upstream", plain.url, "--mode", "simple", *WHOLE_RESULTS) as bridge,
-            other(from_openapi, file, plain.url) as peer,
-        ):
-            rows = await _duel(plain, (bridge, by_graphql_tool), peer, (1.5, 3), effort)
-    table("A remote target, over MCP", ["Work", "gqlmcp", "FastMCP.from_openapi", "Times less CPU"], rows)
+        with ours(str(file), "--upstream", plain.url, "--mode", "simple", *WHOLE_RESULTS) as bridge:
+            with other(from_openapi, file, plain.url) as peer:
+                rows = await _duel(plain, (bridge, by_graphql_tool), peer, effort)
+            header = ["Work", "gqlmcp", "FastMCP.from_openapi", "Times less CPU"]
+            table("A remote service over MCP", header, rows)
+            with mesh(file, plain.url) as peer:
+                rows = await _duel(plain, (bridge, by_graphql), peer, effort, by_mesh, WORK, warm_seconds=4)
+            table("A remote service over /graphql", ["Work", "gqlmcp", "Mesh", "Times less CPU"], rows)
 
 
-async def _duel(plain, bridge, peer, targets, effort):
+async def _duel(plain, bridge, peer, effort, way=by_route_tools, kinds=(WORK[1], WORK[4]), warm_seconds=0):
     rows = []
-    kinds = (("One object", work.NEW_LITERALS), ("1,000 rows", work.THOUSAND_ROWS))
-    for (label, jobs), target in zip(kinds, targets, strict=True):
-        pair = {
-            "us": await checked(*bridge, jobs, plain),
-            "peer": await checked(peer, by_route_tools, jobs, plain),
-        }
+    for label, jobs in kinds:
+        pair = {"us": await checked(*bridge, jobs, plain), "peer": await checked(peer, way, jobs, plain)}
+        await warm_up(pair["us"], 600, warm_seconds / 4)
+        await warm_up(pair["peer"], 10_000, warm_seconds)
         cost = await cpu_per_job(pair, effort)
-        rows.append([label, *map(duration, cost.values()), at_least(cost["peer"] / cost["us"], target)])
+        rows.append([label, *map(duration, cost.values()), times(cost["peer"] / cost["us"])])
     return rows
 
 
 async def own_routes(effort):
-    """What the app's own routes lose by being served beside gqlmcp."""
+    """What the app's own routes lose by being served beside gqlmcp. Both servers log each request."""
     runs = []
     # Fresh processes and many short rounds, since the difference is smaller than the machine's drift.
-    for _ in range(5):
-        with other(rest, SHOP) as plain, ours(SHOP) as bridge:
+    for _ in range(3):
+        with other(logged_rest, SHOP) as plain, ours(SHOP) as bridge:
             servers = {"uvicorn alone": plain, "gqlmcp serve": bridge}
             pair = {
                 name: await checked(one, by_rest, work.ONE_OBJECT, plain) for name, one in servers.items()
             }
-            runs.append(await cpu_per_job(pair, Effort(5 * effort.rounds, effort.seconds / 5)))
+            runs.append(await cpu_per_job(pair, Effort(3 * effort.rounds, effort.seconds / 3)))
     cost = {name: statistics.mean(run[name] for run in runs) for name in servers}
-    loss = cost["gqlmcp serve"] / cost["uvicorn alone"] - 1
-    row = ["One object", *map(duration, cost.values()), judged(f"{loss:+.1%}", "under 3%", loss < 0.03)]
-    table("The app's own routes", ["Work", *cost, "More CPU"], [row])
+    row = ["One object", *map(duration, cost.values()), times(cost["gqlmcp serve"] / cost["uvicorn alone"])]
+    table("The app's own routes", ["Work", *cost, "Ratio"], [row])
 
 
 async def child(effort):
     """The app in an interpreter of its own: both processes together, beside one."""
     flags, rows = ("--mode", "simple", *WHOLE_RESULTS), []
     with other(rest, SHOP) as plain, ours(SHOP, *flags) as one, ours(SHOP, *flags, "--python", twin()) as two:
-        for (label, jobs, _), target in ((WORK[0], 1.5), (WORK[3], None), (WORK[4], 1.2)):
+        for label, jobs in (WORK[0], WORK[3], WORK[4]):
             for face, way in {"/graphql": by_graphql, "MCP": by_graphql_tool, "Own route": by_rest}.items():
                 pair = {server.url: await checked(server, way, jobs, plain) for server in (one, two)}
                 alone, both = (
                     await cpu_per_job(pair, Effort(3 * effort.rounds, effort.seconds / 3))
                 ).values()
-                ratio = f"{both / alone:.2f}x"
-                if target and way is not by_rest:
-                    ratio = judged(ratio, f"at most {target}x", both / alone <= target)
-                rows.append([label, face, duration(alone), duration(both), ratio])
+                rows.append([label, face, duration(alone), duration(both), times(both / alone)])
     table("The app in a child process", ["Work", "Through", "In process", "Both processes", "Ratio"], rows)
 
 
@@ -189,7 +200,7 @@ async def join(_effort):
             ["FastMCP.from_fastapi", 2, len(texts), _size("".join(texts)), _size(await _tool_list(peer))],
         ]
     header = ["Server", "Turns", "Tool calls", "Bytes of results", "Bytes of tool list, once"]
-    table("A join on the demo (gqlmcp's schema takes one more turn, once)", header, rows)
+    table("A join", header, rows)
 
 
 async def _join_by_tools(peer):

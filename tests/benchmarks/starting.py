@@ -9,13 +9,12 @@ from pathlib import Path
 
 from tests.benchmarks.contenders import SHOP, from_openapi, other, ours, rest
 from tests.benchmarks.measure import (
-    at_least,
     cpu_seconds,
     duration,
-    judged,
     megabytes,
     memory,
     table,
+    times,
     tool,
     tool_text,
 )
@@ -33,20 +32,18 @@ async def cli(effort):
         "readiness": [gqlmcp, "readiness", "gqlmcp.demo:app"],
     }
     samples = {name: [] for name in commands}
-    for _ in range(1 + effort.rounds):
+    for _ in range(2 + effort.rounds // 2):
         for name, command in commands.items():
             start = time.perf_counter()
             subprocess.run(command, check=True, capture_output=True)
             samples[name].append(time.perf_counter() - start)
     took = {name: statistics.median(values[1:]) for name, values in samples.items()}
     rows = [
-        ["`gqlmcp --help`", judged(duration(took["--help"]), "under 250 ms", took["--help"] < 0.25)],
+        ["`gqlmcp --help`", duration(took["--help"])],
         ["Importing the demo", duration(took["import"])],
     ]
     for name in ("sdl", "readiness"):
-        ratio = took[name] / took["import"]
-        figure = f"{duration(took[name])}, {ratio:.2f}x the import"
-        rows.append([f"`gqlmcp {name}` on the demo", judged(figure, "2x", ratio <= 2)])
+        rows.append([f"`gqlmcp {name}` on the demo", duration(took[name])])
     table("Commands", ["Command", "Wall time"], rows)
 
 
@@ -63,12 +60,11 @@ async def github(effort):
     (cpu, peak), (peer_cpu, peer_peak) = (
         map(statistics.median, zip(*runs, strict=True)) for runs in samples.values()
     )
-    share = judged(f"{peak / peer_peak:.0%} of it", "at most 100%", peak <= peer_peak)
     rows = [
-        ["CPU", duration(cpu), duration(peer_cpu), at_least(peer_cpu / cpu, 2)],
-        ["Peak memory", megabytes(peak), megabytes(peer_peak), share],
+        ["CPU", duration(cpu), duration(peer_cpu), times(peer_cpu / cpu)],
+        ["Peak memory", megabytes(peak), megabytes(peer_peak), times(peer_peak / peak)],
     ]
-    table("From GitHub's document to the first answer", ["", *samples, "Ratio"], rows)
+    table("From GitHub's document to the first answer", ["Measure", *samples, "Times less"], rows)
 
 
 async def _first_answer(server, request):

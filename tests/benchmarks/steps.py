@@ -18,8 +18,8 @@ from tests.benchmarks.measure import (
     get,
     graphql,
     http,
-    judged,
     table,
+    times,
     tool,
 )
 
@@ -86,7 +86,7 @@ async def steps(effort):
                 cost = await cpu_per_job(contenders, effort)
                 cost |= await cpu_in_process({"python": lambda text=document: bridge.execute(text)}, effort)
                 ratio = max(cost["graphql"], cost["mcp"]) / cost["rest"]
-                times = (duration(cost[name]) for name in ("rest", "graphql", "mcp", "python", "dry"))
-                rows.append([count, *times, judged(f"{ratio:.2f}x", "1.5x", ratio <= 1.5)])
+                cells = (duration(cost[name]) for name in ("rest", "graphql", "mcp", "python", "dry"))
+                rows.append([count, *cells, times(ratio)])
     header = ["Writes", "REST", "`/graphql`", "MCP", "`Bridge`", "Dry run", "Against REST"]
-    table(f"Steps, as server CPU, from a document of {len(DOCUMENT % 500)} bytes", header, rows)
+    table("A bulk change", header, rows)

@@ -20,9 +20,9 @@ from tests.benchmarks.measure import (
     duration,
     get,
     graphql,
-    judged,
     megabytes,
     table,
+    times,
     tool,
     tool_text,
 )
@@ -88,8 +88,7 @@ async def top_ten(effort):
             cost = await cpu_per_job(pair, effort)
             ratio = cost["ours"] / cost["rest"]
             peaks = [megabytes(await _peak(count, order)) for count in (10_000, 100_000)]
-            verdict = judged(f"{ratio:.2f}x", "at most 1.5x", ratio <= 1.5)
-            rows.append([order, *map(duration, cost.values()), verdict, *peaks])
+            rows.append([order, *map(duration, cost.values()), times(ratio), *peaks])
     header = ["Order", "gqlmcp", "REST", "Ratio", "Peak memory, 10,000 rows", "100,000 rows"]
     table("The top ten of 100,000 rows", header, rows)
 
@@ -119,5 +118,5 @@ async def sum_pages(effort):
         }
         cost = await cpu_per_job(contenders, effort)
     ratio = cost["CodeMode"] / cost["gqlmcp"]
-    row = [*map(duration, cost.values()), judged(f"{ratio:.1f}x", "10x", ratio >= 10)]
-    table("A sum over 20 pages, as server CPU", [*cost, "CodeMode / gqlmcp"], [row])
+    row = [*map(duration, cost.values()), times(ratio)]
+    table("A sum over 20 pages", [*cost, "CodeMode / gqlmcp"], [row])

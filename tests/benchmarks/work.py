@@ -79,6 +79,11 @@ def by_graphql(calls):
     return [graphql(document(calls))]
 
 
+def by_mesh(calls):
+    """Its routes are in no group."""
+    return [graphql(f"{{ {' '.join(call.field for call in calls)} }}")]
+
+
 def by_graphql_tool(calls):
     return [tool("graphql_query", query=document(calls))]
 
@@ -94,8 +99,9 @@ async def checked(server, way, work, oracle):
         selected = {call.name: project(value, call.fields) for call, value in zip(calls, whole, strict=True)}
         if way is by_rest:
             assert [await answer(server, request) for request in way(calls)] == whole
-        elif way is by_graphql:
-            assert (await answer(server, *way(calls)))["data"] == {"shop": selected}
+        elif way in (by_graphql, by_mesh):
+            found = await answer(server, *way(calls))
+            assert found["data"] == (selected if way is by_mesh else {"shop": selected}), str(found)[:500]
         else:
             found = [unwrapped(json.loads(await tool_text(server, request))) for request in way(calls)]
             assert found == (whole if way is by_route_tools else [{"shop": selected}]), str(found)[:500]
