@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, get_args
 
 from gqlmcp.catalog.model import Catalog, FieldFinding, Link, Operation, ServiceInfo, Status
@@ -18,7 +19,7 @@ from gqlmcp.catalog.policy.suggestions import (
 from gqlmcp.catalog.status import Judge
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Readiness:
     operations: tuple[Operation, ...]
     degraded_fields: tuple[FieldFinding, ...]
@@ -28,7 +29,6 @@ class Readiness:
     write_suggestions: tuple[str, ...]
     """Selectors for `--write`: GETs that count as reads and may change something."""
     link_suggestions: tuple[Mapping[str, Any], ...]
-    lists: tuple[ListReport, ...]
     slash_suggestions: tuple[str, ...]
     """Names for `--slash-parameter`."""
     nested_keys: tuple[str, ...]
@@ -37,6 +37,11 @@ class Readiness:
     """Empty for a single target."""
     hide_suggestions: tuple[str, ...]
     """Patterns for `--hide`: fields of answers that are named like secrets."""
+
+    @cached_property
+    def lists(self) -> tuple[ListReport, ...]:
+        """Worked out on demand, since a server's start-up summary does not show them."""
+        return list_reports(self.operations)
 
     @property
     def inferred_writes(self) -> dict[str, str]:
@@ -101,7 +106,6 @@ def assess(catalog: Catalog) -> Readiness:
         likely_reads(catalog.operations),
         likely_writes(catalog.operations),
         catalog.link_suggestions,
-        list_reports(catalog.operations),
         likely_slashes(catalog.operations),
         with_nested_keys(catalog.operations, catalog.objects),
         catalog.services,
