@@ -1,7 +1,7 @@
 """Whether an object in an answer is the one that the document describes."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from gqlmcp.catalog.model import EVENT_NAME
@@ -47,17 +47,25 @@ class DocumentedKeys:
 
     def proof(self, read: Collection[str]) -> list[str]:
         """Required keys that prove the shape, and are cheap to decode beside those that are read anyway."""
+        firm = self.firm
+        return sorted(self._small_first, key=lambda key: (key not in firm, key not in read))[:ENOUGH_KEYS]
 
-        def cost(key: str) -> tuple[bool, ...]:
+    @cached_property
+    def _small_first(self) -> list[str]:
+        def is_small(key: str) -> bool:
             shape = self.required[key].shape
-            is_small = isinstance(shape, Choice) or (isinstance(shape, Scalar) and shape.kind != "number")
-            return key not in self.firm, key not in read, not is_small
+            return isinstance(shape, Choice) or (isinstance(shape, Scalar) and shape.kind != "number")
 
-        return sorted(self.required, key=cost)[:ENOUGH_KEYS]
+        return sorted(self.required, key=is_small, reverse=True)
 
-    def spellings(self, key: str) -> set[str]:
+    def spellings(self, key: str) -> frozenset[str]:
         """The undeclared keys that are this one in another convention, as `first_name` is `firstName`."""
-        words = snake(key)
-        joined = pascal(words)
-        others = {words, words.replace("_", "-"), joined, joined.lower(), joined[:1].lower() + joined[1:]}
-        return others - self.declared if key.isascii() and key[:1].isalpha() else set()
+        return _conventions(key) - self.declared
+
+
+@lru_cache(maxsize=4096)
+def _conventions(key: str) -> frozenset[str]:
+    words = snake(key)
+    joined = pascal(words)
+    others = (words, words.replace("_", "-"), joined, joined.lower(), joined[:1].lower() + joined[1:])
+    return frozenset(others if key.isascii() and key[:1].isalpha() else ())

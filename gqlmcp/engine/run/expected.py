@@ -10,7 +10,14 @@ from operator import itemgetter
 from types import NoneType
 from typing import Any
 
-from graphql import GraphQLList, GraphQLNamedType, GraphQLNonNull, GraphQLObjectType, GraphQLUnionType
+from graphql import (
+    GraphQLList,
+    GraphQLNamedType,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLUnionType,
+    is_leaf_type,
+)
 
 from gqlmcp.catalog.documented_keys import DocumentedKeys
 from gqlmcp.engine.plan.steps import Fetch, Needs
@@ -113,7 +120,8 @@ def _unwrapped(type_: Any) -> tuple[int, GraphQLNamedType]:
 
 @lru_cache(maxsize=1024)
 def _types_by_key(type_: GraphQLNamedType) -> dict[str, Any]:
-    fields = fields_of(type_).values()
+    """Of the keys that may hold objects."""
+    fields = (field for field in fields_of(type_).values() if not is_leaf_type(_unwrapped(field.type)[1]))
     return {binding.key: field.type for field in fields if isinstance(binding := binding_of(field), Key)}
 
 
