@@ -24,7 +24,7 @@ from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.exports import refuse_quoted_variables, require_filters
 from gqlmcp.engine.plan.links import scopes_of
 from gqlmcp.engine.plan.steps import Plan
-from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, refuse
+from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, listed, refuse, shown
 from gqlmcp.engine.report import Report
 from gqlmcp.engine.run.calls import Calls, Context
 from gqlmcp.engine.run.exports import Exports
@@ -143,6 +143,9 @@ class Engine:
             return document, document.operation(None)
         if not text and request.operation_name in self.saved:
             text = self.saved[request.operation_name].query
+        elif not text and request.operation_name:
+            known = f"They are: {listed(self.saved)}." if self.saved else "Send the document itself."
+            raise refuse("document", f"No saved operation is named {shown(request.operation_name)}. {known}")
         report.locate = partial(locate, text)
         if (found := documents.find(text)) is None:
             prepare = partial(documents.prepare, text)

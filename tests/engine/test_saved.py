@@ -63,3 +63,8 @@ async def test_only_saved_refuses_every_other_document(app, calls, folder):
     for other in (first % 2, "{ __schema { types { name } } }"):
         assert "only its saved operations" in message(await bridge.execute(other))
     assert calls == ["GET /books/1", "GET /books/3"]
+
+
+async def test_an_unknown_name_is_told_the_known_ones(app, folder):
+    response = await Bridge(app, saved_operations=folder).execute("", operation_name="OneBok")
+    assert "No saved operation" in message(response) and "OneBook" in message(response)
