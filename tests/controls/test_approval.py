@@ -13,7 +13,7 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 from mcp_types import ElicitResult
 
-from gqlmcp import Bridge
+from gqlmcp import Bridge, SettingsError
 from tests.engine.ledger import make_ledger
 from tests.engine.library import codes, message
 from tests.engine.test_steps import reading, steps
@@ -118,6 +118,12 @@ async def test_python_cannot_ask_but_can_preview_and_needs_no_approval_for_no_wr
         assert len((await bridge.execute(PURGE, dry_run=True)).extensions["writes"]) == 3
         assert (await bridge.execute(PURGE.replace('"late"', '"none"'))).errors is None
     assert app.state.writes == []
+
+
+def test_a_selector_of_reads_alone_is_an_error(app):
+    with pytest.raises(SettingsError, match="only reads"):
+        Bridge(app, confirm=["get_order"])
+    assert Bridge(app, confirm=["get_order"], write=["get_order"]).readiness().counts["withheld"]
 
 
 LABEL = 'mutation { orders { put_label(name: "a", body: {}) } }'

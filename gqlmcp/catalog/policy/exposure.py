@@ -8,6 +8,7 @@ from gqlmcp.catalog.model import Operation, Status
 from gqlmcp.catalog.openapi.endpoints import READ_METHODS
 from gqlmcp.catalog.policy.actions import plain_action
 from gqlmcp.catalog.policy.selectors import has_tag, matches, select, select_any, select_tagged
+from gqlmcp.errors import SettingsError
 from gqlmcp.settings.exposure import ExposureSettings
 
 WRITES_OFF = "Writes are off."
@@ -48,6 +49,13 @@ class Exposure:
         self._scopes = [
             (set(select(one.select, operations, "[[access]]")), one.scopes) for one in settings.access
         ]
+        # One of the top level may be about the writes of another service.
+        for selector in (one for one in settings.confirm if top is None or one not in top.confirm):
+            if not any(self.classified(one).writes for one in select(selector, operations, "--confirm")):
+                raise SettingsError(
+                    f"--confirm {selector!r} selects only reads, which are never approved. "
+                    "If one changes something, make it a write with --write."
+                )
 
     def classified(self, outline: Operation) -> Operation:
         """The operation as a read or a write, and withheld if the settings leave it out."""
