@@ -4,41 +4,23 @@ import asyncio
 import traceback
 from collections.abc import Callable, Iterable
 from contextvars import Context
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from gqlmcp.catalog.model import Catalog, Operation
-from gqlmcp.credentials import Credentials
+from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError
-from gqlmcp.settings import Settings
 from gqlmcp.telemetry import RouteTrace
 from gqlmcp.upstream import backoff, failures
 from gqlmcp.upstream.budget import SMALL, ByteAccount, Claim
 from gqlmcp.upstream.messages import Caller, HttpRequest, Reply
 from gqlmcp.upstream.response.reader import ResponseReader
-from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS, Redirects
-from gqlmcp.upstream.response.replies import reply_of
-from gqlmcp.upstream.scheduler import Scheduler, Share, logger
-from gqlmcp.upstream.transports.base import Exchange, Transport
+from gqlmcp.upstream.response.redirects import MAX_REDIRECTS, REDIRECTS
+from gqlmcp.upstream.scheduler import Share
+from gqlmcp.upstream.service import Service
+from gqlmcp.upstream.transports.base import Exchange
 
 UNREAD_ANSWER_SECONDS = 600
 """How long a write's answer is still read after its timeout. Hanging up could stop the work behind it."""
-
-
-@dataclass(slots=True)
-class Service:
-    """What the calls to one app share on one event loop."""
-
-    catalog: Catalog
-    settings: Settings
-    credentials: Credentials
-    scheduler: Scheduler
-    transport: Transport
-    redirects: Callable[[], Redirects]
-    base_path: str | None
-    """None for an app in this process."""
-    address: str
-    """The same for every slice of the app."""
 
 
 class Call(asyncio.Future[Reply]):
@@ -200,7 +182,7 @@ class Call(asyncio.Future[Reply]):
             headers = response.headers, response.other_headers
             self._resolve(Reply(response.status, response.json, None, response.size, *headers))
         elif crashed:
-            self._resolve(failures.crashed(response) if response.ok else self._http_error(response, False))
+            self._resolve(failures.crashed(response) if response.ok else self._refused(response, crashed))
         elif backoff.asks_to_wait(response):
             self._back_off(response)
         elif not self._follow(response):
@@ -225,11 +207,7 @@ class Call(asyncio.Future[Reply]):
         self.lost(sent=True)
 
     def log(self, problem: str) -> None:
-        forwarded = [header for header in self._request.headers if header in self._caller.headers]
-        # An exception may quote the caller, who must not get to forge a line or steer a terminal.
-        lines = self._service.credentials.for_log(problem, forwarded).split("\n")
-        text = "\n  ".join(line if line.isprintable() else repr(line) for line in lines)
-        logger.error("%s %s", self._operation.label, text)
+        self._service.log(self._operation, self._caller, self._request, problem)
 
     def _on_task_done(self, task: asyncio.Future[None]) -> None:
         self._service.scheduler.tasks.discard(task)
@@ -327,41 +305,17 @@ class Call(asyncio.Future[Reply]):
         if request is None:
             return False
         request.warnings = self._request.warnings
-        self._request, self._caller, self._response = (
-            request,
-            replace(caller, scopes=self._caller.scopes),
-            None,
-        )
+        self._caller = replace(caller, scopes=self._caller.scopes)
+        self._request, self._response = request, None
         self._redirects += 1
         self.start()
         return True
 
     def _outcome(self, response: ResponseReader) -> Reply | CallError:
-        if not response.ok:
-            return self._refused(response)
-        try:
-            return reply_of(response, self._service.catalog)
-        except CallError as error:
-            return failures.answer_lost(error) if self.writes else error.with_traceback(None)
+        return self._service.outcome(response, self._caller, self._request)
 
-    def _refused(self, response: ResponseReader) -> CallError:
-        private = failures.is_private(response)
-        if private and response.status >= 500 and not response.error:
-            self.log(f"answered {response.status}: {response.as_utf8()[:16384].decode(errors='replace')!r}")
-        return self._http_error(response, with_body=not (private or response.error))
-
-    def _http_error(self, response: ResponseReader, with_body: bool) -> CallError:
-        if response.status in (401, 403):
-            passthrough = self._service.catalog.passthrough
-            advice = failures.credential_advice(
-                self._operation, self._caller, passthrough, self._request.headers
-            )
-            advice = failures.with_own_credentials(advice, self._service.credentials.flags, passthrough)
-        elif response.status == 404 and self._service.base_path is not None:
-            advice = failures.remote_404_advice(self._service.base_path)
-        else:
-            advice = failures.advice_for(response)
-        return failures.http_error(response, advice, with_body)
+    def _refused(self, response: ResponseReader, crashed: bool = False) -> CallError:
+        return self._service.refusal(response, self._caller, self._request, crashed)
 
     def _resolve(self, outcome: Reply | CallError | None) -> None:
         """Give the caller its answer. With None, it has left."""

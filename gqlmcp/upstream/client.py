@@ -18,11 +18,12 @@ from gqlmcp.credentials import Credentials
 from gqlmcp.errors import CallError, TargetError
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.budget import ByteAccount
-from gqlmcp.upstream.call import Call, Service
+from gqlmcp.upstream.call import Call
 from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request.builder import RequestBuilder
 from gqlmcp.upstream.response.redirects import Redirects
 from gqlmcp.upstream.scheduler import Scheduler, Share
+from gqlmcp.upstream.service import Service
 from gqlmcp.upstream.transports.authorized import authorized
 from gqlmcp.upstream.transports.base import HostedApp, Transport
 from gqlmcp.upstream.transports.lifespan import lifespan_of
