@@ -112,7 +112,7 @@ async def _in_process(effort):
         for label, jobs in (("One object", work.NEW_LITERALS), ("1,000 rows", work.THOUSAND_ROWS)):
             (call,) = calls = next(jobs)
             expected = {call.name: work.project(json.loads(await directly(app, call.path)), call.fields)}
-            assert await bridge.execute(work.document(calls)) == {"data": {"shop": expected}}
+            assert (await bridge.execute(work.document(calls))).data == {"shop": expected}
             pair = {
                 "bridge": lambda jobs=jobs: bridge.execute(work.document(next(jobs))),
                 "direct": lambda jobs=jobs: directly(app, next(jobs)[0].path),
