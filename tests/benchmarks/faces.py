@@ -24,6 +24,7 @@ from tests.benchmarks.measure import (
     tool,
     tool_text,
 )
+from tests.child.environments import twin
 from tests.servers import gqlmcp_serve
 
 SHOP = {"target": FEATURES, "factory": True}
@@ -98,7 +99,14 @@ CASES = (
         SHOP | {"hide": ["Item.sku", "Maker.country"]},
     ),
     Case(
-        "A call to each of {} of ten services",
+        "The app in a child process, {} rows",
+        1000,
+        _shop("list_items(count: SIZE) { id name }"),
+        _it(lambda size: [{"id": item.id, "name": item.name} for item in apps.items(size)]),
+        SHOP | {"python": str(twin())},
+    ),
+    Case(
+        "Ten services, of which it calls {}",
         1,
         lambda size: (
             "{ %s }"  # noqa: UP031
@@ -111,7 +119,7 @@ CASES = (
 
 
 async def faces(effort):
-    """Pages, aggregates, filters through links, `@each`, hidden fields and ten services, at two sizes."""
+    """Pages, aggregates, link filters, `@each`, hidden fields, a child and ten services, at two sizes."""
     rows, effort = [], Effort(effort.rounds, effort.seconds / 2)
     for case in CASES:
         with tempfile.TemporaryDirectory() as folder:

@@ -108,18 +108,22 @@ async def directly(app, path):
 
 
 def cpu_seconds(server):
+    assert server.process.poll() is None, server.log
+    return _family_cpu(server.process.pid)
+
+
+def _family_cpu(parent):
     """Of the process and its children, to the nanosecond, where /proc counts in hundredths."""
     clock, total = ctypes.c_int(), 0
-    for pid in _family(server):
-        assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0, server.log
+    for pid in _family(parent):
+        assert ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0
         total += time.clock_gettime(clock.value)
     # CodeMode runs each program in a child that has ended by now.
-    ticks = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    ticks = Path(f"/proc/{parent}/stat").read_text().rpartition(")")[2].split()[13:15]
     return total + sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
 
-def _family(server):
-    pid = server.process.pid
+def _family(pid):
     return [pid, *map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())]
 
 
@@ -163,7 +167,9 @@ def _on_one_core(pids):
 async def cpu_per_job(contenders, effort):
     """The median over rounds. Contenders take turns, so a change in the machine's load meets them all."""
     samples = {name: [] for name in contenders}
-    with _on_one_core([0, *(pid for contender in contenders.values() for pid in _family(contender.server))]):
+    with _on_one_core(
+        [0, *(pid for contender in contenders.values() for pid in _family(contender.server.process.pid))]
+    ):
         for number in range(1 + effort.rounds):
             for name in reversed(contenders) if number % 2 else contenders:
                 contender = contenders[name]
@@ -174,15 +180,15 @@ async def cpu_per_job(contenders, effort):
 
 
 async def cpu_in_process(calls, effort):
-    """Like `cpu_per_job`, for coroutine functions that run here."""
+    """Like `cpu_per_job`, for coroutine functions that run here, or in a child of this process."""
     samples = {name: [] for name in calls}
     for _ in range(1 + effort.rounds):
         for name, call in calls.items():
-            count, start = 0, time.process_time()
+            before, count, start = _family_cpu(os.getpid()), 0, time.process_time()
             while not count or time.process_time() - start < effort.seconds:
                 await call()
                 count += 1
-            samples[name].append((time.process_time() - start) / count)
+            samples[name].append((_family_cpu(os.getpid()) - before) / count)
     return {name: statistics.median(values[1:]) for name, values in samples.items()}
 
 
