@@ -64,6 +64,33 @@ async def test_until_it_joins_it_costs_only_its_own_fields():
     assert refused.data is None and "The service 'crm' is down" in refused.errors[0]["message"]
 
 
+@pytest.mark.parametrize(
+    "field",
+    [
+        "get_customer(id: 1) @raw",
+        'get_customer(id: 1) @raw(accept: "text/csv") { name }',
+        "get_customer(id: $id) { name }",
+        "get_customer(id: $id) @each(in: $id) { _each name }",
+        'list_customers @where(field: "id", in: $id) { name }',
+    ],
+)
+async def test_no_step_or_directive_on_it_costs_the_others_their_fields(field):
+    query = """{ billing { invoices { list_invoices @slice(limit: 2) { id @export(as: "id") } } }
+        crm { customers { FIELD } } }"""
+    response = await without_crm(free_port()).execute(query.replace("FIELD", field))
+    assert response.data == {"billing": {"invoices": {"list_invoices": [{"id": 1}, {"id": 2}]}}, "crm": None}
+    assert [error["extensions"]["code"] for error in response.errors] == ["UPSTREAM_UNAVAILABLE"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["{ crm { a { ... on CrmCustomer { id } } } }", "query($by: CrmFilter) { crm { a(by: $by) { id } } }"],
+)
+async def test_a_document_that_needs_its_types_is_told_that_it_is_down(query):
+    refused = await without_crm(free_port()).execute(query)
+    assert "The service 'crm' is down" in refused.errors[0]["message"]
+
+
 async def test_a_selector_that_it_does_not_match_either_keeps_it_out(caplog):
     async with without_crm(port := free_port(), exclude=["/custmers*"]) as bridge:
         with serving(make_crm(), port):

@@ -37,6 +37,7 @@ from graphql import (
     visit,
 )
 
+from gqlmcp.catalog.names import pascal
 from gqlmcp.engine.document.graphql_core import type_named_in
 from gqlmcp.engine.document.inputs import argument_of, directive_of
 from gqlmcp.engine.refusal import listed
@@ -51,6 +52,7 @@ _MESSAGE_CHARACTERS = 600
 _AGGREGATES = tuple(directive.name for directive in AGGREGATES)
 _COUNTING = "To count rows, select `{ n: __typename @count }`."
 _GROUPING = "To group, select the keys beside an aggregate: `{ status n: id @count }`."
+_DOWN = "The service '{}' is down, and joins once it is up. Leave it out, or try again later."
 _PLACES_SHOWN = 4
 _ERRORS_HINTED = 5
 
@@ -116,12 +118,21 @@ class _Finder(Visitor):
             elif name not in self._mistyped:
                 hint += f' Or set it from an earlier field, with `@export(as: "{name[:80]}")`.'
             self.hints[self._mistyped.pop(name, id(node))] = hint
+        elif id(node) in self._wanted and (down := _down_type(self._schema, node)):
+            self.hints[id(node)] = down
         elif id(node) in self._wanted:
             holder = next((one for one in (*above, parent) if isinstance(one, VariableDefinitionNode)), None)
             if holder and isinstance(node, NamedTypeNode):
                 self._mistyped[holder.variable.name.value] = id(node)
             else:
                 self.hints[id(node)] = _hint(self._schema, node, parent, self._types, self._in_mutation)
+
+
+def _down_type(schema: GraphQLSchema, node: Node) -> str:
+    if not isinstance(node, NamedTypeNode) or schema.get_type(node.name.value):
+        return ""
+    owners = (name for name in getattr(schema, "down", ()) if node.name.value.startswith(pascal(name)))
+    return next(map(_DOWN.format, owners), "")
 
 
 def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo, in_mutation: bool) -> str:
@@ -170,7 +181,7 @@ def _unknown_field(
 ) -> str:
     name = node.name.value
     if name in getattr(schema, "down", ()) and parent is schema.mutation_type:
-        return f"The service '{name}' is down, and joins once it is up. Leave it out, or try again later."
+        return _DOWN.format(name)
     if parent is not schema.query_type and not _is_group(parent):
         fields = parent.fields.items() if isinstance(parent, GraphQLObjectType) else ()
         holders = [key for key, field in fields if name in getattr(get_named_type(field.type), "fields", ())]

@@ -124,7 +124,7 @@ class Inspection:
                 self._facts.inputs.directives(node)
             if isinstance(node, FieldNode):
                 written = _Written(node, self._definition(parent, node), fragments)
-                if node.directives and directive_of(node, "raw"):
+                if node.directives and directive_of(node, "raw") and id(node) not in self._unknowable:
                     written.definition = self._raw(node, written.definition)
                 twins = merged.setdefault((node.alias or node.name).value, [])
                 if twins:

@@ -24,6 +24,7 @@ from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.steps import Each, Export, Fetch, FieldStep, Plan, Use, inner_steps
 from gqlmcp.engine.refusal import invalid, refuse, refused_at
 from gqlmcp.engine.shaping.comparison import Family, family_of
+from gqlmcp.schema.bindings import is_stand_in
 from gqlmcp.schema.scalars import DECIMAL, JSON
 
 
@@ -107,6 +108,8 @@ def _note_uses(
     fetch: Fetch, chain: list[FieldStep], inputs: InputPlaces, known: Mapping[str, Export]
 ) -> None:
     step = chain[-1]
+    if step is not step.fetch.answer and is_stand_in(step.fetch.definition):
+        return  # Its service is down, so nothing here is known or will run.
     holders: list[FieldNode | DirectiveNode] = [step.node, *(step.node.directives or ())]
     for holder in holders:
         for node, expected in inputs.by_holder.get(id(holder), ()):
