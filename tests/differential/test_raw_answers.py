@@ -108,6 +108,14 @@ async def test_raw_gives_the_body_whatever_the_route_declares(via, media):
     assert await via.read(f'array @raw(accept: "{media}")') == expected
 
 
+async def test_a_cut_emoji_does_not_turn_raw_json_into_text(via):
+    assert await via.read('cut(rows: 2, end: "escape") @raw { id }') == [{"id": 0}, {"id": 1}]
+
+
+async def test_an_accept_that_cannot_be_sent_is_named(via):
+    assert "'accept' cannot be sent" in (await via.error('array @raw(accept: "é")'))["message"]
+
+
 async def test_an_answer_of_another_kind_points_to_raw(via):
     error = await via.error("array { id }")
     assert error["code"] == "BAD_RESPONSE"

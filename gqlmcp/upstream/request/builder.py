@@ -96,8 +96,9 @@ class RequestBuilder:
                     name = slot[1]
                     self._add_parameter(request, self._parameters[slot], value, nesting)
                 elif slot[0] in ("query", "header") and slot != CONTENT_TYPE and slot not in self._closed:
-                    # Only the pager fills a slot that the document leaves out.
-                    self._add_parameter(request, Parameter(slot[1], slot[0], Anything()), value, nesting)
+                    # Only the pager and `@raw` fill a slot that the document leaves out.
+                    name = slot[1]
+                    self._add_parameter(request, Parameter(name, slot[0], Anything()), value, nesting)
             if self._closed:
                 name = "the query"
                 self._add_fixed(request, nesting)

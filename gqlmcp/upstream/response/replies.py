@@ -64,7 +64,7 @@ def _set_raw(reply: Reply, response: ResponseReader) -> None:
     reply.value = _file(response) if family in ("binary", "multipart") else _whole_text(response)
     if family == "json" and isinstance(reply.value, str):
         with suppress(ValueError):
-            jsonio.loads_deep(body := response.as_utf8())
+            jsonio.loads_mended(body := response.as_utf8())
             reply.json, reply.value = body, None
 
 
