@@ -39,6 +39,8 @@ class DocumentedKeys:
 
     def is_other_shape(self, row: Mapping[str, Any]) -> bool:
         """It has undeclared keys and lacks required ones; where none is required, it lacks all."""
+        if self._holder.open and row.keys() >= self.firm and not self.declared.isdisjoint(row):
+            return False  # Its further keys are allowed, and it has only left out its nulls.
         if self.required:
             lacks = len(self.required.keys() & row.keys()) < min(ENOUGH_KEYS, len(self.required))
         else:

@@ -22,6 +22,7 @@ MODELS = {
     "Note": thing("id", "message", id=NUMBER, message=TEXT),
     "Person": thing(id=NUMBER, firstName=TEXT, note=ref("Note"), boss=ref("Person"), note_id=NUMBER),
     "Wide": thing(*WIDE, id=NUMBER, a=TEXT, b=TEXT, c=TEXT, d=TEXT, extra=TEXT),
+    "Open": thing("id", "tag", id=NUMBER, tag={"type": ["string", "null"]}) | {"additionalProperties": True},
     "Paged": thing("data", "total", data=many(NUMBER), total=NUMBER),
     "Plain": thing("data", "kind", data=many(NUMBER), kind=TEXT),
 }
@@ -36,6 +37,7 @@ PATHS = {
     },
     "/people": {"get": route("people", many(ref("Person")))},
     "/wide": {"get": route("wide", many(ref("Wide")))},
+    "/open": {"get": route("open", many(ref("Open")))},
     "/either": {"get": route("either", {"oneOf": [ref("Paged"), ref("Plain")]})},
     "/page": {"get": route("page", thing(items=many(ref("Note")), next_cursor=TEXT), parameters=PAGE)},
     "/stream": {
@@ -129,6 +131,11 @@ async def test_a_model_that_has_only_drifted_keeps_its_values(ask):
 )
 async def test_missing_keys_alone_or_further_keys_alone_are_no_fault(ask, field, answer, expected):
     assert value_of(await ask(field, answer)) == expected
+
+
+async def test_a_model_that_allows_further_keys_may_leave_out_its_nulls(ask):
+    assert value_of(await ask("open { id tag }", [{"id": 1, "new": 1}])) == [{"id": 1, "tag": None}]
+    only_error(await ask("open { tag }", [{"code": 0, "tag": "ok"}]))
 
 
 async def test_an_object_that_is_no_member_of_its_union_is_an_error(ask):
