@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 import anyio
+import anyio.to_thread
 
 from gqlmcp.errors import TargetError, UsageError, about_service
 from gqlmcp.services.members import PATIENCE_SECONDS, Members, ServiceMember, in_thread, log_down
@@ -77,6 +78,7 @@ class Watcher:
 
     async def _begin(self) -> None:
         self._swapping = asyncio.Lock()
+        self._make_room_for_threads()
         starts = {name: self._spawn(self._start(name)) for name in self.states}
         if starts:
             seconds = max(self.members[name].settings.document_wait for name in starts)
@@ -89,6 +91,20 @@ class Watcher:
         for name, member in members.items():
             if member.down or member.settings.reload_interval:
                 self._spawn(self._watch(name))
+
+    def _make_room_for_threads(self) -> None:
+        """The apps of one event loop run their `def` routes in its 40 threads, which a slow one would fill.
+
+        This comes before their lifespans, so that an app which sets the number itself has the last word.
+        """
+        from gqlmcp.upstream.transports.base import HostedApp
+
+        apps = [one for one in self.members.values() if one.local_app is not None]
+        slots = [one.settings.max_concurrency for one in apps if not isinstance(one.local_app, HostedApp)]
+        if len(slots) > 1:
+            threads = anyio.to_thread.current_default_thread_limiter()
+            self._lifespans.callback(setattr, threads, "total_tokens", threads.total_tokens)
+            threads.total_tokens = max(threads.total_tokens, sum(slots))
 
     async def _leave(self) -> None:
         self._users -= 1

@@ -1,9 +1,12 @@
 """What one service is given, and what it suffers, stays with it."""
 
 import asyncio
+import threading
 
+import anyio.to_thread
 import httpx2
 import pytest
+from fastapi import FastAPI
 
 from gqlmcp import Bridge, SettingsError
 from tests.servers import free_port, serving
@@ -80,6 +83,32 @@ async def test_a_slow_service_holds_only_its_own_slots_and_costs_only_its_own_fi
         for response in await asyncio.gather(*waiting):
             assert response.data["billing"] == {"ops": {"health": {"body": "Billing"}}}
             assert [(e["path"][0], e["extensions"]["code"]) for e in response.errors] == [("crm", "TIMEOUT")]
+
+
+async def test_an_app_whose_threads_are_all_stuck_leaves_another_its_own():
+    slow, quick, released, stuck = FastAPI(), FastAPI(), threading.Event(), []
+
+    @slow.get("/wait", tags=["ops"])
+    def wait() -> bool:
+        stuck.append(1)
+        return released.wait(60)
+
+    @quick.get("/one", tags=["ops"])
+    def one() -> int:
+        return 1
+
+    threads = anyio.to_thread.current_default_thread_limiter()
+    usual = threads.total_tokens
+    services = {"slow": {"target": slow}, "quick": {"target": quick, "request_timeout": 10}}
+    async with Bridge(services=services) as bridge:
+        waiting = [asyncio.create_task(bridge.execute("{ slow { ops { wait } } }")) for _ in range(70)]
+        while len(stuck) < usual:
+            await asyncio.sleep(0.01)
+        response = await bridge.execute("{ quick { ops { one } } }")
+        released.set()
+        await asyncio.gather(*waiting)
+    assert response.data == {"quick": {"ops": {"one": 1}}}
+    assert threads.total_tokens == usual
 
 
 async def test_each_service_has_its_own_limit_on_calls_in_flight():
