@@ -6,7 +6,9 @@ from urllib.parse import parse_qsl
 
 import pytest
 
+from tests.catalog.documents import route
 from tests.upstream.calling import call
+from tests.upstream.wire import run, warnings_of
 
 STRING = {"type": "string"}
 LIST = {"type": "array", "items": STRING}
@@ -189,3 +191,30 @@ async def test_a_raw_body(bridge_to, media_type, schema, value, expected):
 
 async def test_a_write_without_a_body_has_no_content_type(bridge_to):
     assert "content-type" not in (await call(bridge_to(method="post")))["headers"]
+
+
+JOINED = {"encoding": {"color": {"explode": False}}}
+
+
+@pytest.mark.parametrize(
+    ("takes", "is_joined"),
+    [
+        (parameter("query", LIST, explode=False), True),
+        (parameter("path", LIST), True),
+        (parameter("query", LIST), False),
+        (parameter("query", LIST, style="pipeDelimited", explode=False), False),
+        (body("application/x-www-form-urlencoded", fields(color=LIST), **JOINED), True),
+        (body("multipart/form-data", fields(color=LIST), **JOINED), True),
+        (body("multipart/form-data", fields(color=LIST)), False),
+    ],
+)
+async def test_a_comma_in_an_item_is_warned_of_where_commas_join_the_items(wire, takes, is_joined):
+    path = "/x/{color}" if takes.get("parameters", [{}])[0].get("in") == "path" else "/x"
+    bridge = wire.bridge({path: {"post": route("paint", {}, **takes)}})
+    wire.answers({})
+    for item in ("a,b", "a"):
+        given = f'color: ["{item}"]'
+        field = f"paint({given})" if "parameters" in takes else f"paint(body: {{{given}}})"
+        response = await run(bridge, field, "mutation")
+        assert not response.errors
+        assert ("'color' holds a comma" in str(warnings_of(response))) == (is_joined and "," in item)

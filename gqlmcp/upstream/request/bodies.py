@@ -63,7 +63,7 @@ def encode_form(
     for key, member, member_shape, encoding in _fields(value, shape, encodings, objects, nesting):
         if _is_styled(encoding):
             escape = styles.escape_but_reserved if encoding.allow_reserved else styles.escape
-            entries += _styled(key, without_blanks(member, member_shape, objects), encoding, escape)
+            entries += _styled(key, without_blanks(member, member_shape, objects), encoding, escape, nesting)
         else:
             entries += (
                 (styles.escape(key), styles.escape(_field_text(item, member_shape, encoding)))
@@ -101,9 +101,13 @@ def _is_json(encoding: Encoding, shape: Shape) -> bool:
     return media_of(encoding.content_type or "").kind == "json" and not _takes_files(shape)
 
 
-def _styled(key: str, value: Any, encoding: Encoding, encode: styles.Escape) -> Iterator[tuple[str, str]]:
+def _styled(
+    key: str, value: Any, encoding: Encoding, encode: styles.Escape, nesting: Nesting
+) -> Iterator[tuple[str, str]]:
     style = encoding.style or "form"
     explode = style == "form" if encoding.explode is None else encoding.explode
+    if styles.joins_with_commas(style, explode):
+        nesting.warnings |= styles.comma_warnings(key, value)
     return styles.pairs(key, value, style, explode, encode)
 
 
@@ -121,7 +125,7 @@ def _multipart(body: Body, value: Any, objects: Objects, nesting: Nesting) -> tu
     pieces: list[bytes] = []
     for key, member, shape, encoding in _fields(value, body.shape, body.encodings, objects, nesting):
         if _is_styled(encoding) and not _takes_files(shape):
-            entries = _styled(key, without_blanks(member, shape, objects), encoding, str)
+            entries = _styled(key, without_blanks(member, shape, objects), encoding, str, nesting)
             written = [(_part_head(name), text.encode()) for name, text in entries]
         else:
             written = [_part(key, item, shape, encoding) for item in _repeats(member, shape, encoding)]

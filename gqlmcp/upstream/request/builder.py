@@ -52,6 +52,13 @@ class RequestBuilder:
             for item in operation.parameters
             if item.location not in ("path", "body") and item.slot != CONTENT_TYPE
         }
+        self._joined = [
+            item
+            for item in operation.parameters
+            if item.location in ("path", "query", "cookie") or (item.location == "header" and not is_app)
+            if may_hold_container(item.shape) and not item.media_type
+            if styles.joins_with_commas(item.style, item.explode)
+        ]
         self._fixed = fixed_parameters(operation.fixed)
         self._closed = {one.parameter.slot: one.parameter for one in operation.fixed if one.parameter}
         self._json_text = JsonText(catalog.objects)
@@ -73,6 +80,8 @@ class RequestBuilder:
         request = HttpRequest(self._operation.method, path, self._path.query, headers, None, self._base_path)
         if self._parameters or self._closed or self._operation.body or self._operation.lazy_paging:
             self._add_arguments(request, arguments)
+        for item in self._joined:
+            request.warnings += tuple(styles.comma_warnings(item.name, arguments.get(item.slot)).values())
         return request
 
     def _add_arguments(self, request: HttpRequest, arguments: Arguments) -> None:

@@ -85,6 +85,18 @@ def pairs(name: str, value: Any, style: str, explode: bool, encode: Escape) -> I
                 yield encode(key), encode(text_of(item))
 
 
+def joins_with_commas(style: str, explode: bool) -> bool:
+    return style == "simple" or (not explode and style in ("form", "label", "matrix"))
+
+
+def comma_warnings(name: str, value: Any) -> dict[str, str]:
+    """For a list that is joined with commas. Most servers unescape it before they split it."""
+    if not (isinstance(value, list) and any(isinstance(item, str) and "," in item for item in value)):
+        return {}
+    problem = f"An item of {name!r} holds a comma, which also separates the items"
+    return {name: f"{problem}, so the service may have read it as several."}
+
+
 def _flat(value: Any) -> list[str]:
     if isinstance(value, dict):
         return [text_of(part) for entry in value.items() for part in entry]
