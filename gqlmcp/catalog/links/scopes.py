@@ -68,7 +68,8 @@ class Scopes:
                 if filled is None and owner.key not in self._entities.records.get(collection, ()):
                     filled = _all(self._scope_key(owner, step) for step in group)
             else:
-                filled = self._carried(owner, group) or _all(self._inherit(step, ways) for step in group)
+                carried = None if self._has_own_user(owner, group[-1]) else self._carried(owner, group)
+                filled = carried or _all(self._inherit(step, ways) for step in group)
             if filled is None:
                 return None
             inputs += filled
@@ -136,6 +137,15 @@ class Scopes:
             handle = _spelled(self._resources.objects[prop.shape.key], "username")
             return self._input(owner, step, (prop.key, handle.key) if handle else None)
         return None
+
+    def _has_own_user(self, owner: Object, step: Segment) -> bool:
+        """A comment beneath a user's post names who wrote it, and not whose post it is."""
+        if step.entity != "user":
+            return False
+        start = len(step.collection)
+        places = (serving.collection for serving in self._resources.served[owner.key])
+        depths = (place[start:].count("{}") for place in places if place[:start] == step.collection)
+        return min(depths, default=0) > 1
 
     def _carried(self, owner: Object, group: Sequence[Segment]) -> list[LinkInput] | None:
         """From `project_id`, `metadata.namespace` or `repository {owner, name}`."""
