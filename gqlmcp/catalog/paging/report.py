@@ -46,16 +46,33 @@ class ListReport:
 def list_reports(operations: Iterable[Operation]) -> tuple[ListReport, ...]:
     """One for each read that is known to give a list, or that looks paged."""
     reports = []
-    for operation in operations:
-        if (paging := operation.paging) is None:
-            continue
-        if paging.source != "configured" and (trouble := _trouble(operation, paging)):
+    reads = [(operation, paging) for operation in operations if (paging := operation.paging)]
+    sequels = [operation for operation, paging in reads if _only_continues(paging)]
+    for operation, paging in reads:
+        trouble = _goes_on_elsewhere(operation, paging, sequels) or _trouble(operation, paging)
+        if paging.source != "configured" and trouble:
             reports.append(
                 ListReport(operation, paging, trouble[0], {"select": selector_of(operation), **trouble[1]})
             )
         elif paging.convention or paging.rows is not None:
             reports.append(ListReport(operation, paging))
     return tuple(reports)
+
+
+def _only_continues(paging: Paging) -> bool:
+    return any(style.kind == "cursor" and style.position.required for style in paging.styles)
+
+
+def _goes_on_elsewhere(
+    operation: Operation, paging: Paging, sequels: list[Operation]
+) -> tuple[str, dict[str, Any]] | None:
+    """As `POST /events/filter` does in `GET /events/filter/next`, which needs a token and answers alike."""
+    beneath = f"{operation.path.rstrip('/')}/"
+    for other in sequels if paging.convention == "link" else ():
+        if other.path.startswith(beneath) and other.result.shape == operation.result.shape:
+            problem = f"Its later pages come from {other.label}, and a list is read from one route only."
+            return problem, {"size": paging.size.name} if paging.size else {"page": "query:page"}
+    return None
 
 
 def _trouble(operation: Operation, paging: Paging) -> tuple[str, dict[str, Any]] | None:

@@ -1,6 +1,6 @@
 import pytest
 
-from gqlmcp.catalog.paging.report import ListReport
+from gqlmcp.catalog.paging.report import ListReport, list_reports
 from gqlmcp.errors import SettingsError
 from tests.catalog.documents import TEXT, api_of, document, operation, route, thing
 
@@ -151,3 +151,18 @@ def test_a_rule_that_does_not_fit_is_an_error(rule, message):
 def test_a_rule_for_a_write_says_how_to_make_it_a_read():
     with pytest.raises(SettingsError, match=r"never paged\. Add --read"):
         api_of(listing(parameters("a"), method="post"), paging=[{"select": "x", "page": "a"}])
+
+
+def test_a_next_url_that_another_route_answers_is_reported():
+    page = {"$ref": "#/components/schemas/Page"}
+    token = {"name": "page-token", "in": "query", "required": True, "schema": TEXT}
+    paths = {
+        "/events": {"get": route("x", page, parameters=parameters("limit"))},
+        "/events/next": {"get": route("y", page, parameters=[token])},
+        "/logs": {"get": route("z", page, parameters=parameters("limit"))},
+    }
+    source = document(paths) | {"components": {"schemas": {"Page": thing(events=ROWS, next_page=TEXT)}}}
+    api = api_of(source)
+    events, *others = list_reports(operation(api, name) for name in "xyz")
+    assert "come from GET /events/next" in events.problem
+    assert [one.problem for one in others] == [None, None]
