@@ -78,8 +78,9 @@ def says_last(first: FirstPage) -> bool:
 
 def names_no_next(request: PagedRequest, reading: Reading) -> bool:
     """For numbered pages. A route that also has a cursor may fill that in only when it is sent one."""
-    has_cursor = any(style.kind == "cursor" for style in request.paging.styles)
-    return bool(reading.clear) and not reading.names_next and not has_cursor
+    cursors = (style.position for style in request.paging.styles if style.kind == "cursor")
+    is_told = all(request.written(cursor) is not None for cursor in cursors)
+    return bool(reading.clear) and not reading.names_next and is_told
 
 
 def unread_after(first: FirstPage, total: int | None) -> Doubt | None:

@@ -9,7 +9,7 @@ from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_b
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.repeats import PageMatch, Repeats
 from gqlmcp.engine.paging.seen import Marks
-from gqlmcp.engine.paging.sizes import FirstPage, is_round
+from gqlmcp.engine.paging.sizes import FirstPage, is_round, may_bound_all
 from gqlmcp.engine.paging.walks import LastIdWalk, NumberedWalk, Walk
 from gqlmcp.errors import CallError
 
@@ -137,6 +137,8 @@ class Onward:
             has_new = len(match.known) < len(match.marks) or (identity.has_twins and not match.is_old)
             moves = has_new and (match.known or identity.by_id)
             self.stop(self._if_stuck or (Doubt("its pages do not join up") if moves else None))
+        elif match.is_old and reading.pages and reading.pages == (reading.number or self.tally.pages):
+            self.stop()  # The route answers a number past its stated pages with the last of them.
         elif match.is_old:
             self._stop_unless_last(Doubt("the route then gave the same page again"))
         else:
@@ -206,8 +208,7 @@ class Onward:
     @property
     def _ends_at_the_size_sent(self) -> bool:
         """Several pages that add up to the size suggest that it bounds all rows, as OData's `$top` does."""
-        size = self._request.size
-        is_top = size is not None and size.key.lower().endswith("top")
+        is_top = may_bound_all(self._request.size)
         return is_top and self.tally.read in self.walk.sizing.values() and not self._total_is_reached
 
     def _stop_unless_last(self, doubt: Doubt) -> None:

@@ -16,7 +16,7 @@ from gqlmcp.engine.paging.onward import Onward
 from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
 from gqlmcp.engine.paging.request import Overlay, PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
-from gqlmcp.engine.paging.walks import choose_walk, numbered_walk
+from gqlmcp.engine.paging.walks import NumberedWalk, Walk, choose_walk, numbered_walk
 from gqlmcp.errors import CallError
 from gqlmcp.upstream import Reply
 
@@ -82,6 +82,10 @@ class Pages:
             self._check_budget(onward)
         self._report(asked_for_more=page is None)
         return page
+
+    @property
+    def skips_pages(self) -> bool:
+        return self._paged and self._request.skips_pages and not self.progress.from_start
 
     def close(self) -> None:
         """Stops the calls that were made ahead."""
@@ -177,7 +181,7 @@ class Pages:
         elif self._is_satisfied or not await is_unpaged(first, self._calls):
             self._onward = Onward(first, walk, self._calls, self._ids_of)
             self._most_ahead = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max(reading.reply.size, 1)))
-            self._ending = _ending(first, total)
+            self._ending = _ending(first, walk, total)
             self._check_budget(self._onward)
 
     async def _unread_after(self, first: FirstPage, total: int | None) -> Doubt | None:
@@ -236,9 +240,10 @@ class Pages:
         progress.gave_up = doubt is not None and doubt.gave_up
 
 
-def _ending(first: FirstPage, total: int | None) -> list[tuple[Overlay, int]]:
+def _ending(first: FirstPage, chosen: Walk, total: int | None) -> list[tuple[Overlay, int]]:
     """The calls that would prove the total. A first page that is short shows that rows are held back."""
-    count, walk = first.reading.count, numbered_walk(first)
+    count = first.reading.count
+    walk = chosen if isinstance(chosen, NumberedWalk) else numbered_walk(first)
     if not (walk and total and 0 < 2 * count <= total):
         return []
     return walk.ending(total) if first.may_be_cut or first.reading.pages == -(-total // count) else []

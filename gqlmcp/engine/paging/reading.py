@@ -20,6 +20,7 @@ items_of = Decoder(list[Raw]).decode
 _OPENING = re.compile(rb"\s*(\[\s*[\[{\]]?|\{)")
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATIONS = re.compile(r"""\brel\s*=\s*(?:"([^"]*)"|'?([\w-]+))""")
+_NO_RESULTS = re.compile(r"""\bresults\s*=\s*"?false""")
 _PAGE_RELATIONS = frozenset({"next", "prev", "previous", "first", "last"})
 _NO_TOKEN = (None, "", 0, "0", -1, "-1", "null", "None")
 _FLAGS = {"true": True, "false": False}
@@ -246,10 +247,11 @@ def _holds_objects(raw: Raw) -> bool:
     return opening is not None and opening[1][1:].strip() != b""
 
 
-def _links_in(header: str) -> dict[str, str]:
-    """The targets of a `Link` header, by relation."""
-    links: dict[str, str] = {}
+def _links_in(header: str) -> dict[str, str | None]:
+    """The targets of a `Link` header, by relation. None for one that is marked as empty, as Sentry does."""
+    links: dict[str, str | None] = {}
     for target, parameters in _LINK.findall(header):
         if relations := _RELATIONS.search(parameters):
-            links |= dict.fromkeys((relations[1] or relations[2] or "").lower().split(), target)
+            names = (relations[1] or relations[2] or "").lower().split()
+            links |= dict.fromkeys(names, None if _NO_RESULTS.search(parameters) else target)
     return links

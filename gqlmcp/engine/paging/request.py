@@ -45,6 +45,12 @@ class PagedRequest:
         return self.has_position or (self.has_size and self.size is not None and self.size.sure)
 
     @property
+    def skips_pages(self) -> bool:
+        """The caller wrote a position that cannot be meant as a filter, as a last id or a `start` can."""
+        sure = (one.position for one in self.styles if one.position.sure and one.kind != "last_id")
+        return any(self.written(position) is not None for position in sure)
+
+    @property
     def free_size(self) -> Control | None:
         """The size, if gqlmcp may choose it. A written page number counts pages of the route's own size."""
         fixed = self.has_size or (self.has_position and bool(self.styles) and self.styles[0].kind == "page")

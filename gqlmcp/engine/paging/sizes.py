@@ -72,8 +72,15 @@ async def read_first(request: PagedRequest, read: Read, wanted: int | None) -> F
     if size is not None and size.sure:
         usual = min(size.maximum, _most(request)) if size.maximum else max(_USUAL, size.default or 0)
         if first := await _ask(request, read, _allowed(size, min(usual, wanted or usual)), 0, strict=True):
-            return first
+            is_split = first.reading.names_next and first.reading.count < (first.asked or 0)
+            if not (is_split and may_bound_all(size) and first.asked != wanted):
+                return first
     return FirstPage(request, await read({}))
+
+
+def may_bound_all(size: Control | None) -> bool:
+    """OData's `$top` bounds the rows of all pages together, where the route makes pages of its own."""
+    return size is not None and size.key.lower().endswith("top")
 
 
 async def enlarged(first: FirstPage, read: Read, wanted: int | None) -> FirstPage:

@@ -54,6 +54,8 @@ class PagedRead:
         self._arguments = arguments
         self._call = partial(call, fetch.route.operation)
         self._bytes = 0
+        self._opening: tuple[Arguments, Future[Reply]] | None = None
+        """The first call of a count, which serves again if the rows must all be read after all."""
         self._latest: tuple[Reply | None, Any] = None, None
         """The reply that was decoded last, and its value."""
         self._envelope: Any = None
@@ -70,7 +72,7 @@ class PagedRead:
         pages = Pages(
             fetch.route.operation,
             self._arguments,
-            self._call,
+            self._call_once if 0 in wanted else self._call,
             lambda: calls.left,
             places=_Anywhere() if fetch.reads_all else sinks,
             wanted=None if None in wanted else max(filter(None, wanted), default=0),
@@ -83,6 +85,10 @@ class PagedRead:
             return await self._read(pages, sinks, exhaustive) or await self.reply(exhaustive=True)
         finally:
             pages.close()
+
+    def _call_once(self, arguments: Arguments) -> Future[Reply]:
+        self._opening = self._opening or (arguments, self._call(arguments))
+        return self._opening[1] if arguments == self._opening[0] else self._call(arguments)
 
     async def _read(self, pages: Pages, by_place: dict[Keys, list[Sink]], again: bool) -> PagedReply | None:
         """None if the rows must all be read after all, since the route's own total could not be proved."""
@@ -122,7 +128,8 @@ class PagedRead:
         envelope = placed(envelope, at, rows if whole is None else whole)
         value = await for_links(self._reader.meter, self._fetch, self._arguments, envelope)
         for sink in sinks:
-            shaped = await sink.finish(progress, progress.doubt or self._one_page(sink, progress), count)
+            doubt = progress.doubt or self._one_page(sink, progress, pages.skips_pages)
+            shaped = await sink.finish(progress, doubt, count)
             self._reader.keep_streamed(sink.step, values_at([envelope, value], at), shaped)
         notice = progress.doubt if whole is not None else reply.notice
         unread = self._unread(at, sinks, first if whole is None else progress, progress)
@@ -207,10 +214,11 @@ class PagedRead:
             if held * len(jsonio.dumps(sample)) // len(sample) > meter.room:
                 raise meter.too_large()
 
-    def _one_page(self, sink: Sink, progress: Progress) -> CallError | None:
+    def _one_page(self, sink: Sink, progress: Progress, skips_pages: bool) -> CallError | None:
         """For rows that are unread because the caller named a page."""
         step, shaping = sink.step, sink.step.shaping
-        if sink.is_settled or (progress.complete and (progress.from_start or not sink.only_counts)):
+        needs_start = sink.only_counts or (skips_pages and not (self._fetch.reads_all or _has_all(sink)))
+        if sink.is_settled or (progress.complete and (progress.from_start or not needs_start)):
             return None
         rows = f"{progress.read:,} of {progress.total:,}" if progress.total else f"{progress.read:,}"
         said = (

@@ -1,0 +1,102 @@
+"""Where a list ends, on routes that say so in their own way, and what a count costs."""
+
+from typing import Annotated
+
+import pytest
+from fastapi import FastAPI, Query, Request, Response
+
+from gqlmcp import Bridge
+from tests.engine.paging.questions import COUNT, OF_VALUES, ask_at
+
+app, CALLS = FastAPI(), []
+ROWS = [{"id": number, "value": number * 7919 % 10**6} for number in range(1, 121)]
+SUM = OF_VALUES[1]
+
+
+def route(endpoint):
+    app.add_api_route(f"/{endpoint.__name__}", endpoint, tags=["lists"])
+
+
+def twenty_from(start):
+    CALLS.append(start)
+    return ROWS[start : start + 20]
+
+
+@route
+def sentry(response: Response, cursor: str = "0:0"):
+    start = int(cursor[2:])
+    results = str(start + 20 < len(ROWS)).lower()
+    response.headers["link"] = f'</sentry?cursor=0:{start + 20}>; rel="next"; results="{results}"'
+    return twenty_from(start)
+
+
+@route
+def odata(request: Request, top: Annotated[int | None, Query(alias="$top")] = None):
+    start = int(request.query_params.get("$skiptoken", "t0")[1:])
+    rest = f"&$top={top - 20}" if top else ""
+    link = {"@odata.nextLink": f"/odata?$skiptoken=t{start + 20}{rest}"}
+    return {"value": twenty_from(start)[:top]} | (link if len(ROWS[start:][:top]) > 20 else {})
+
+
+@route
+def clamped(page: int = 1):
+    page = min(page, 6)
+    return {"items": twenty_from(page * 20 - 20), "page": page, "pages": 6}
+
+
+@route
+def django(page: int | None = None):
+    page = page or 1
+    following = f"/django?page={page + 1}" if page < 6 else None
+    return {"count": len(ROWS), "next": following, "results": twenty_from(page * 20 - 20)}
+
+
+@route
+def twilio(page: int = 0, page_token: str = "PA0"):
+    start = int(page_token[2:])
+    following = f"/twilio?page={page + 1}&page_token=PA{start + 20}" if start < 100 else None
+    return {"messages": twenty_from(start), "page": page, "next_page_uri": following}
+
+
+@route
+def timeline(since_id: int = 0, limit: Annotated[int, Query(le=40)] = 10):
+    return ROWS[since_id:][:limit]
+
+
+@pytest.fixture
+async def bridge():
+    CALLS.clear()
+    async with Bridge(app) as bridge:
+        yield bridge
+
+
+@pytest.mark.parametrize(("name", "rows_at"), [("sentry", ""), ("odata", "value"), ("clamped", "items")])
+async def test_a_list_is_whole_where_its_route_says_that_it_ends(bridge, name, rows_at):
+    answer = await ask_at(bridge, name, rows_at, SUM)
+    assert (answer.value, answer.doubt) == (SUM.expected(ROWS), None)
+    assert len(CALLS) <= 8
+
+
+@pytest.mark.parametrize(("name", "rows_at", "calls"), [("sentry", "", 6), ("django", "results", 3)])
+async def test_a_count_reads_no_page_twice_and_uses_a_total_beside_a_next_url(bridge, name, rows_at, calls):
+    answer = await ask_at(bridge, name, rows_at, COUNT)
+    assert (answer.value, answer.doubt, len(CALLS)) == (120, None, calls)
+
+
+async def test_a_last_page_that_was_named_by_number_and_token_has_no_next(bridge):
+    response = await bridge.execute('{ lists { twilio(page: 5, page_token: "PA100") { messages { id } } } }')
+    assert (len(response.data["lists"]["twilio"]["messages"]), response.extensions) == (20, None)
+
+
+@pytest.mark.parametrize(
+    ("field", "codes"),
+    [
+        ("django(page: 6) { results { id @count } }", ["INCOMPLETE"]),
+        ("django(page: 6) { results @all { id @count } }", []),
+        ("timeline(since_id: 100, limit: 33) { id @count }", []),
+    ],
+)
+async def test_a_directive_on_a_named_last_page_did_not_see_the_pages_before(bridge, field, codes):
+    response = await bridge.execute(f"{{ lists {{ {field} }} }}")
+    assert [error["extensions"]["code"] for error in response.errors or ()] == codes
+    assert "[{'id': 20}]" in str(response.data)
