@@ -1,5 +1,6 @@
 """Reads the pages after the first, and decides where they end."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from gqlmcp.engine.paging.calls import PageCalls
@@ -53,11 +54,13 @@ class Onward:
         self.stopped: Doubt | None = None
         self._request = first.request
         self._calls = calls
+        self._status = reading.status
         self._shift: Doubt | None = None
         """Rows came again. Reading as many distinct rows as the total clears it."""
         self._unsettled: Doubt | None = None
         self._promised = reading.more is True
-        self._was_full = first.may_be_cut
+        self._was_full = self._first_was_full = first.may_be_cut
+        self._first_count = reading.count
         self._set_rows_aside = False
         """A second page that had new rows was replaced by another call."""
         self._idle_pages = 0
@@ -109,10 +112,31 @@ class Onward:
         except CallError as error:
             self._after_failure(error)
             return None
-        if reading.is_broken or reading.reply.notice:
-            self._stop_unless_last(Doubt("the next page was cut off or held no rows"))
+        if reading.is_broken or reading.reply.notice or self._tells_of_failure(reading):
+            doubt = Doubt("the next page was cut off or held no rows")
+            is_named = walk.sure and not (walk.numbered or self._total_is_reached)
+            self.stop(doubt) if is_named else self._stop_unless_last(doubt)
             return None
-        return self._examine(reading, await self._repeats.match(reading))
+        page = self._examine(reading, await self._repeats.match(reading))
+        if self.ended and not self.stopped and self.tally.read == self._first_count:
+            await self._check_start()
+        return page
+
+    def _tells_of_failure(self, reading: Reading) -> bool:
+        """Some routes send an error with a 200, and only the envelope's status differs from a page's."""
+        return not reading.count and not reading.status.items() <= self._status.items()
+
+    async def _check_start(self) -> None:
+        """With no id sent, a route may give its latest rows. None follow those, but more lie before."""
+        size, identity = self.walk.resizable(), self._repeats.identity
+        if not (isinstance(self.walk, LastIdWalk) and self._first_was_full and size):
+            return
+        if (fewer := size.minimum or 1) >= self._first_count:
+            return
+        with suppress(CallError):
+            marks = identity.marks(await self._calls.read({size: fewer}))
+            if marks == identity.first[-fewer:]:
+                self.stop(no_way_on(self._request, "they are its last rows, and more may lie before them"))
 
     @property
     def _total_is_reached(self) -> bool:

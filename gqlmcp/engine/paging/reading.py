@@ -25,6 +25,7 @@ _PAGE_RELATIONS = frozenset({"next", "prev", "previous", "first", "last"})
 _NO_TOKEN = (None, "", 0, "0", -1, "-1", "null", "None")
 _FLAGS = {"true": True, "false": False}
 _MONEY = re.compile("currency(code)?|subtotal|tax(es)?|discount|shipping|vat")
+_STATUS = re.compile("(status|result|ret|err(or)?)(code|no)?|code|ok|success")
 _VAGUE_TOTALS = ("total", "count", "totalsize")
 _MOST_KEYS = 100
 """An object with more is data, and no envelope."""
@@ -87,6 +88,12 @@ class Reading:
     @property
     def names_next(self) -> bool:
         return any(self.tokens[place] is not None for place in self.clear)
+
+    @property
+    def status(self) -> dict[Keys, Any]:
+        """What the envelope says of its own success, as in `code: 0`."""
+        top = (place for place in self.values if len(place) == 1 and _STATUS.fullmatch(plain(place[0])))
+        return {place: self.values[place] for place in top if self.values[place] is not None}
 
     @property
     def is_broken(self) -> bool:

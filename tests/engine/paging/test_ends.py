@@ -63,6 +63,37 @@ def timeline(since_id: int = 0, limit: Annotated[int, Query(le=40)] = 10):
     return ROWS[since_id:][:limit]
 
 
+@route
+def latest(since_id: int = 0, limit: Annotated[int, Query(le=20)] = 20):
+    return ROWS[since_id:][-limit:]
+
+
+@route
+def earliest(since_id: int = 0, limit: Annotated[int, Query(le=120)] = 20):
+    return ROWS[since_id:][:limit]
+
+
+@route
+def busy(page: int = 1):
+    return {"code": 0, "data": twenty_from(0)} if page == 1 else {"code": 500, "data": []}
+
+
+@route
+def throttled(page: int = 1):
+    return {"data": twenty_from(0)} if page == 1 else {"status": "error", "message": "Slow down"}
+
+
+@route
+def faltering(cursor: str = ""):
+    pages = {"": {"data": ROWS[:15], "next_cursor": "b"}, "b": {"data": ROWS[15:20], "next_cursor": "c"}}
+    return pages.get(cursor, {"error": "Slow down"})
+
+
+@route
+def coded(page: int = 1):
+    return {"code": 0, "data": twenty_from(page * 20 - 20) or None}
+
+
 @pytest.fixture
 async def bridge():
     CALLS.clear()
@@ -70,7 +101,18 @@ async def bridge():
         yield bridge
 
 
-@pytest.mark.parametrize(("name", "rows_at"), [("sentry", ""), ("odata", "value"), ("clamped", "items")])
+@pytest.mark.parametrize(
+    ("name", "rows_at"), [("latest", ""), ("busy", "data"), ("throttled", "data"), ("faltering", "data")]
+)
+async def test_an_empty_page_is_not_always_the_end(bridge, name, rows_at):
+    answer = await ask_at(bridge, name, rows_at, SUM)
+    assert (answer.value, answer.doubt[:12]) == (None, "Read 20 rows")
+
+
+@pytest.mark.parametrize(
+    ("name", "rows_at"),
+    [("sentry", ""), ("odata", "value"), ("clamped", "items"), ("earliest", ""), ("coded", "data")],
+)
 async def test_a_list_is_whole_where_its_route_says_that_it_ends(bridge, name, rows_at):
     answer = await ask_at(bridge, name, rows_at, SUM)
     assert (answer.value, answer.doubt) == (SUM.expected(ROWS), None)
