@@ -83,6 +83,20 @@ async def test_no_step_or_directive_on_it_costs_the_others_their_fields(field):
 
 
 @pytest.mark.parametrize(
+    "link", ["(lang: 1)", "(lang: $lang)", "(lang: $id)", '@where(field: "id", in: $id)']
+)
+async def test_a_link_into_it_may_have_arguments(link):
+    declared = "($lang: Int = 1)" if "$lang" in link else ""
+    query = """query DECLARED { billing { invoices {
+        a: list_invoices @slice(limit: 1) { id @export(as: "id") }
+        b: list_invoices @slice(limit: 1) { id customer LINK { name } } } } }"""
+    bridge = without_crm(free_port(), links=[LINK])
+    response = await bridge.execute(query.replace("DECLARED", declared).replace("LINK", link))
+    assert response.data["billing"]["invoices"]["b"] == [{"id": 1, "customer": None}]
+    assert [error["extensions"]["code"] for error in response.errors] == ["UPSTREAM_UNAVAILABLE"]
+
+
+@pytest.mark.parametrize(
     "query",
     ["{ crm { a { ... on CrmCustomer { id } } } }", "query($by: CrmFilter) { crm { a(by: $by) { id } } }"],
 )

@@ -68,6 +68,8 @@ class Inspection:
         self.repeats_fields = self.has_raw = False
         self.untyped: set[int] = set()
         """By identity: the fields inside JSON. Beneath `@raw`, validation would take them for typed ones."""
+        self.unchecked: set[int] = set()
+        """By identity: the arguments of links into a service that is down."""
         self.size = self.values = 0
         """Fields and literals, over all operations."""
         self.operations: list[OperationFacts] = []
@@ -171,6 +173,9 @@ class Inspection:
             definition = self._schema.get_field(parent, node.name.value)
         if definition is None:
             self.unusual = True
+        elif node.arguments and is_stand_in(definition):
+            self.unchecked.update(map(id, node.arguments))
+            self._facts.inputs.arguments(node, {}, liftable=False)
         elif definition.args or node.arguments:
             self._facts.inputs.arguments(node, definition.args, liftable=bool(binding_of(definition)))
         return definition

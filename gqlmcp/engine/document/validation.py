@@ -83,7 +83,7 @@ def _errors(
 ) -> list[GraphQLError]:
     """An exported variable needs no declaration, and the item of `@each` has not its list's type."""
     stepped = {use for facts in inspection.operations for use in facts.inputs.stepped}
-    excused = stepped | inspection.untyped if inspection.has_raw else stepped
+    excused = stepped | inspection.unchecked | (inspection.untyped if inspection.has_raw else set())
     errors = validate(schema, document, rules, MAX_ERRORS + len(excused))
     return [error for error in errors if excused.isdisjoint(map(id, error.nodes or ()))]
 

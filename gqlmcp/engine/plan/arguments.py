@@ -49,7 +49,8 @@ class Values:
         """The arguments that were written, by GraphQL name. The document and the variables are valid."""
         if (built := self._built.get(id(node))) is None:
             built = {}
-            for argument in node.arguments or ():
+            # Those for a service that is down are unknown, and go nowhere.
+            for argument in (node.arguments or ()) if expected else ():
                 if not is_unset(argument.value, self.variables):
                     value = literal_value(argument.value, self.variables, self.literals)
                     built[argument.name.value] = wire_value(value, expected[argument.name.value].type)

@@ -108,7 +108,7 @@ def _note_uses(
     fetch: Fetch, chain: list[FieldStep], inputs: InputPlaces, known: Mapping[str, Export]
 ) -> None:
     step = chain[-1]
-    if step is not step.fetch.answer and is_stand_in(step.fetch.definition):
+    if step is not fetch.answer and is_stand_in(step.fetch.definition):
         return  # Its service is down, so nothing here is known or will run.
     holders: list[FieldNode | DirectiveNode] = [step.node, *(step.node.directives or ())]
     for holder in holders:
