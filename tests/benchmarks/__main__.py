@@ -13,6 +13,8 @@ from tests.benchmarks.peers import ROOT, run_beside_peers
 
 LIBRARIES = ("fastapi", "uvicorn", "graphql-core", "fastmcp-slim", "fastapi-mcp-neo")
 PAGE = "docs/performance.md"
+SLOW = "in_flight"
+"""It waits out timeouts for two minutes, so it runs only when it is named."""
 
 
 def main():
@@ -48,7 +50,7 @@ def main():
         epilog="\n".join(f"{name:<12}{part.__doc__}" for name, part in parts.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("part", nargs="*", help="the parts to run (all)")
+    parser.add_argument("part", nargs="*", help=f"the parts to run (all but {SLOW})")
     parser.add_argument("--rounds", type=int, default=Effort.rounds, help="more are steadier (%(default)s)")
     parser.add_argument("--update", action="store_true", help=f"also put the tables in {PAGE}")
     options = parser.parse_args()
@@ -57,7 +59,7 @@ def main():
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     print(machine())
-    for name in options.part or parts:
+    for name in options.part or [name for name in parts if name != SLOW]:
         start = time.monotonic()
         uvloop.run(parts[name](Effort(options.rounds)))
         print(f"({name} took {time.monotonic() - start:.0f} s)", file=sys.stderr)

@@ -96,7 +96,7 @@ async def callers(effort):
             cells = {}
             for name, contender in (await contenders(jobs)).items():
                 await drive(contender, effort.seconds)
-                start, seconds = time.perf_counter(), 2 * effort.rounds * effort.seconds
+                start, seconds = time.perf_counter(), 1.5 * effort.rounds * effort.seconds
                 each = await asyncio.gather(*(drive(contender, seconds) for _ in range(CALLERS)))
                 took = [one for caller in each for one in caller]
                 p99 = statistics.quantiles(took, n=100, method="inclusive")[-1]
