@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from gqlmcp.cli.commands import command_line
 from gqlmcp.cli.flags import HEADINGS, default_of, metavar_of, usage_of
 from gqlmcp.settings import Settings
@@ -33,75 +35,49 @@ ERROR_CODES = {
 TEMPLATE = """\
 # Reference
 
-Commands, settings and error codes. `python -m tests.reference` writes this page from the code.
+Commands, settings and error codes, as `python -m tests.reference` writes them from the code.
 
 ## Commands
 
-`TARGET` is `module:attr`, the URL of an OpenAPI document, or its file. Without it, gqlmcp takes the `target`
-setting, then `entrypoint` in `[tool.fastapi]`, then the places where `fastapi run` looks.
-
-Standard output carries only the result. Whatever the app prints goes to standard error.
-
-| Exit code | Meaning |
-|---|---|
-| 0 | Fine |
-| 1 | A check failed, or a query's answer has errors |
-| 2 | Bad usage, settings or target |
-| 130 | Interrupted. A running server instead shuts down in order, and exits with 0 |
+Each takes a [`TARGET`](compatibility.md#targets). Standard output carries only the result. The exit code is
+1 if a check failed or a query's answer has errors, 2 for bad usage, settings or target, and 130 if
+interrupted. A server that shuts down in order exits with 0.
 
 {commands}
 
 ## Settings
 
-Each setting is a flag, a variable and a key. The first of these that sets it wins, and a list replaces the
-whole list beneath it:
+The first of these that gives a setting wins, and a list replaces the whole list beneath it:
 
-| Place | Example |
-|---|---|
-| Flag, or keyword of `Bridge` | `--max-calls 50`, `max_calls=50` |
-| Variable | `GQLMCP_MAX_CALLS=50` |
-| `gqlmcp.toml` | `max-calls = 50` or `max_calls = 50` |
-| `[tool.gqlmcp]` in `pyproject.toml` | The same |
+1. A flag or a keyword of `Bridge`: `--max-calls 50`, `max_calls=50`.
+2. A variable: `GQLMCP_MAX_CALLS=50`.
+3. `gqlmcp.toml`: `max-calls = 50` or `max_calls = 50`.
+4. `[tool.gqlmcp]` in `pyproject.toml`.
 
 `allow_mutation` set to false also drops a `mutation_include` from beneath it.
 
-The files are those of the nearest folder that has one, from the working folder up to the project's root.
-Paths in a file are relative to that file. `Bridge` reads no file.
+The files are the nearest ones from the working folder up to the project's root, and their paths are
+relative to them. `Bridge` reads no file.
 
-An unknown key or `GQLMCP_*` variable is an error, except for the variables that Kubernetes sets for a
-Service. An empty variable counts as unset, except that an empty `GQLMCP_AUTH_*` or `GQLMCP_JWT_*` is an error
-and an empty `GQLMCP_GRAPHIQL_PATH` switches the page off.
+An unknown key or `GQLMCP_*` variable is an error, except for those that Kubernetes sets for a Service. An
+empty variable is unset, but an empty `GQLMCP_AUTH_*` or `GQLMCP_JWT_*` is an error, and an empty
+`GQLMCP_GRAPHIQL_PATH` switches the page off.
 
-| Type | As a flag | As a variable |
+| Value | As a flag | As a variable |
 |---|---|---|
-| switch | `--allow-mutation`, `--no-allow-mutation` | `true`, `false`, `1`, `0`, `yes`, `no`, `on`, `off` |
-| list | Repeated, or `a,b` | `a,b`, `a b`, one a line, or `["a", "b"]` |
-| list of phrases | Repeated | `GET /a, /b/*`, one a line, or `["GET /a", "/b/*"]` |
-| list of headers | Repeated | One a line, or `["A: 1", "B: 2"]` |
-| table, list of tables | JSON, or a TOML inline table | The same |
+| None: a switch | `--factory`, `--no-factory` | `true`, `false`, `1`, `0`, `yes`, `no`, `on`, `off` |
+| `LIST` | Repeated, or `a,b` | `a,b`, `a b`, one a line, or `["a", "b"]` |
+| `PHRASES` | Repeated | `GET /a, /b/*`, one a line, or a JSON list |
+| `HEADERS` | Repeated | One a line, or a JSON list |
+| `TABLE`, `TABLES` | JSON, or a TOML inline table | The same |
+
+Defaults are in parentheses.
 
 {settings}
 
-Each `[servers.NAME]` table is one slice of the app, with its endpoints under `/NAME`. When there are any,
-`serve` serves only these. `--server NAME` picks one, for any command.
-
-```toml
-exclude-tag = ["internal"]
-
-[servers.billing]
-include-tag = ["billing"]
-mode = "tools"
-
-[servers.support]
-include = ["GET /customers*"]
-```
-
-- A server starts from the top-level settings, and its own keys replace them. Only the flags given with
-  `--server` win over its keys.
-- Its `exclude` and `exclude_tag` add to those of the top level.
-- A server that names one kind of gate (token, JWT or provider) inherits no other kind.
-- `GQLMCP_SERVERS__BILLING__AUTH_TOKEN` sets one key of one server.
-- All servers share {shared}.
+[Deployment](deployment.md#named-slices) has an example. A server's keys replace the top level's, and only
+flags given with `--server` win over them. But its `exclude`, `exclude_tag` and [controls](operators.md) add
+to the top level's, and one that names a kind of gate inherits no other kind. All servers share {shared}.
 
 ## Error codes
 
@@ -111,56 +87,55 @@ Each GraphQL error has one in `extensions.code`.
 """
 
 
-def table(head, rows):
-    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in [head, *rows]]
-    return "\n".join([lines[0], "|" + "---|" * len(head), *lines[1:]])
+def entry(usage, meaning, default=""):
+    return f"- `{usage}`" + (f" ({default})" if default else "") + ": " + meaning.replace("*", "\\*")
 
 
 def options(parameters):
-    return table(["Option", "Meaning"], [[f"`{usage_of(one)}`", one.help] for one in parameters])
+    return "\n".join(entry(usage_of(one), one.help) for one in parameters)
 
 
 def commands():
     root = command_line()
     shared = [one for one in root.commands["serve"].shared if one.name not in HEADINGS]
-    parts = ["### gqlmcp", options(root.params), "Each command takes the settings' flags, and these:"]
+    parts = [options(root.params), "Each command takes the settings' flags, and these:"]
     parts.append(options(shared))
     for name, command in root.commands.items():
-        parts += [f"### gqlmcp {name} [TARGET]", command.help]
+        parts += [f"### gqlmcp {name}", command.help]
         parts += [options(command.params)] if command.params else []
     return "\n\n".join(parts)
 
 
-def type_name(name, field):
+def value_of(name, field):
     if rule_model(field):
-        return "list of tables"
+        return "TABLES"
     if is_list(field):
-        return "list of phrases" if name in PHRASES else "list of headers" if name in HEADER_LINES else "list"
-    if is_table(field):
-        return "table"
-    if type_of(field.annotation) is bool:
-        return "switch"
-    metavar = metavar_of(field)
-    plain = {"N": "number", "PATH": "path", "TEXT": "text"}
-    return plain.get(metavar) or ", ".join(f"`{choice}`" for choice in metavar.split("|"))
+        return "PHRASES" if name in PHRASES else "HEADERS" if name in HEADER_LINES else "LIST"
+    if is_table(field) or is_model(field):
+        return "TABLE"
+    return "" if type_of(field.annotation) is bool else metavar_of(field)
 
 
-def row(label, name, field):
+def is_model(field):
+    kind = type_of(field.annotation)
+    return isinstance(kind, type) and issubclass(kind, BaseModel)
+
+
+def setting(label, name, field):
     default = "required" if field.is_required() else default_of(field) and f"`{default_of(field)}`"
-    return [label, type_name(name, field), default, (field.description or "").replace("*", "\\*")]
+    return entry(f"{label} {value_of(name, field)}".strip(), field.description, default)
 
 
 def section(heading):
     fields = {name: Settings.model_fields[name] for name in HEADINGS if HEADINGS[name] == heading}
-    labels = {name: "`TARGET`, `target`" if name == "target" else f"`{flag_of(name)}`" for name in fields}
-    head = ["Type", "Default", "Meaning"]
     parts = [f"### {heading}"]
     parts += ["Only `serve` takes these as flags."] if heading == HEADINGS["port"] else []
-    parts.append(table(["Setting", *head], [row(labels[name], name, one) for name, one in fields.items()]))
+    labels = {name: "target" if name == "target" else flag_of(name) for name in fields}
+    parts.append("\n".join(setting(labels[name], name, one) for name, one in fields.items()))
     for name, field in fields.items():
         if model := rule_model(field):
-            rows = [row(f"`{key}`", key, one) for key, one in model.model_fields.items()]
-            parts += [f"The keys of each `[[{name}]]` table:", table(["Key", *head], rows)]
+            keys = [setting(key, key, one) for key, one in model.model_fields.items()]
+            parts += [f"The keys of each `[[{name}]]` table:", "\n".join(keys)]
     return "\n\n".join(parts)
 
 
@@ -169,7 +144,7 @@ def render():
         commands=commands(),
         settings="\n\n".join(map(section, dict.fromkeys(HEADINGS.values()))),
         shared=", ".join(f"`{name}`" for name in HEADINGS if name in PROCESS_WIDE - {"servers"}),
-        codes=table(["Code", "Meaning"], [[f"`{code}`", text] for code, text in ERROR_CODES.items()]),
+        codes="\n".join(entry(code, text) for code, text in ERROR_CODES.items()),
     )
 
 
