@@ -11,6 +11,7 @@ from gqlmcp.catalog.links.nouns import (
     model_nouns,
     noun,
     nouns_within,
+    qualifiers,
     stem,
     summary_noun,
     words,
@@ -174,10 +175,13 @@ class Entities:
     def _is_view(self, key: str, entity: str) -> bool:
         """An `InvoiceAccount` is an account, but a `RackRole` with a collection of its own is no role.
 
-        In a list, an `OrderItem` is a line with an id of its own.
+        In a list, an `OrderItem` is a line with an id of its own. So is a `CartItem` of `/cart/items`.
         """
         name = self._resources.objects[key].name
-        is_apart = summary_noun(name) in self._nouns or key in self._resources.in_lists
+        lists = (serving.path for serving in self._resources.served[key] if serving.listed)
+        holders = {noun(words(segment)) for path in lists for segment in path[:-1]}
+        is_line = key in self._resources.in_lists or not holders.isdisjoint(qualifiers(name, entity))
+        is_apart = summary_noun(name) in self._nouns or is_line
         return is_kind_of(name, entity) and not is_apart
 
     def _resembles_record(self, key: str, collection: Segments, is_named: bool) -> bool:

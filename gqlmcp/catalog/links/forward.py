@@ -200,10 +200,13 @@ class Forward:
         )
 
     def _may_be_a_subkind(self, reference: Reference) -> bool:
-        """A runner's `group_id` may be one of `/runner-groups`; a `DagRun`'s `run_id` may be its own."""
+        """A runner's `group_id` may be one of `/runner-groups`; a `DagRun`'s `run_id` may be its own.
+
+        A comment's `parent_id` may be another comment, though the API has `/parents`.
+        """
         entity, owner = noun(reference.entity), reference.owner
         own = model_nouns(owner.name)
-        if not named(owner, "id") and is_kind_of(owner.name, entity):
+        if entity == "parent" or (not named(owner, "id") and is_kind_of(owner.name, entity)):
             return bool(self._resources.item_routes(owner.key))
         contexts = (words(owner.name), *map(words, reference.home))
         kinds = (q for parts in contexts for end in range(len(parts)) for q in nouns_within(parts[: end + 1]))

@@ -28,6 +28,7 @@ _SPELLINGS = {
     "num": ("num", "number"),
     "username": ("username", "login", "handle"),
 }
+_PEOPLE = frozenset(map(stem, ("user", "author", "member", "profile")))
 # A list with one of these words in its name is about things in other scopes.
 _OUTWARD = frozenset(
     map(
@@ -140,7 +141,7 @@ class Scopes:
 
     def _has_own_user(self, owner: Object, step: Segment) -> bool:
         """A comment beneath a user's post names who wrote it, and not whose post it is."""
-        if step.entity != "user":
+        if step.entity not in _PEOPLE:
             return False
         start = len(step.collection)
         places = (serving.collection for serving in self._resources.served[owner.key])

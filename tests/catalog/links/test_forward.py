@@ -328,3 +328,9 @@ BARE_VALUES = {
 @pytest.mark.parametrize("api", BARE_VALUES.values(), ids=BARE_VALUES)
 def test_a_bare_value_that_may_be_no_id_gets_no_link(api):
     assert links(api) == {}
+
+
+def test_a_parent_id_may_name_one_of_its_own_kind_though_the_api_has_parents():
+    routes = ("/comments/{id} Comment", "/comments?parent_id [Comment]", "/parents/{id} Parent")
+    school = document(*routes, "/fees [Fee]", Comment="id parent_id", Parent="id", Fee="id parent_id")
+    assert links(school) == {"Fee.parent": "/parents/<parent_id>"}

@@ -178,12 +178,13 @@ def test_a_write_to_one_parent_s_share_of_a_collection_costs_it_no_link():
     assert "Comment.reactions" in links(api, allow_mutation=True)
 
 
-def test_the_user_of_a_comment_is_not_the_user_whose_post_it_is_on():
-    post = "/users/{user_id}/posts/{post_id}"
+@pytest.mark.parametrize("user", ["user", "author", "member", "profile"])
+def test_the_user_of_a_comment_is_not_the_user_whose_post_it_is_on(user):
+    post = f"/{user}s/{{{user}_id}}/posts/{{post_id}}"
     comment = f"{post}/comments/{{comment_id}}"
     routes = (f"{post} Post", f"{post}/comments [Comment]", f"{comment} Comment", f"{comment}/likes [int]")
-    found = links(document(*routes, Post="id user_id", Comment="id post_id user_id"))
+    found = links(document(*routes, Post=f"id {user}_id", Comment=f"id post_id {user}_id"))
     assert found == {
-        "Post.comments": "/users/<user_id>/posts/<id>/comments",
-        "Comment.likes": "/users/<^>/posts/<post_id>/comments/<id>/likes",
+        "Post.comments": f"/{user}s/<{user}_id>/posts/<id>/comments",
+        "Comment.likes": f"/{user}s/<^>/posts/<post_id>/comments/<id>/likes",
     }

@@ -74,6 +74,7 @@ LOOK_ALIKES = {
     "a line that is named for the entity": held("sites:[DeviceSite]", DeviceSite="id name:str"),
     "a part whose name sounds like a view": held("details:[SiteDetail]", SiteDetail="id name:str"),
     "such a line, listed by a route": api("/tours/{id}/sites [TourSite]", TourSite="id name:str"),
+    "such a line, of a thing with no id": api("/tour/sites [TourSite]", TourSite="id name:str"),
     "a line with a key of its own": held("sites:[Ref]", Ref="id name:str city:str since:str"),
     "what is left of a deleted one": held("site:DeletedSite", DeletedSite="id"),
 }
