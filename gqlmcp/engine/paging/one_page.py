@@ -34,6 +34,8 @@ def progress_of(first: FirstPage) -> Progress:
         complete = start + count >= total
     elif isinstance(walk, TokenWalk):
         complete = says_last(first)
+    elif reading.number == reading.pages not in (None, 0, 1) and not (reading.more or reading.names_next):
+        complete = True
     else:
         complete = says_last(first) or unread_after(first, None if start is None else total) is None
     progress = Progress(reading.rows_at, count, total, complete=complete, from_start=start == 0)

@@ -125,9 +125,12 @@ async def test_a_count_reads_no_page_twice_and_uses_a_total_beside_a_next_url(br
     assert (answer.value, answer.doubt, len(CALLS)) == (120, None, calls)
 
 
-async def test_a_last_page_that_was_named_by_number_and_token_has_no_next(bridge):
-    response = await bridge.execute('{ lists { twilio(page: 5, page_token: "PA100") { messages { id } } } }')
-    assert (len(response.data["lists"]["twilio"]["messages"]), response.extensions) == (20, None)
+@pytest.mark.parametrize(
+    "field", ['twilio(page: 5, page_token: "PA100") { rows: messages', "clamped(page: 6) { rows: items"]
+)
+async def test_a_full_last_page_that_says_so_has_no_next(bridge, field):
+    response = await bridge.execute("{ lists { page: " + field + " { id } } } }")
+    assert (len(response.data["lists"]["page"]["rows"]), response.extensions) == (20, None)
 
 
 @pytest.mark.parametrize(
