@@ -107,24 +107,22 @@ async def callers(effort):
 
 async def tools(effort):
     """`--mode tools` beside FastMCP.from_fastapi, with whole results."""
-    with (
-        other(rest, SHOP) as plain,
-        ours(SHOP, "--mode", "tools", *WHOLE_RESULTS) as bridge,
-        other(from_fastapi, SHOP) as peer,
-    ):
-        rows = await _duel(plain, (bridge, by_route_tools), peer, effort)
-    table("One tool per route", ["Work", "gqlmcp", "FastMCP.from_fastapi", "Times less CPU"], rows)
+    await _beside_fastmcp("One tool per route", SHOP, "tools", by_route_tools, effort)
 
 
 async def traced(effort):
     """MCP with tracing on in both, beside FastMCP.from_fastapi."""
+    await _beside_fastmcp("MCP with tracing on", TRACED_SHOP, "simple", by_graphql_tool, effort)
+
+
+async def _beside_fastmcp(title, target, mode, way, effort):
     with (
         other(rest, SHOP) as plain,
-        ours(TRACED_SHOP, "--mode", "simple", *WHOLE_RESULTS) as bridge,
-        other(from_fastapi, TRACED_SHOP) as peer,
+        ours(target, "--mode", mode, *WHOLE_RESULTS) as bridge,
+        other(from_fastapi, target) as peer,
     ):
-        rows = await _duel(plain, (bridge, by_graphql_tool), peer, effort)
-    table("MCP with tracing on", ["Work", "gqlmcp", "FastMCP.from_fastapi", "Times less CPU"], rows)
+        rows = await _duel(plain, (bridge, way), peer, effort)
+    table(title, ["Work", "gqlmcp", "FastMCP.from_fastapi", "Times less CPU"], rows)
 
 
 async def remote(effort):
