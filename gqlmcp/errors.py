@@ -19,6 +19,7 @@ from typing import Any
 
 USE_RAW = "To get the body as it was sent, write @raw in place of the route's selection."
 USE_OVERLAY = "The operator can correct the document with --overlay."
+MENDED = "The route sent broken characters, such as half an emoji. Each shows as U+FFFD."
 
 
 class GqlmcpError(Exception):

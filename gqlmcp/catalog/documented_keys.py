@@ -14,6 +14,9 @@ ENOUGH_KEYS = 4
 Documents lag behind their services, while an envelope or an error seldom shares as many keys with a model.
 """
 
+_ABOUT = frozenset(("_links", "$schema", "@context", "@odata.context", "@odata.etag"))
+"""Keys that a framework adds to any object, also to an empty one. They hold none of its data."""
+
 
 class DocumentedKeys:
     def __init__(self, holder: Object) -> None:
@@ -44,7 +47,7 @@ class DocumentedKeys:
         if self.required:
             lacks = len(self.required.keys() & row.keys()) < min(ENOUGH_KEYS, len(self.required))
         else:
-            lacks = not self._holder.open and self.declared.isdisjoint(row)
+            lacks = not self._holder.open and self.declared.isdisjoint(row) and not row.keys() <= _ABOUT
         return lacks and self.undeclared(row)
 
     def proof(self, read: Collection[str]) -> list[str]:

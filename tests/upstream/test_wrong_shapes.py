@@ -7,7 +7,7 @@ import pytest
 
 from gqlmcp.engine.run import transcode
 from tests.catalog.documents import TEXT, ref, route, thing
-from tests.upstream.wire import run, value_of
+from tests.upstream.wire import run, value_of, warnings_of
 
 NUMBER = {"type": "integer"}
 ENVELOPE = {"code": 0, "message": "ok", "data": {"id": 1, "message": "hello"}}
@@ -126,6 +126,7 @@ async def test_a_model_that_has_only_drifted_keeps_its_values(ask):
         ("note { id message }", {"id": 1}, {"id": 1, "message": None}),
         ("note { message }", {"id": 1, "message": "a", "new": 1}, {"message": "a"}),
         ("people { firstName }", [{}, {"id": 1, "new": 1}], [{"firstName": None}] * 2),
+        ("people { firstName }", [{"_links": {}}, {"$schema": "a"}], [{"firstName": None}] * 2),
         ("either { data }", {"data": [1], "kind": "a", "new": 1}, {"data": [1]}),
     ],
 )
@@ -210,6 +211,23 @@ async def test_a_cut_emoji_stops_no_paged_read(wire):
     wire.answers(rb'{"items": [{"id": 1, "message": "a\ud83d"}], "title": "\ud83d", "next_cursor": null}')
     response = await run(wire.bridge(PATHS, MODELS), "page { items { n: id @count } }")
     assert response == {"data": {"t": {"it": {"items": [{"n": 1}]}}}}
+
+
+@pytest.mark.parametrize(
+    ("media", "frame"),
+    [
+        ("application/jsonl", b"%s\n"),
+        ("application/json-seq", b"\x1e%s\n"),
+        ("text/event-stream", b"data: %s\n\n"),
+    ],
+)
+async def test_a_cut_emoji_in_a_stream_is_warned_of(wire, media, frame):
+    responses = {"200": {"content": {media: {"schema": ref("Note")}}}}
+    bridge = wire.bridge({"/stream": {"get": route("stream", responses=responses)}}, MODELS)
+    wire.answers(frame % rb'{"id": 1, "message": "a\ud83d"}', media)
+    response = await run(bridge, "stream { message }")
+    assert response.data["t"]["it"] == [{"message": "a\ufffd"}]
+    assert "half an emoji" in str(warnings_of(response))
 
 
 async def test_raw_works_on_a_write_and_on_each_item(wire):

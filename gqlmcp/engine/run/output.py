@@ -20,7 +20,7 @@ from gqlmcp.engine.run.reader import RowReader
 from gqlmcp.engine.run.transcode import HUGE_BYTES, transcoded, transcoded_in_parts
 from gqlmcp.engine.run.unread import unread_of
 from gqlmcp.engine.shaping.field_path import annotated
-from gqlmcp.errors import CallError
+from gqlmcp.errors import MENDED, CallError
 from gqlmcp.upstream.messages import Reply
 
 _LARGE_REPLY = 1024 * 1024
@@ -73,10 +73,7 @@ class Output:
             self._weigh_evidence()
             json = jsonio.dumps(value)
             if self.reader.saw_mended and "\ufffd".encode() in json:
-                report.warn(
-                    self._path,
-                    "The route sent broken characters, such as half an emoji. Each shows as U+FFFD.",
-                )
+                report.warn(self._path, MENDED)
             notes.refund()
             notes.spend(len(json))
             extensions = await notes.located_extensions(report.dotted(self._path))

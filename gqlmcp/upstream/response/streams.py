@@ -7,6 +7,7 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.media import RECORD_SEPARATOR
 from gqlmcp.catalog.model import EVENT_NAME
 from gqlmcp.catalog.shapes import Anything, Scalar, Shape
+from gqlmcp.errors import MENDED
 from gqlmcp.redaction import Secrets
 
 
@@ -54,6 +55,14 @@ class Stream:
     def value(self) -> Any:
         return self._items
 
+    def _loaded(self, data: bytes) -> Any:
+        try:
+            return jsonio.loads_deep(data)
+        except ValueError:
+            value = jsonio.loads_deep(jsonio.well_formed(data))
+        self.warnings[MENDED] = None
+        return value
+
     def _add(self, item: Any) -> None:
         if len(self._items) < self._max_items:
             self._items.append(item)
@@ -86,7 +95,7 @@ class RawLines(Stream):
 class JsonLines(Stream):
     def _take(self, line: bytes) -> None:
         if line.strip():
-            self._add(jsonio.loads_mended(line))
+            self._add(self._loaded(line))
 
 
 class JsonSequence(Stream):
@@ -125,11 +134,10 @@ class JsonSequence(Stream):
             )
         self._record.clear()
 
-    @staticmethod
-    def _whole(record: bytes) -> Any:
+    def _whole(self, record: bytes) -> Any:
         if record[-1:] not in b'"]} \t\r\n':
             raise ValueError("a number or a word with no white space after it may have been cut")
-        return jsonio.loads_mended(record)
+        return self._loaded(record)
 
 
 class Events(Stream):
@@ -168,7 +176,7 @@ class Events(Stream):
 
     def _decoded(self, text: str) -> Any:
         try:
-            value = jsonio.loads_mended(text.encode())
+            value = self._loaded(text.encode())
         except ValueError:
             return text
         wants_text = isinstance(self._item, Scalar) and self._item.kind == "string"
