@@ -1,4 +1,4 @@
-"""Prints the table of docs/compatibility.md."""
+"""Prints the table of docs/results.md."""
 
 import os
 import sys
