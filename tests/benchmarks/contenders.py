@@ -6,6 +6,7 @@ The peers are set up for speed: uvloop, httptools, no line logged per request, s
 
 import json
 import os
+import ssl
 import sys
 from pathlib import Path
 
@@ -77,13 +78,23 @@ def code_mode(target):
     return _over_http(FastMCP.from_fastapi(rest(target), transforms=[CodeMode()]))
 
 
-def from_openapi(document, upstream):
+def from_openapi(document, upstream, authorization="", certificate="", **options):
     import httpx2
     from fastmcp import FastMCP
 
-    client = httpx2.AsyncClient(base_url=upstream, trust_env=False)
+    headers = {"authorization": authorization} if authorization else {}
+    verify = ssl.create_default_context(cafile=certificate) if certificate else True
+    client = httpx2.AsyncClient(
+        base_url=upstream, headers=headers, verify=verify, timeout=30, trust_env=False
+    )
     spec = json.loads(Path(document).read_bytes())
-    return _over_http(FastMCP.from_openapi(spec, client, validate_output=False))
+    return _over_http(FastMCP.from_openapi(spec, client, validate_output=False, **options))
+
+
+def remote_code_mode(*arguments):
+    from fastmcp.experimental.transforms.code_mode import CodeMode
+
+    return from_openapi(*arguments, transforms=[CodeMode()])
 
 
 def _over_http(mcp):

@@ -13,6 +13,8 @@ PEERS = (
     "fastmcp-slim[server,client,code-mode]==4.2.12",
     "python-multipart",
     "opentelemetry-sdk",
+    "pytest",
+    "trustme",
 )
 MESH = ("@omnigraph/openapi@0.112.4", "graphql-yoga@6.2.0", "@envelop/graphql-jit@11.2.1", "graphql@16.16.0")
 ENVIRONMENT = Path(os.environ.get("BENCHMARK_ENV", Path.home() / ".cache/gqlmcp/benchmark")).absolute()

@@ -51,9 +51,14 @@ class Comparison:
     differences: list = field(default_factory=list)
 
 
-async def compare(paths, scratch):
+def convert(paths, folder):
+    """Writes 0.json, 1.json and so on, for each that swagger2openapi can convert."""
     converter = installed("converter/node_modules/swagger2openapi")
-    subprocess.run([installed("node/bin/node"), "-e", CONVERT, converter, scratch, *paths], check=True)
+    subprocess.run([installed("node/bin/node"), "-e", CONVERT, converter, folder, *paths], check=True)
+
+
+async def compare(paths, scratch):
+    convert(paths, scratch)
     wire, result = Wire(), Comparison()
     with serving(wire, lifespan="off", interface="asgi3") as url:
         for index, path in enumerate(paths):

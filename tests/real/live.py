@@ -12,6 +12,10 @@ from tests.real.comparing import as_graphql, as_wire, difference, value_of
 from tests.real.samples import Call, send
 from tests.servers import gqlmcp_serve
 
+PREFECT_READS = ["POST */filter", "POST */paginate"]
+# Prefect's background services would compete with the test for SQLite's one write lock.
+PREFECT_ALONE = {"PREFECT__SERVER_WEBSERVER_ONLY": "1", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
+
 
 class Live:
     """Queries are written from the schema by URL and run on the one by import, so names must agree."""

@@ -31,9 +31,9 @@ def environment(home):
     return {"PATH": os.environ["PATH"], "HOME": str(home), "PYTHONPATH": str(ROOT), **_OFFLINE}
 
 
-def run(command, home):
+def run(command, home, **variables):
     done = subprocess.run(
-        command, cwd=home, env=environment(home), capture_output=True, text=True, timeout=900
+        command, cwd=home, env=environment(home) | variables, capture_output=True, text=True, timeout=900
     )
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout

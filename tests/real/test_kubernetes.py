@@ -1,50 +1,16 @@
 """kube-apiserver pages by `limit` and a token in `metadata.continue`, over TLS."""
 
 import asyncio
-import ssl
-from contextlib import contextmanager
 from random import Random
 
-import httpx2
 import pytest
-import trustme
 
 from gqlmcp import Bridge, TargetError
-from tests.outside import installed
+from tests.real.kubernetes import live_kubernetes
 from tests.real.whole_lists import asking, assert_whole, served
-from tests.servers import free_port, process_on, wait_until
 
 pytestmark = pytest.mark.heavy
-BEARER = "Bearer not-a-secret"
 MAPS = "/api/v1/namespaces/shop/configmaps"
-
-
-@contextmanager
-def live_kubernetes(home):
-    """Yields an administrator's client. `home` gets apiserver.crt, and admin.pem to log in with."""
-    clients = trustme.CA()
-    clients.cert_pem.write_to_path(home / "clients.crt")
-    admin = clients.issue_cert("admin", common_name="admin", organization_name="system:masters")
-    admin.private_key_and_cert_chain_pem.write_to_path(home / "admin.pem")
-    programs, (store, peer, port) = installed("kubernetes/bin"), (free_port() for _ in range(3))
-    (home / "tokens.csv").write_text(f"{BEARER.split()[1]},admin,1,system:masters\n")
-    etcd = f"""--data-dir etcd --unsafe-no-fsync --listen-peer-urls http://127.0.0.1:{peer}
-        --listen-client-urls http://127.0.0.1:{store} --advertise-client-urls http://127.0.0.1:{store}"""
-    server = f"""--etcd-servers http://127.0.0.1:{store} --secure-port {port} --cert-dir {home}
-        --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none
-        --token-auth-file tokens.csv --client-ca-file clients.crt --disable-admission-plugins ServiceAccount
-        --service-cluster-ip-range 10.0.0.0/24 --service-account-issuer https://127.0.0.1
-        --service-account-key-file apiserver.key --service-account-signing-key-file apiserver.key"""
-    with (
-        process_on(store, [programs / "etcd", *etcd.split()], cwd=home),
-        process_on(port, [programs / "kube-apiserver", *server.split()], cwd=home) as running,
-    ):
-        wait_until(lambda: "Serving securely" in running.log, "kube-apiserver")
-        options = {"verify": ssl.create_default_context(cafile=home / "apiserver.crt"), "trust_env": False}
-        with httpx2.Client(base_url=f"https://127.0.0.1:{port}", timeout=60, **options) as http:
-            http.headers["authorization"] = BEARER
-            wait_until(lambda: http.get("/readyz").is_success, "kube-apiserver to be ready")
-            yield http
 
 
 def test_kubernetes_lists_are_whole_with_a_client_certificate(tmp_path):

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from gqlmcp import Bridge
-from tests.real.test_kubernetes import live_kubernetes
+from tests.real.kubernetes import live_kubernetes
 from tests.servers import wait_until
 
 pytestmark = pytest.mark.heavy

@@ -7,18 +7,15 @@ from random import Random
 import pytest
 from fastmcp import Client
 
-from tests.real.live import live
+from tests.real.live import PREFECT_ALONE, PREFECT_READS, live
 from tests.real.prefect_steps import steps_leave_the_state_that_plain_http_does
 from tests.real.whole_lists import assert_whole, sql
 
 pytestmark = pytest.mark.heavy
-READS = ["POST */filter", "POST */paginate"]
-# Prefect's background services would compete with the test for SQLite's one write lock.
-ALONE = {"PREFECT__SERVER_WEBSERVER_ONLY": "1", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
 
 
 def test_prefect_answers_as_over_http(tmp_path):
-    with live("prefect", tmp_path, "/api/openapi.json", READS, **ALONE) as prefect:
+    with live("prefect", tmp_path, "/api/openapi.json", PREFECT_READS, **PREFECT_ALONE) as prefect:
         asyncio.run(an_mcp_client_creates_a_flow_and_reads_it_back(prefect))
         flows = create_filter_and_page(prefect)
         a_partial_update_changes_only_what_it_names(prefect, flows[0])

@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.running import gqlmcp
 from tests.real.gitea import live_gitea, seed
-from tests.real.test_kubernetes import BEARER, live_kubernetes
+from tests.real.kubernetes import BEARER, live_kubernetes
 from tests.real.whole_lists import asking, served
 from tests.servers import ROOT
 
