@@ -226,10 +226,11 @@ def table(title, header, rows):
 
 
 def update(page):
-    """Put each printed table in place of the first one beneath the heading that is its title."""
-    text = page.read_text()
+    """Put each printed table in place of the first one beneath the heading that is its title, if any."""
+    text, replaced = page.read_text(), 0
     for title, lines in PRINTED.items():
-        old = re.search(rf"(?m)^### {re.escape(title)}\n(?:(?![|#]).*\n)*((?:\|.*\n)+)", text)
-        assert old, f"{page} has no table beneath '### {title}'"
-        text = text[: old.start(1)] + lines + text[old.end(1) :]
+        if old := re.search(rf"(?m)^### {re.escape(title)}\n(?:(?![|#]).*\n)*((?:\|.*\n)+)", text):
+            text = text[: old.start(1)] + lines + text[old.end(1) :]
+            replaced += 1
+    assert replaced, f"{page} shows none of these tables: {', '.join(PRINTED)}"
     page.write_text(text)
