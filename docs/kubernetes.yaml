@@ -22,7 +22,7 @@ spec:
           ports: [{name: app, containerPort: 8000}]
       containers:
         - name: gqlmcp
-          image: gqlmcp:0.1.0
+          image: gqlmcp:0.2.0
           args: [serve, "http://127.0.0.1:8000/openapi.json"]
           env:
             - {name: GQLMCP_PORT, value: "8080"}

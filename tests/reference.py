@@ -8,7 +8,6 @@ from gqlmcp.cli.commands import command_line
 from gqlmcp.cli.flags import HEADINGS, default_of, metavar_of, usage_of
 from gqlmcp.settings import Settings
 from gqlmcp.settings.layers import flag_of
-from gqlmcp.settings.servers import PROCESS_WIDE
 from gqlmcp.settings.values import HEADER_LINES, PHRASES, is_list, is_table, rule_model, type_of
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference.md"
@@ -36,6 +35,7 @@ TEMPLATE = """\
 # Reference
 
 Commands, settings and error codes, as `python -m tests.reference` writes them from the code.
+[Rules](rules.md) has the exact behaviour of queries.
 
 ## Commands
 
@@ -77,7 +77,9 @@ Defaults are in parentheses.
 
 [Deployment](deployment.md#named-slices) has an example. A server's keys replace the top level's, and only
 flags given with `--server` win over them. But its `exclude`, `exclude_tag` and [controls](operators.md) add
-to the top level's, and one that names a kind of gate inherits no other kind. All servers share {shared}.
+to the top level's. A server that sets its own gate inherits no other. All servers share `services`,
+`upstream`, `max_bytes_in_flight`, and the settings under Target and Serving, apart from the endpoints' paths
+and assets.
 
 ## Error codes
 
@@ -143,7 +145,6 @@ def render():
     return TEMPLATE.format(
         commands=commands(),
         settings="\n\n".join(map(section, dict.fromkeys(HEADINGS.values()))),
-        shared=", ".join(f"`{name}`" for name in HEADINGS if name in PROCESS_WIDE - {"servers"}),
         codes="\n".join(entry(code, text) for code, text in ERROR_CODES.items()),
     )
 

@@ -1,4 +1,4 @@
-"""Prints the table of docs/results.md."""
+"""Prints the table of published apps in docs/performance.md."""
 
 import os
 import sys

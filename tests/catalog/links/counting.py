@@ -1,4 +1,4 @@
-"""Print the row of docs/results.md for one OpenAPI document, and a random sample of its links to label.
+"""Count the links of one OpenAPI document, and print a random sample of them to label.
 
 A link is right if, for every object of its type, the call names that object or the one that its id means.
 """
