@@ -17,7 +17,7 @@ from gqlmcp.settings.section import Section
 
 PHRASES = frozenset(
     {"include", "exclude", "include_tag", "exclude_tag", "mutation_include", "read", "write", "accept"}
-    | {"server_variable", "overlay", "confirm", "extra_document"}
+    | {"confirm", "any_body", "server_variable", "overlay", "extra_document"}
 )
 """Lists whose items may hold spaces and commas."""
 HEADER_LINES = frozenset({"upstream_header", "caller_header"})

@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from gqlmcp.errors import SettingsError, UsageError
-from gqlmcp.settings import load_settings
+from gqlmcp.settings import Settings, load_settings
+from gqlmcp.settings.section import Picks
 
 SECRET = "hunter2-secret"
 
@@ -47,6 +48,14 @@ def test_text_in_a_file_is_a_list_too(load):
 def test_a_flag_splits_names_and_keeps_selectors_whole(load):
     settings = load(passthrough_header=["a,b", "c"], include_tag=["Users, Groups"])
     assert (settings.passthrough_header, settings.include_tag) == (("a", "b", "c"), ("Users, Groups",))
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, field in Settings.model_fields.items() if Picks.OPERATIONS in field.metadata]
+)
+def test_every_selector_may_name_a_method(load, name):
+    assert getattr(load(**{name: ["POST /a"]}), name) == ("POST /a",)
+    assert getattr(load(env={f"GQLMCP_{name.upper()}": "POST /a, /b"}), name) == ("POST /a", "/b")
 
 
 def test_a_header_keeps_its_commas(load):
