@@ -116,7 +116,7 @@ class Bridge:
 
     @property
     def source(self) -> Source:
-        """That of a single target."""
+        """The source of a single target. With several services, see `members`."""
         return self.members[""].source
 
     @property

@@ -17,10 +17,10 @@ from gqlmcp.upstream.transports.progress import Message, Receive, Send
 logger = logging.getLogger("gqlmcp.child")
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
-"""Seconds before a restart. They double, until a child has run for longer than the longest."""
+"""Seconds before a restart. The pause doubles each time, and is reset once a child has run for 30 s."""
 _STUCK_SECONDS = 2
 _SIGNAL_SECONDS = 1
-"""A signal for both processes reaches the second within this time."""
+"""When the child gets a stop signal, how long to wait and see whether this process gets one too."""
 _POLL_SECONDS = 0.05
 
 
@@ -42,8 +42,8 @@ class ChildApp(HostedApp):
         return self._child if self._serving and self._child.alive else None
 
     def _exchange(self, request: HttpRequest, caller: Caller, listener: Listener) -> Exchange:
-        if self._serving and self._child.alive:
-            return ChildExchange(self._child, request, caller, listener)
+        if child := self._current():
+            return ChildExchange(child, request, caller, listener)
         return NoExchange(listener)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:

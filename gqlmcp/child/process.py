@@ -103,7 +103,7 @@ class Child:
         atexit.register(self.close)
 
     def load(self) -> Any:
-        """Block until the app is imported. Gives its description, if that was ordered."""
+        """Block until the app is imported. Gives its description, if one was asked for."""
         self._channel.connection.setblocking(True)
         while (messages := self._channel.read()) is not None:
             for _, verb, arguments in messages:
@@ -157,7 +157,7 @@ class Child:
         return how
 
     def close(self) -> None:
-        """For when no event loop uses it."""
+        """End the process, blocking. Only for when no event loop listens to it."""
         self.alive = False
         atexit.unregister(self.close)
         self._process.end(self.exit_seconds)

@@ -7,7 +7,7 @@ import threading
 from gqlmcp.errors import UsageError
 
 THREAD_GRACE = {"serve": None, "query": 30}
-"""Seconds that the app's threads get once a command is done: 2 where no route ran, and None for no end."""
+"""Seconds to wait for the app's threads once a command is done. None: no limit. Other commands: 2."""
 
 
 def main() -> None:

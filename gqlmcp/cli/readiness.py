@@ -47,9 +47,9 @@ def _annotations(readiness: "Readiness", on_skip: bool, on_degraded: bool) -> li
     fails = {"skipped": on_skip, "degraded": on_degraded}
     lines = [_annotate(finding, fails[finding.status]) for finding in findings_of(readiness)]
     level = "error" if on_skip or on_degraded else "warning"
-    down = _down(readiness)
+    down = readiness.down
     lines += (annotation(level, f"{name} is down", f"{name}: {reason}") for name, reason in down.items())
-    if not down and not any(operation.callable for operation in readiness.operations):
+    if not down and not readiness.any_callable:
         lines.append(annotation(level, "gqlmcp", NOTHING_CALLABLE))
     counts = "".join(part if isinstance(part, str) else part[0] for part in counts_of(readiness))
     return [*lines, f"{_verdict(readiness)[0]} {counts}"]
@@ -83,17 +83,12 @@ def _in_repository(file: str) -> str:
     return (path.relative_to(root) if path.is_relative_to(root) else path).as_posix()
 
 
-def _down(readiness: "Readiness") -> dict[str, str]:
-    return {name: info.down for name, info in readiness.services.items() if info.down}
-
-
 def _verdict(readiness: "Readiness") -> tuple[str, str]:
     if readiness.ready:
         return "Ready.", "bold green"
-    if down := _down(readiness):
+    if down := readiness.down:
         return f"Not ready. Down: {', '.join(down)}.", "bold red"
-    nothing = not any(operation.callable for operation in readiness.operations)
-    return f"Not ready. {NOTHING_CALLABLE}" if nothing else "Not ready.", "bold red"
+    return "Not ready." if readiness.any_callable else f"Not ready. {NOTHING_CALLABLE}", "bold red"
 
 
 def _table(bridge: "Bridge", readiness: "Readiness", costs: Mapping[str, Any], prefix: str) -> str:
@@ -163,10 +158,7 @@ def _lists(page: Printout, readiness: "Readiness") -> None:
         page.rows(list(zip(kinds, (one.operation.label for one in lists), keys, strict=True)))
     if stuck := [one for one in lists if one.rule]:
         page.heading("These look paged and cannot be followed. Check each, and add it to gqlmcp.toml:")
-    for index, one in enumerate(stuck):
-        keys = [f"  {key} = {_toml(value)}" for key, value in (one.rule or {}).items()]
-        for line in [*[""][:index], f"  # {one.problem}", "  [[paging]]", *keys]:
-            page.line(line)
+        _tables(page, "paging", [(one.problem, one.rule or {}) for one in stuck])
 
 
 def _saved(page: Printout, bridge: "Bridge") -> None:
@@ -229,13 +221,19 @@ def _suggestions(page: Printout, readiness: "Readiness") -> None:
         page.prose(("Fix: ", "bold"), fix, indent=2)
     if readiness.link_suggestions:
         page.heading("Plausible links. Check each, and add the right ones to gqlmcp.toml:")
-    for index, link in enumerate(readiness.link_suggestions):
-        for line in [
-            *[""][:index],
-            "  [[links]]",
-            *(f"  {key} = {_toml(value)}" for key, value in link.items()),
-        ]:
-            page.line(line)
+        _tables(page, "links", [(None, link) for link in readiness.link_suggestions])
+
+
+def _tables(page: Printout, name: str, tables: Sequence[tuple[str | None, Mapping[str, Any]]]) -> None:
+    """TOML to paste: `[[name]]` tables, each beneath its comment if it has one."""
+    for index, (comment, keys) in enumerate(tables):
+        if index:
+            page.line()
+        if comment:
+            page.line(f"  # {comment}")
+        page.line(f"  [[{name}]]")
+        for key, value in keys.items():
+            page.line(f"  {key} = {_toml(value)}")
 
 
 def _toml(value: Any) -> str:

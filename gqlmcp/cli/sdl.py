@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from difflib import unified_diff
 from pathlib import Path
-from textwrap import shorten
 from typing import Any
 
 from graphql import (
@@ -21,18 +20,19 @@ from graphql import (
     print_schema,
     visit,
 )
-from graphql.utilities import BreakingChangeType, DangerousChangeType, SafeChangeType, find_schema_changes
+from graphql.utilities import find_schema_changes
 
 from gqlmcp.cli.output import counted, emit, one_line
 from gqlmcp.cli.start import Invocation, load_bridge
 from gqlmcp.errors import UsageError
-from gqlmcp.schema.bindings import Key, Route, binding_of
+from gqlmcp.schema.bindings import READS, Key, Route, binding_of
+from gqlmcp.schema.members import EACH
 from gqlmcp.schema.scalars import JSON
+from gqlmcp.services.changes import KINDS, kind_and_text
 from gqlmcp.settings.files import read_text
 
-KINDS = {BreakingChangeType: "breaking", DangerousChangeType: "dangerous", SafeChangeType: "safe"}
 REWRITE = "Write it with: gqlmcp sdl TARGET > FILE"
-_STEP_FIELDS = ("_query", "_each")
+_STEP_FIELDS = (READS, EACH)
 
 Coordinate = tuple[str, str]
 """The names of a type and of one of its fields."""
@@ -63,7 +63,7 @@ def _report(drift: list[tuple[str, str]], file: Path, older: bool) -> Iterator[s
 
 
 def _lacks_a_directive(saved: str, schema: GraphQLSchema) -> bool:
-    """This is how a file from an older gqlmcp is told, since SDL names no release."""
+    """A missing directive shows that an older gqlmcp saved the file, since SDL names no release."""
     declared = set(re.findall(r"\bdirective\s*@(\w+)", saved))
     return any(one.name not in declared for one in schema.directives if not is_specified_directive(one))
 
@@ -91,10 +91,7 @@ def find_drift(
     # All directives are gqlmcp's own, so a change in them matters only if it breaks a query.
     broken = find_breaking_changes(*(GraphQLSchema(directives=one.directives) for one in (old, new)))
     _leave_out_own_parts(old, new, may_be_new)
-    changes = [
-        (KINDS[type(change.type)], shorten(change.description, 240, placeholder=" ..."))
-        for change in (*broken, *find_schema_changes(old, new))
-    ]
+    changes = [kind_and_text(change) for change in (*broken, *find_schema_changes(old, new))]
     changes += _deprecations(old, new)
     return changes or _changed_lines(old, new)
 
@@ -158,7 +155,7 @@ def _deprecations(old: GraphQLSchema, new: GraphQLSchema) -> Iterator[tuple[str,
 
 
 def _changed_lines(old: GraphQLSchema, new: GraphQLSchema) -> list[tuple[str, str]]:
-    """Whatever else differs. Nothing vouches for it, so it counts as dangerous."""
+    """Whatever else differs. graphql-core has not classified it, so it counts as dangerous."""
     before, after = (print_schema(lexicographic_sort_schema(one)).splitlines() for one in (old, new))
     verbs = {"-": "Removed", "+": "Added"}
     lines = list(unified_diff(before, after, n=0))[2:]

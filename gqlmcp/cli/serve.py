@@ -47,7 +47,7 @@ class _Parent:
         return False
 
     def report(self, error: Exception) -> None:
-        """Ends the server, unless an edit broke it and the next edit may mend it."""
+        """Report a failed start and end the server. Under --reload, one that once ran waits for a fix."""
         if self.reloads and Path(self.folder, "ready").exists():
             note(error_report(error))
         elif self.first_to_say("failed", error_report(error)):

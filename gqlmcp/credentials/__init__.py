@@ -41,7 +41,7 @@ class Credentials:
         self.query = joined_query(settings.fixed_query, in_url)
         """Sent with every call."""
         self.lent = bool(settings.fixed_header_names or settings.upstream_query or settings.upstream_cert)
-        """A caller acts with some authority of the operator's."""
+        """Calls carry a credential of the operator's, which is thereby lent to every caller."""
         self._values = [*settings.fixed_headers.items(), *map(parse_pair, settings.upstream_query)]
         self._values += (
             pair for pair in map(parse_pair, settings.upstream_token_field) if is_credential(pair[0])
@@ -53,15 +53,15 @@ class Credentials:
         self._hidden = self._secrets_with(())
         self.token = self._token(settings) if settings.has_token else None
         if self.token is not None:
-            # It stands for each token in turn, which the transport writes over it.
+            # A placeholder: the transport replaces it with the current token.
             fixed["authorization"] = f"token {id(self.token)}"
         self.headers = [(name.encode(), value.encode()) for name, value in fixed.items()]
         """Sent with every call, in place of the caller's."""
         self.apart_from_headers = f"{self.query} {settings.upstream_cert}"
-        """What else tells these credentials from others at the same service."""
+        """The query and the certificate: with the headers, these tell two callers of one service apart."""
         flags = (self.token and self.token.flag, settings.upstream_cert and "--upstream-cert")
         self.flags = [str(flag) for flag in (*flags, settings.upstream_query and "--upstream-query") if flag]
-        """The settings that log calls in, and that no header of a call shows."""
+        """For advice after a 401: the flags that give credentials other than a fixed header."""
 
     @property
     def secrets(self) -> Secrets | None:

@@ -15,7 +15,7 @@ Value = TypeVar("Value")
 
 
 class Watched(Generic[Value]):
-    """`load` raises UsageError. Once it has given a value, a file that is gone or half written keeps that."""
+    """Loads a value again when its files change. If `load` then raises UsageError, the old value stays."""
 
     def __init__(self, paths: Sequence[Path], load: Callable[[], Value]) -> None:
         self._paths = paths

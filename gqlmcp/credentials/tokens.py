@@ -39,7 +39,7 @@ class Token(ABC):
         """The service has answered 401 to it. True if `get` is now worth another try."""
 
     def accepted(self, token: str) -> None:  # noqa: B027
-        """The service has given it any other answer."""
+        """The service has answered it with something other than 401."""
 
     def check(self) -> None:  # noqa: B027
         """Raises UsageError for settings that can give no token."""

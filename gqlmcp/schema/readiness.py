@@ -35,6 +35,8 @@ class Readiness:
     """The operations that `--nested-keys` concerns, while it is not set."""
     services: Mapping[str, ServiceInfo]
     """Empty for a single target."""
+    down: Mapping[str, str]
+    """The services that are down, each with the reason."""
     hide_suggestions: tuple[str, ...]
     """Patterns for `--hide`: fields of answers that are named like secrets."""
 
@@ -54,13 +56,16 @@ class Readiness:
         return {status: found[status] for status in get_args(Status)}
 
     @property
+    def any_callable(self) -> bool:
+        return any(operation.callable for operation in self.operations)
+
+    @property
     def ready(self) -> bool:
         return not self.fails(on_skip=True, on_degraded=True)
 
     def fails(self, on_skip: bool = False, on_degraded: bool = False) -> bool:
         """Whether the chosen checks fail. What the settings accept fails none."""
-        is_down = any(info.down for info in self.services.values())
-        if is_down or not any(operation.callable for operation in self.operations):
+        if self.down or not self.any_callable:
             return on_skip or on_degraded
         statuses = {operation.status for operation in self.operations if not operation.accepted}
         degraded = "degraded" in statuses or any(not field.accepted for field in self.degraded_fields)
@@ -109,6 +114,7 @@ def assess(catalog: Catalog) -> Readiness:
         likely_slashes(catalog.operations),
         with_nested_keys(catalog.operations, catalog.objects),
         catalog.services,
+        catalog.down,
         likely_secrets(catalog.operations, catalog.objects),
     )
 

@@ -1,16 +1,26 @@
-"""What a reload changed, for the log."""
+"""The changes between two schemas: their wording, and what a reload logs of them."""
 
 import logging
 from textwrap import shorten
 
-from graphql.utilities import BreakingChangeType, DangerousChangeType, find_schema_changes
+from graphql.utilities import (
+    BreakingChangeType,
+    DangerousChangeType,
+    SafeChangeType,
+    SchemaChange,
+    find_schema_changes,
+)
 
 from gqlmcp.services.graph import Graph
 
 logger = logging.getLogger("gqlmcp")
 
 MOST_LISTED = 50
-_KINDS = {BreakingChangeType: "breaking", DangerousChangeType: "dangerous"}
+KINDS = {BreakingChangeType: "breaking", DangerousChangeType: "dangerous", SafeChangeType: "safe"}
+
+
+def kind_and_text(change: SchemaChange) -> tuple[str, str]:
+    return KINDS[type(change.type)], shorten(change.description, 240, placeholder=" ...")
 
 
 def changes_between(old: Graph, new: Graph) -> list[str]:
@@ -19,10 +29,8 @@ def changes_between(old: Graph, new: Graph) -> list[str]:
         return []
     lines = [f"service {name!r} has joined" for name in old.api.catalog.down if not new.members[name].down]
     if not lines and old.api.sdl != new.api.sdl:
-        lines = sorted(
-            f"{_KINDS.get(type(change.type), 'safe')}: {shorten(change.description, 240, placeholder=' ...')}"
-            for change in find_schema_changes(old.api.schema, new.api.schema)
-        ) or ["safe: descriptions, deprecations or the order of fields"]
+        changes = map(kind_and_text, find_schema_changes(old.api.schema, new.api.schema))
+        lines = sorted(map(": ".join, changes)) or ["safe: descriptions, deprecations or the order of fields"]
     if old.has("engine"):
         before, after = ({name: one.query for name, one in each.engine.saved.items()} for each in (old, new))
         changed = (name for name in sorted(before | after) if before.get(name) != after.get(name))

@@ -40,7 +40,7 @@ class ServiceMember:
 
     @cached_property
     def corrected(self) -> Source:
-        """Kept, so that a broken overlay spoils only a reading of its own service."""
+        """The source with its overlays. Cached, so a reload of another service does not reread them."""
         return self.source.corrected(self.settings)
 
     @property
@@ -67,7 +67,7 @@ Members = dict[str, ServiceMember]
 
 
 def in_thread(job: Callable[[], T]) -> "Future[T]":
-    """In a daemon thread: the exit would wait for a pool's, and so for a service that never answers."""
+    """Run it in a daemon thread. At exit Python would wait for a pool's thread, even if a service hangs."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 
@@ -86,7 +86,7 @@ def start_members(
 ) -> Callable[[], Members]:
     """Child processes and downloads begin at once, and go on until the result is asked for.
 
-    `in_program`: the interpreter is the app's own, unless the settings name another.
+    `in_program`: a program made the `Bridge`, so its apps run in process unless `python` is set.
     """
     if not settings.services:
         finish = _Imports(in_program).start(app, settings, wait=serving)

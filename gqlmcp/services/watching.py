@@ -24,7 +24,7 @@ FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.5, 5.0
 class Watcher:
     """One for a bridge and its slices.
 
-    `prepare` builds all that is served from other members, or raises. What it gives puts that in place.
+    `prepare` builds new graphs from the members, or raises. It returns a function that swaps them in.
     """
 
     def __init__(self, members: Members, prepare: Callable[[Members, bool], Swap]) -> None:
@@ -32,7 +32,7 @@ class Watcher:
         self.states: dict[str, dict[str, Any]] = {
             name: {} for name, member in members.items() if name and member.local_app is not None
         }
-        """Of the services whose lifespans are ours to run. Each is filled once its app has started."""
+        """The lifespan state of each service that we start. It is filled once the app has started."""
         self._prepare = prepare
         self._users = 0
         self._lifespans = AsyncExitStack()
@@ -67,7 +67,7 @@ class Watcher:
         pending = {asyncio.create_task(self._read(name)): name for name in names or self.members}
         try:
             while pending:
-                # Those that are there do not wait for a slow one.
+                # Documents that have arrived do not wait for a slow one.
                 done, _ = await asyncio.wait(pending, timeout=PATIENCE_SECONDS)
                 read = {pending.pop(task): task for task in done}
                 fine = await self._take(read, turn, asked=names is None) and fine
@@ -178,7 +178,7 @@ class Watcher:
         return True
 
     def _failed(self, name: str, error: BaseException, asked: bool) -> bool:
-        """What is tried again and again is logged when its reason changes."""
+        """Log the failure, and give False. A retry is logged only when its reason changes."""
         reason = str(error).removeprefix(f"Service {name!r}: ")
         if asked or reason != self._problems[name]:
             self._problems[name] = reason

@@ -4,13 +4,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue, field_validator
 from pydantic_core import to_jsonable_python
 
-from gqlmcp.settings.section import Picks, Section, Selectors
+from gqlmcp.settings.section import Picks, Section, Selector, Selectors
 
 
 class Override(Section):
     """Changes to the operations that one selector matches."""
 
-    select: str = Field(description="A path glob, 'METHOD glob' or an operation's name.")
+    select: Selector
     name: str | None = Field(None, description="The new name of the field and the tool.")
     description: str | None = Field(None, description="Replaces the summary and the description.")
     resource: bool = Field(False, description="Also expose a GET as an MCP resource or resource template.")
@@ -36,7 +36,7 @@ class Override(Section):
 class Access(Section):
     """The gate's scopes that some operations need."""
 
-    select: str = Field(description="A path glob, 'METHOD glob' or an operation's name.")
+    select: Selector
     scopes: tuple[str, ...] = Field(min_length=1, description="A caller's token must have all of these.")
 
     @field_validator("scopes", mode="before")

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, SecretStr, field_validator, model_validator
 
-from gqlmcp.settings.section import Section
+from gqlmcp.settings.section import Section, revealed
 from gqlmcp.settings.serving import url_path
 
 
@@ -55,7 +55,7 @@ class GateSettings(Section):
     @classmethod
     def _not_blank(cls, value: Any) -> Any:
         # A secret that failed to load must not leave the server open.
-        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        text = revealed(value)
         if isinstance(text, str) and not text.strip():
             raise ValueError("is empty. Give it a value, or remove it to serve with no gate")
         return value

@@ -83,7 +83,7 @@ def _check_services(settings: Settings, merged: Layer) -> None:
 
 
 def _with_nested(table: Layer) -> dict[str, Any]:
-    """A table inside a table shows as a key, which is then refused."""
+    """Its values, with a key for any `servers` or `services` nested in it, so that these are refused."""
     return table.values | {kind: {} for kind, inner in table.tables().items() if inner}
 
 

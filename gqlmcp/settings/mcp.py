@@ -3,7 +3,7 @@ from typing import Literal
 
 from pydantic import Field, field_validator
 
-from gqlmcp.settings.remote import parse_header
+from gqlmcp.settings.remote import checked_headers, parse_header
 from gqlmcp.settings.section import Section
 
 
@@ -32,10 +32,7 @@ class McpSettings(Section):
         (), repr=False, description="'Name: value' of the caller on --stdio, where no request has headers."
     )
 
-    @field_validator("caller_header")
-    @classmethod
-    def _check_caller_header(cls, lines: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(line for line in lines if parse_header(line))
+    _check_caller_header = field_validator("caller_header")(checked_headers)
 
     @property
     def caller_headers(self) -> dict[str, str]:

@@ -3,7 +3,7 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from gqlmcp.settings.section import Section
+from gqlmcp.settings.section import Section, Selector
 
 POSITIONS = ("page", "offset", "cursor", "last_id")
 _PATH_OF_ANOTHER_KIND = re.compile(r"^(\$\.|\$$|[./\s])|[.\s]$|\.\.|\[[\d*]*\]")
@@ -13,7 +13,7 @@ _BAD_HEADER = re.compile(r"header:(?! *[\w-]+$)", re.ASCII | re.IGNORECASE)
 class PagingRule(Section):
     """Says how the reads that one selector matches are paged. What it leaves out is still inferred."""
 
-    select: str = Field(description="A path glob, 'METHOD glob' or an operation's name.")
+    select: Selector
     page: str | None = Field(None, description="The parameter that takes a page number.")
     offset: str | None = Field(None, description="The parameter that takes a number of rows to skip.")
     cursor: str | None = Field(None, description="The parameter that takes the token from `next`.")

@@ -5,7 +5,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from pydantic import Field, PrivateAttr, SecretStr, field_validator, model_validator
 
-from gqlmcp.settings.section import Section
+from gqlmcp.settings.section import Section, revealed
 
 _HEADER = re.compile(r"([\w!#$%&'*+.^`|~-]+):([^\x00-\x08\x0a-\x1f\x7f]*)", re.ASCII)
 _NEEDS = (
@@ -26,6 +26,12 @@ def parse_header(line: str) -> tuple[str, str]:
     if match is None:
         raise ValueError("write a header as 'Name: value', on one line")
     return match[1].lower(), match[2].strip()
+
+
+def checked_headers(lines: tuple[str, ...]) -> tuple[str, ...]:
+    for line in lines:
+        parse_header(line)
+    return lines
 
 
 def parse_pair(text: str) -> tuple[str, str]:
@@ -95,7 +101,7 @@ class RemoteSettings(Section):
     @classmethod
     def _trimmed(cls, value: Any) -> Any:
         """A secret that is read from a file or a command often ends in a line break."""
-        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        text = revealed(value)
         if isinstance(text, str) and not text.strip().isprintable():
             raise ValueError("it must be one line of text")
         return (text.strip() or None) if isinstance(text, str) else value
@@ -117,12 +123,7 @@ class RemoteSettings(Section):
             raise ValueError(f"{rivals[0]} and {rivals[1]} both set the Authorization header. Keep one")
         return self
 
-    @field_validator("upstream_header")
-    @classmethod
-    def _check_headers(cls, lines: tuple[str, ...]) -> tuple[str, ...]:
-        for line in lines:
-            parse_header(line)
-        return lines
+    _check_headers = field_validator("upstream_header")(checked_headers)
 
     @field_validator("upstream_proxy")
     @classmethod
@@ -141,11 +142,11 @@ class RemoteSettings(Section):
 
     @property
     def fixed_header_names(self) -> set[str]:
-        return {*self.fixed_headers, *["authorization"] * self.has_token}
+        return {*self.fixed_headers, *(["authorization"] if self.has_token else [])}
 
     @property
     def fixed_query(self) -> str:
-        """Escaped."""
+        """`upstream_query` as an escaped query string."""
         return urlencode([parse_pair(pair) for pair in self.upstream_query], quote_via=quote)
 
     @property
@@ -154,5 +155,5 @@ class RemoteSettings(Section):
         return self._tokens
 
     def share_tokens(self, other: "RemoteSettings") -> None:
-        """With other settings of the same service."""
+        """Use the tokens of other settings of the same service, so that each is fetched once."""
         self._tokens = other.tokens

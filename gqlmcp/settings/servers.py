@@ -43,7 +43,7 @@ def slice_values(settings: Settings, name: str, own: Mapping[str, Any]) -> dict[
     for key in EXCLUSIONS:
         if isinstance(own.get(key), list | tuple):
             values[key] = (*getattr(settings, key), *own[key])
-    # An argument that the top level closes stays closed, though a server may give it another value.
+    # An argument that the top level fixes or hides stays so, though a server may give it another value.
     if isinstance(own.get("overrides"), list | tuple):
         closing = [one for one in settings.overrides if one.arguments or one.hide_arguments]
         kept = [

@@ -22,7 +22,7 @@ NEVER_SHARED = frozenset(
 )
 """Where calls go and what they carry. Set for all services, one's credential would reach the others."""
 NARROWING = frozenset({"include", "include_tag", "allow_mutation", "mutation_include"})
-"""The top level and a service each have their say, and an operation must pass both."""
+"""Filters that apply at both levels: an operation must pass the top level's and its service's."""
 ADDED = frozenset(
     name
     for section in (ExposureSettings, PagingSettings)

@@ -39,7 +39,7 @@ def die_with_parent(lifeline: int) -> None:
 def import_unseen(module: str) -> Any:
     """Import a module of gqlmcp and leave no trace, since the app may have a gqlmcp of its own.
 
-    So no function in the child can import from gqlmcp.
+    The modules are then gone from `sys.modules`, so code in the child cannot import from gqlmcp later.
     """
     for name in _HOLLOW:
         package = sys.modules[f"gqlmcp{name}"] = ModuleType(f"gqlmcp{name}")

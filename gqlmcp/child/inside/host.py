@@ -9,7 +9,7 @@ import os
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from contextvars import Context
 from functools import partial
 from pathlib import Path
@@ -46,7 +46,7 @@ def main(
     factory: bool,
     describe: bool,
     log_level: str,
-    exporting: Callable[[], AbstractContextManager[None]] = nullcontext,
+    exporting: Callable[[], AbstractContextManager[None]],
 ) -> None:
     channel = _channel_of(connection, memory)
     # In Python 3.9 a lock or a queue that is made on import belongs to the loop of that moment.

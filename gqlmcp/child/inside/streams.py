@@ -66,7 +66,7 @@ class GuestStream:
 
 class Ping(GuestStream):
     async def run(self) -> None:
-        """Its end is its answer."""
+        """Does nothing. The `done` that follows shows the parent that the event loop runs."""
 
 
 class Lifespan(GuestStream):
