@@ -6,6 +6,7 @@ from typing import Any
 from graphql import GraphQLError, Node
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.names import snake
 from gqlmcp.engine.messages import Refusal
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings.layers import flag_of
@@ -53,8 +54,12 @@ def refused_at(node: Node, error: CallError) -> RefusedError:
     return RefusedError("document", GraphQLError(error.message, node, extensions=error.extensions))
 
 
-def listed(names: Iterable[str]) -> str:
+def listed(names: Iterable[str], sought: str = "") -> str:
+    """Where not all fit, those that share a word with `sought` come first."""
     every = list(names)
+    if sought and len(every) > _NAMES_SHOWN:
+        words = [word.removesuffix("s") for word in snake(sought[:80]).split("_") if len(word) > 2]
+        every.sort(key=lambda name: not any(word in name.lower() for word in words))
     more = f" and {len(every) - _NAMES_SHOWN} more" if len(every) > _NAMES_SHOWN else ""
     return ", ".join(every[:_NAMES_SHOWN]) + more
 

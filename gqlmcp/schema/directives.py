@@ -30,7 +30,8 @@ def _directive(
 WHERE = _directive(
     "where",
     "Keep the matching rows of a list, from all its pages. `field` is a dotted path, through links too. "
-    "`expr` is like Python: + - * / == < in and or not null len lower abs round year month day hour.",
+    "`expr` is like Python: + - * / == < in and or not if else null len sum min max lower startswith "
+    "endswith abs round year month day hour.",
     repeatable=True,
     field=GraphQLString,
     **{name: GraphQLList(JSON) if name == "in" else JSON for name in CONDITIONS},

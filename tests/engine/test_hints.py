@@ -1,6 +1,8 @@
 import pytest
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import create_model
 
 from gqlmcp import Bridge
 from tests.engine.library import message
@@ -89,3 +91,11 @@ async def test_a_422_from_the_apps_own_handler_names_the_argument(app):
         'mutation { books { add_book(body: {title: "x"}) } }'
     )
     assert "`body.title`" in message(response)
+
+
+@pytest.mark.parametrize("selection", ["{ pull_notes }", '@sort(by: "pull_notes") { a0 }'])
+async def test_a_wide_type_first_lists_the_fields_that_share_a_word_with_the_unknown_one(selection):
+    fields = dict.fromkeys((*(f"a{number}" for number in range(90)), "review_note"), (int, 0))
+    app, row = FastAPI(), create_model("Row", **fields)
+    app.get("/rows", response_model=list[row], name="rows", tags=["rows"])(list)
+    assert "has: review_note, a0" in message(await Bridge(app).execute(f"{{ rows {{ rows {selection} }} }}"))

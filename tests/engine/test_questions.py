@@ -88,6 +88,12 @@ def warnings(response):
             [{"meta": {"fees": [{"n": 3}]}}, {"meta": {"fees": [{"n": 4}]}}],
         ),
         ("{ meta { fees @flatten { n @sum } } }", [{"meta": {"n": 7}}]),
+        (
+            '@sort(by: "price") @slice(offset: 1, limit: 2) { id price: id @calc(expr: "sum(lines.price)") }',
+            [{"id": 3, "price": "0.50"}, {"id": 1, "price": "90.60"}],
+        ),
+        ('{ share: id @calc(expr: "100 if tags else 0") @avg }', [{"share": 50}]),
+        ("""{ n: id @calc(expr: "abs(size) if size == '1' else 1") @sum }""", [{"n": 4}]),
         ("{ late: id @calc(expr: \"status == 'late'\") @sum }", [{"late": 2}]),
     ],
 )
@@ -108,6 +114,11 @@ async def test_one_query_answers_the_question(bridge, route, items, rows):
         ("""@where(expr: "round(abs(0 - total) / 3, 1) == 33.4")""", [1]),
         ("""@where(expr: "(weight or 5) * 3 > 0.3")""", [2, 3, 4]),
         ("""@where(expr: "total / (id - 1) == null")""", [1, 4]),
+        ("""@where(expr: "size.endswith('Gi') and not startswith(size, '2')")""", [3]),
+        ("""@where(expr: "size.lower().startswith(('900m', '2g'))")""", [1, 2]),
+        ("""@where(expr: "sum(lines.qty) in [0, 21]")""", [1, 4]),
+        ("""@where(expr: "max(lines.price) > 95 or min(lines.qty) == 7")""", [2, 3]),
+        ("""@where(expr: "(total if status == 'late' else 60 if tags else null) > 55")""", [1, 2]),
         ('@where(field: "lines.qty", gt: 5, lt: 10)', [2, 3]),
         ('@where(field: "tags", ne: "rush")', [2, 3, 4]),
         ('@where(field: "placed", eq: "2026-01-31")', [1]),
@@ -115,6 +126,10 @@ async def test_one_query_answers_the_question(bridge, route, items, rows):
         ('@where(field: "placed", lte: "2026-02-15")', [1, 2, 3]),
         ('@where(field: "placed", gt: "2026-02-15")', [4]),
         ("""@where(expr: "placed <= '2026-01-31'")""", [1]),
+        *(
+            (f'@where(field: "meta.usage{key}", gt: 1.7)', [2])
+            for key in (".[cpu.total]", "[cpu.total]", "['cpu.total']", r"[\"cpu.total\"]")
+        ),
         ('@where(field: "meta.box", eq: {h: 2.0, w: 1})', [1]),
         ('@sort(by: "status") @sort(by: "total", desc: true)', [1, 3, 2, 4]),
         ('@sort(by: "total") @slice(per: "status", limit: 1)', [3, 2]),
@@ -218,7 +233,15 @@ async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
         ("""@where(expr: "placed + 5 > shipped") { id }""", "only be subtracted"),
         ("""@where(expr: "placed > total") { id }""", "like with like"),
         ("""@where(expr: "sum(total) > 5") { id }""", "`n: field @sum`"),
-        ("""@where(expr: "size.lower() == 'a'") { id }""", "function goes first"),
+        ("""@where(expr: "size.upper() == 'A'") { id }""", "function goes first"),
+        ("""@where(expr: "size.lower().endswith('Gi')") { id }""", "no capital letters"),
+        ("""@where(expr: "size.startswith(9)") { id }""", "in quotes"),
+        ("""@where(expr: "id.startswith('9')") { id }""", "takes text"),
+        ("""@where(expr: "tags.startswith('g')") { id }""", "is a list"),
+        ("""@where(expr: "sum(lines) > 5") { id }""", "a number is needed"),
+        ("""@where(expr: "max(id, 3) > 5") { id }""", "one list"),
+        ("""@where(expr: "any(tags)") { id }""", "any item may meet"),
+        ("""@where(expr: "1 if id > 2") { id }""", "at its end"),
         ("""@where(expr: "__import__('os')") { id }""", "no function"),
         ("""@where(expr: "id > $least") { id }""", "no variable"),
         (f"""@where(expr: "{"(" * 500}1{")" * 500}") {{ id }}""", "nests deeper"),
@@ -254,6 +277,8 @@ async def test_an_aggregate_needs_a_list_above_it(bridge):
         ('@where(field: "size", gt: 5) { id }', "cannot be compared with 5"),
         ("{ size @sum }", '"900Mi" is not a number'),
         ("{ meta { cost @sum } }", "usage, box, fees"),
+        ('@where(field: "meta.usage.cpu.total", gt: 1) { id }', "`a['cpu.total']`"),
+        ('@where(expr: "sum(meta.box.w) > 1") { id }', "`n: field @sum`"),
     ],
 )
 async def test_data_that_does_not_fit_the_question_gives_no_answer(bridge, route, items, said):

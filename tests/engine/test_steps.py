@@ -40,6 +40,14 @@ async def test_a_write_runs_for_every_matching_row_of_every_page(bridge, app):
     assert [n for n, order in app.state.orders.items() if order.status == "archived"] == LATE
 
 
+async def test_a_list_that_is_sent_for_each_needs_no_declaration(bridge, app):
+    document = "mutation { orders { delete_order(order_id: $id) @each(in: $id, max: 2) } }"
+    refused = await bridge.execute(document, {"id": [4, "five"]})
+    assert '"five"' in message(refused) and not app.state.writes
+    response = await bridge.execute(document, {"id": [4, 5]})
+    assert response.errors is None and app.state.writes == [("delete", 4), ("delete", 5)]
+
+
 async def test_all_pages_are_read_before_a_write_moves_the_offsets(bridge, app):
     read = reading('{ id @export(as: "id") }', '(status: "late")')
     response = await bridge.execute(steps("delete_order(order_id: $id) @each(in: $id, max: 99)", read))

@@ -188,7 +188,7 @@ def _unknown_field(
         inside = f"'{name}' is inside: {listed(holders)}." if holders else ""
         inside = inside or _COUNTING * (name.lower() in ("count", "_count", "totalcount", "total_count"))
         computed = f"A new name is an alias of any leaf: `{name[:80]}: __typename @...`."
-        return _sentences(computed if _has(node, ("calc", *_AGGREGATES)) else inside, _contents(parent))
+        return _sentences(computed if _has(node, ("calc", *_AGGREGATES)) else inside, _contents(parent, name))
     if name == READS and not in_mutation:
         return f"Only a mutation needs `{READS}`. Here, write its contents directly."
     places = _places(schema, in_mutation)
@@ -241,7 +241,7 @@ def _places(schema: GraphQLSchema, in_mutation: bool) -> dict[str, list[_Place]]
     return places
 
 
-def _contents(type_: GraphQLNamedType | None) -> str:
+def _contents(type_: GraphQLNamedType | None, sought: str = "") -> str:
     names: Iterable[str]
     if isinstance(type_, GraphQLUnionType):
         return f"Select `... on Member {{ }}` for any of: {listed(member.name for member in type_.types)}."
@@ -254,7 +254,7 @@ def _contents(type_: GraphQLNamedType | None) -> str:
         names = (name if leaf else f"{name} {{...}}" for name, leaf in leaves.items())
     else:
         return ""
-    return f"{type_} has: {listed(names)}."
+    return f"{type_} has: {listed(names, sought)}."
 
 
 def _signature(definition: GraphQLField) -> str:

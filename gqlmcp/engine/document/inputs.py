@@ -97,6 +97,9 @@ class InputPlaces:
                 places = self.by_holder.get(id(holder), ())
                 self.stepped |= {id(node) for node, _ in places if node.name.value == source.name.value}
                 self.stepped.add(id(source))
+            else:
+                message = "`in:` takes a variable, which stands for each item: `f(id: $id) @each(in: $id)`."
+                raise refuse("document", f'{message} Send a list as `variables: {{"id": [1, 2]}}`.', each)
         fixed = [*self.planned.values(), *(argument_of(each, "max") for _, each in self._repeated)]
         for value in fixed:
             for node in value.values if isinstance(value, ListValueNode) else [value]:

@@ -21,6 +21,7 @@ from graphql import (
     TypeNode,
     Undefined,
     VariableDefinitionNode,
+    VariableNode,
     VariablesInAllowedPositionRule,
     coerce_input_value,
     get_named_type,
@@ -105,10 +106,11 @@ def plainly_valid(schema: GraphQLSchema, operation: OperationDefinitionNode, inp
     )
 
 
-def _not_set(name: str) -> str:
-    return (
-        f'${name} is not set. Export it from an earlier field, as in `id @export(as: "{name}")`, '
-        f"or declare and send it, as in `(${name}: [Int!]!)`."
+def _not_set(node: VariableNode) -> RefusedError:
+    name = node.name.value
+    export = f'Export it from an earlier field, as in `id @export(as: "{name}")`'
+    return refuse(
+        "document", f"${name} is not set. {export}, or declare it and send it in `variables`.", node
     )
 
 
@@ -147,10 +149,13 @@ class Variables:
         self._exported = inputs.exported
         definitions = {d.variable.name.value: d for d in operation.variable_definitions or ()}
         definitions = {name: d for name, d in definitions.items() if name not in inputs.exported}
+        self._undeclared: dict[str, VariableNode] = {}
+        """The lists of `@each`, whose items are checked where they are used."""
         for node, _ in inputs.variables:
             if node.name.value not in definitions and node.name.value not in inputs.exported:
-                # Validation lets it pass where `@each` uses it, or another operation exports it.
-                raise refuse("document", _not_set(node.name.value), node)
+                if id(node) not in inputs.stepped:  # Another operation exports it.
+                    raise _not_set(node)
+                self._undeclared.setdefault(node.name.value, node)
         places = [
             (definitions[node.name.value], expected)
             for node, expected in inputs.variables
@@ -187,7 +192,9 @@ class Variables:
         if both := self._exported.intersection(given):
             message = f"${min(both)} is both sent and exported. Leave it out of the variables, or rename one."
             raise refuse("variables", message)
-        written = self._defaults | {name: given[name] for name in self._names if name in given}
+        self.require_undeclared(given)
+        names = (*self._names, *self._undeclared)
+        written = self._defaults | {name: given[name] for name in names if name in given}
         checkable = with_floats(written)
         coerced = get_variable_values(self._schema, self.definitions, checkable, MAX_ERRORS)
         if isinstance(coerced, list) and (unquoted := self._unquoted(checkable)) != checkable:
@@ -207,10 +214,18 @@ class Variables:
                 raise refuse("variables", message, definition)
         return written
 
+    def require_undeclared(self, given: Container[str]) -> None:
+        for name, node in self._undeclared.items():
+            if name not in given:
+                raise _not_set(node)
+
     def _unquoted(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """With JSON text parsed, as it will be where the values are used."""
         types = {one.variable.name.value: type_from_ast(self._schema, one.type) for one in self.definitions}
-        return {name: with_floats(parsed_throughout(value, types[name])) for name, value in values.items()}
+        return {
+            name: with_floats(parsed_throughout(value, types.get(name, JSON)))
+            for name, value in values.items()
+        }
 
     def check_names(self, given: Mapping[str, Any], elsewhere: Container[str]) -> str | None:
         """A misnamed variable would drop its filter in silence. Refuses that, or warns if unsure."""

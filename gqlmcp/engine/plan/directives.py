@@ -24,9 +24,10 @@ from gqlmcp.engine.plan.steps import (
     row_fields,
 )
 from gqlmcp.engine.plan.surprises import surprises
+from gqlmcp.engine.plan.terms import Terms
 from gqlmcp.engine.refusal import invalid, listed, over_limit, refused_at
 from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers
-from gqlmcp.engine.shaping.expressions import Terms, paths_in
+from gqlmcp.engine.shaping.expressions import paths_in
 from gqlmcp.errors import CallError
 from gqlmcp.schema.directives import AGGREGATES, CONDITIONS, PICK
 from gqlmcp.schema.members import fields_of

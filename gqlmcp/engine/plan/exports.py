@@ -147,10 +147,7 @@ def _each(fetch: Fetch, known: Mapping[str, Export]) -> Each | None:
     if (node := directive_of(fetch.answer.node, "each")) is None:
         return None
     source = argument_of(node, "in")
-    if not isinstance(source, VariableNode):
-        raise _refusal(
-            node, "`in:` takes a variable, which then stands for each item: `f(id: $id) @each(in: $id)`."
-        )
+    assert isinstance(source, VariableNode)
     name, export = source.name.value, known.get(source.name.value)
     if fetch.route.operation.writes and argument_of(node, "max") is None:
         raise _refusal(node, f"A write needs the most items that you expect: `@each(in: ${name}, max: 100)`.")

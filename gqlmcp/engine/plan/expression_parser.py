@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from gqlmcp import jsonio
 from gqlmcp.engine.plan.steps import FieldStep, Term
+from gqlmcp.engine.plan.terms import COMPARISONS, Terms
 from gqlmcp.engine.refusal import invalid
-from gqlmcp.engine.shaping.expressions import COMPARISONS, Constant, Terms
-from gqlmcp.engine.shaping.operators import FUNCTIONS
+from gqlmcp.engine.shaping.expressions import Constant
+from gqlmcp.engine.shaping.operators import FUNCTIONS, OF_TEXT
 from gqlmcp.errors import CallError, did_you_mean
 
 _MAX_CHARACTERS, _MAX_NESTING, _MAX_TERMS = 2000, 20, 100
@@ -22,7 +23,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 _WORDS = {"null": None, "None": None, "true": True, "True": True, "false": False, "False": False}
-_OPERATORS = "There are + - * /, comparisons, in, and, or and not."
+_OPERATORS = "There are + - * /, comparisons, in, and, or, not and `a if test else b`."
 _INSTEAD = {
     **dict.fromkeys(("=", "==="), "Write `==`."),
     **dict.fromkeys(("<>", "!=="), "Write `!=`."),
@@ -31,7 +32,9 @@ _INSTEAD = {
     **dict.fromkeys(("like", "LIKE", "contains"), "Write `'text' in lower(name)`."),
     **dict.fromkeys(("'", '"'), "Close the quotes."),
     "!": "Write `not`.",
-    "(": "A function goes first, as in `lower(name)`.",
+    "for": "A path goes through all items of a list, as in `sum(lines.qty)` or `'a' in tags.name`.",
+    "?": "Write `a if test else b`.",
+    "(": f"A function goes first, as in `len(name)`. The only methods are {', '.join(OF_TEXT)}.",
     "$": "An expression holds no variable. Use @where(field: ..., gt: $name), or send all of it as one.",
     "": "Something is missing, such as a value or a closing bracket.",
 }
@@ -67,9 +70,17 @@ class _ExpressionParser:
         self._end = self._depth = self._made = 0
 
     def whole(self) -> Term:
-        term = self._or()
+        term = self._choice()
         self._expect("")
         return term
+
+    def _choice(self) -> Term:
+        start, term = self._start, self._or()
+        if not self._take("if"):
+            return term
+        test = self._or()
+        self._expect("else")
+        return self._built(start, self._terms.choice, term, test, self._nested(self._choice))
 
     def _or(self) -> Term:
         start, term = self._start, self._and()
@@ -121,11 +132,23 @@ class _ExpressionParser:
     def _signed(self) -> Term:
         start = self._start
         if not self._take("-"):
-            return self._operand()
+            return self._methods()
         if self._tokens[-1].kind == "number":
             return self._constant(start, _number(f"-{self._next().text}"))
         zero = self._terms.constant("0", 0)
         return self._built(start, self._terms.arithmetic, "-", zero, self._nested(self._signed))
+
+    def _methods(self) -> Term:
+        """`name.lower()` is `lower(name)`."""
+        start, term = self._start, self._operand()
+        while self._at_method:
+            _, name, _ = self._next(), self._next(), self._next()
+            term = self._built(start, self._terms.call, name.text, [term, *self._items(")")[0]])
+        return term
+
+    @property
+    def _at_method(self) -> bool:
+        return [token.text for token in self._tokens[:-4:-1]] in ([".", name, "("] for name in OF_TEXT)
 
     def _operand(self) -> Term:
         token = self._next()
@@ -155,7 +178,9 @@ class _ExpressionParser:
         if name.text not in FUNCTIONS:
             self.place = name.start
             advice = did_you_mean(name.text, FUNCTIONS)
-            if name.text.lower() in _AGGREGATES:
+            if name.text in ("any", "all"):
+                advice = ' Write `value in a.b`, or @where(field: "a.b", gt: 1), which any item may meet.'
+            elif name.text.lower() in _AGGREGATES:
                 advice = f" Select `n: field @{name.text.lower()}`, and use `n` here."
             raise invalid(f"There is no function {name.text}().{advice} There are: {', '.join(FUNCTIONS)}.")
         return self._built(name.start, self._terms.call, name.text, self._items(")")[0])
@@ -163,7 +188,7 @@ class _ExpressionParser:
     def _field(self, first: _Token) -> Term:
         """`_` is the object itself, as in `_["a.b"]`."""
         names = [] if first.text == "_" else [first.text]
-        while sign := self._take(".", "["):
+        while not self._at_method and (sign := self._take(".", "[")):
             token = self._next()
             if token.kind != ("name" if sign == "." else "text"):
                 self.place = token.start
@@ -181,7 +206,7 @@ class _ExpressionParser:
         items: list[Term] = []
         comma = False
         while not self._take(closing):
-            items.append(self._nested(self._or))
+            items.append(self._nested(self._choice))
             if not (comma := bool(self._take(","))):
                 self._expect(closing)
                 break

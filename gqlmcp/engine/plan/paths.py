@@ -22,8 +22,9 @@ from gqlmcp.schema.members import fields_of
 from gqlmcp.schema.scalars import DECIMAL, JSON
 
 _MAX_KEYS, _MAX_CHARACTERS = 64, 1000
-_KEY = re.compile(r"\.(?:\[([^\[\].]*\.[^\[\]]*)\](?![^.])|([^.]*))")
-"""A key that has dots of its own stands in brackets: `models.[gpt-3.5].price`."""
+_BRACKETED = r"""\[(?:"([^"]*)"|'([^']*)'|([^\[\].]*\.[^\[\]]*))\](?![^.\[])"""
+_KEY = re.compile(rf"\.?{_BRACKETED}|\.([^.]*?)(?=\.|\Z|{_BRACKETED.replace('([', '(?:[')})", re.DOTALL)
+"""A key that has dots of its own stands in brackets: `models[gpt-3.5].price`, with or without quotes."""
 
 
 def route_fetch(route: Route, definition: GraphQLField, node: FieldNode, path: Path) -> Fetch:
@@ -75,7 +76,7 @@ def _link(step: FieldStep, holder: FieldStep, route: Route, definition: GraphQLF
 def split_path(text: str | None) -> list[str]:
     if text and (text.count(".") >= _MAX_KEYS or len(text) > _MAX_CHARACTERS):
         raise invalid(f"A path has at most {_MAX_KEYS} keys and {_MAX_CHARACTERS} characters.")
-    return [bracketed or plain for bracketed, plain in _KEY.findall(f".{text}")] if text else []
+    return ["".join(spellings) for spellings in _KEY.findall(f".{text}")] if text else []
 
 
 def plan_path(rows: FieldStep, owner: FieldStep, names: list[str], text: str, grouped: bool) -> FieldPath:
@@ -179,7 +180,7 @@ def _definition(holder: FieldStep, name: str, text: str) -> GraphQLField:
     if name not in fields:
         names = dict.fromkeys((*fields, *holder.selected))
         raise invalid(
-            f"{holder.type} has no field '{name}'.{did_you_mean(name, names)} It has: {listed(names)}."
+            f"{holder.type} has no field '{name}'.{did_you_mean(name, names)} It has: {listed(names, name)}."
         )
     if needed := [key for key, argument in fields[name].args.items() if is_required_argument(argument)]:
         advice = f"Select it under an alias, as in `it: {name}({needed[0]}: ...)`, and use that in the path."

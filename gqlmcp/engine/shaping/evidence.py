@@ -120,6 +120,8 @@ class Evidence:
             if step not in self.found:
                 names = listed(f"[{key}]" if "." in key else key for key in keys)
                 there = f"The keys there are: {names}." if keys else "The values there have no keys."
+                if dotted := next((key for key in keys if key.startswith(f"{step.key}.")), None):
+                    there += f" A key with dots goes in brackets: `a[{dotted!r}]`."
                 message = f"Nothing in the data has the path '{step.unchecked}'. {there}"
                 yield Remark(
                     step.used_by or step, message, bool(step.used_by) or step.picked, bool(step.used_by)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from datetime import timedelta
-from decimal import ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from functools import partial
 from typing import Any
 
@@ -119,6 +119,36 @@ def _lower(value: Any) -> Any:
     return value and value.lower()
 
 
+def _has_affix(has: Callable[[str, Any], bool], value: Any, affixes: Any) -> bool:
+    """As in Python, a list of texts means any of them."""
+    affixes = tuple(affixes) if isinstance(affixes, list) else (affixes,)
+    if value is None or None in affixes:
+        return False
+    for text in (value, *affixes):
+        if not isinstance(text, str):
+            raise UnfitError(text, "text")
+    return has(value, affixes)
+
+
+def _items(name: str, value: Any) -> list[Any]:
+    """Those that are not null, as for an aggregate."""
+    if value is not None and not isinstance(value, list):
+        raise UnfitError(value, f"a list. For all rows, select `n: field @{name}`")
+    return [item for item in value or () if item is not None]
+
+
+def _total(value: Any) -> Any:
+    items = _items("sum", value)
+    with localcontext(EXACT):
+        return spelled_as(sum(map(exact, items)), set(map(type, items)))
+
+
+def _extreme(choose: Callable[..., Any], value: Any) -> Any:
+    items = _items(choose.__name__, value)
+    are_times = all(isinstance(item, str) and not spells_number(item) for item in items)
+    return choose(items, key=_moment if are_times else exact, default=None)
+
+
 def _absolute(value: Any) -> Any:
     if value is None:
         return None
@@ -155,9 +185,21 @@ def _moment(value: Any) -> int:
     return moment
 
 
+OF_TEXT: dict[str, Callable[..., Any]] = {
+    "lower": _lower,
+    "startswith": partial(_has_affix, str.startswith),
+    "endswith": partial(_has_affix, str.endswith),
+}
+"""These may also be written as methods."""
+OF_ITEMS: dict[str, Callable[..., Any]] = {
+    "sum": _total,
+    "min": partial(_extreme, min),
+    "max": partial(_extreme, max),
+}
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     "len": _length,
-    "lower": _lower,
+    **OF_ITEMS,
+    **OF_TEXT,
     "abs": _absolute,
     "round": _rounded,
     **{name: partial(_period, length) for name, length in PERIODS.items()},

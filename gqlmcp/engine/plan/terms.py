@@ -1,0 +1,203 @@
+"""Builds the terms of an expression, and checks each against the types of its operands."""
+
+import operator
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from graphql import (
+    GraphQLBoolean,
+    GraphQLInt,
+    GraphQLString,
+    get_nullable_type,
+    is_composite_type,
+    is_list_type,
+)
+
+from gqlmcp.engine.plan.steps import FieldStep, Term
+from gqlmcp.engine.refusal import invalid, listed, shown
+from gqlmcp.engine.shaping import operators
+from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers, rank
+from gqlmcp.engine.shaping.conditions import ORDERINGS, Condition
+from gqlmcp.engine.shaping.expressions import ON_ITEMS, Applied, Chosen, Constant, Either, Tested, truths
+from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.scalars import DATE_TIME, DECIMAL, JSON
+
+COMPARISONS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
+_MIRRORED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
+_COMPARE: dict[str, Callable[[Any, Any], Any]] = {"eq": operator.eq, "ne": operator.ne, **ORDERINGS}
+_TYPES = {
+    Family.BOOLEAN: GraphQLBoolean,
+    Family.NUMBER: DECIMAL,
+    Family.MOMENT: DATE_TIME,
+    Family.TEXT: GraphQLString,
+}
+_OPERANDS = {
+    "round": ((1, 2), "one value, and a number of digits"),
+    **dict.fromkeys(("startswith", "endswith"), ((2,), "the text to look for, as in `name.startswith('a')`")),
+    **dict.fromkeys(("min", "max"), ((1,), "one list. For two values, write `a if a > b else b`")),
+}
+_MOMENT = "2026-03-01T09"
+
+
+class Terms:
+    """Builds the terms of one expression. Each method raises CallError for operands of the wrong type."""
+
+    def __init__(self, owner: FieldStep) -> None:
+        self._owner = owner
+
+    def constant(self, text: str, value: Any) -> Term:
+        is_list = isinstance(value, list)
+        leaf = JSON if value is None or is_list else _TYPES[rank(value, None)[0]]
+        return Constant(text, self._owner, leaf, is_list, value)
+
+    def arithmetic(self, text: str, sign: str, left: Term, right: Term) -> Term:
+        moments = [family_of(one.leaf) is Family.MOMENT for one in (left, right)]
+        for operand in (left, right):
+            _require(operand, Family.MOMENT if sign == "-" and any(moments) else Family.NUMBER)
+        return Applied(text, self._owner, DECIMAL, False, partial(operators.arithmetic, sign), [left, right])
+
+    def comparison(self, text: str, name: str, left: Term, right: Term) -> Term:
+        if isinstance(left, Constant):
+            name, left, right = _MIRRORED.get(name, name), right, left
+        if isinstance(right, Constant) and right.value is None and name in ("eq", "ne"):
+            return self._test(text, partial(_COMPARE[name], None), left)
+        if isinstance(right, Constant) and not isinstance(right.value, list):
+            _require_possible(left, name, right.value)
+            condition = Condition(_one(left), {name: right.value})
+            return Tested(text, self._owner, GraphQLBoolean, False, condition)
+        families = {family_of(one.leaf) for one in (left, right) if not may_spell_numbers(one.leaf)} - {None}
+        if len(families) > 1:
+            raise invalid(
+                f"`{left.text}` is {left.leaf} and `{right.text}` is {right.leaf}. Compare like with like."
+            )
+        if name in ORDERINGS or not isinstance(right, Constant):
+            left, right = _one(left), _one(right)
+        by_value = name in ORDERINGS or Family.NUMBER in families
+        return self._test(text, partial(operators.compared, _COMPARE[name], by_value), left, right)
+
+    def membership(self, text: str, item: Term, holder: Term) -> Term:
+        if isinstance(item, Constant):
+            _require_possible(holder, "contains", item.value)
+        if isinstance(holder, Constant) and isinstance(holder.value, list):
+            for value in holder.value:
+                _require_possible(item, "eq", value)
+            return Tested(
+                text, self._owner, GraphQLBoolean, False, Condition(_one(item), {"in": holder.value})
+            )
+        if isinstance(item, Constant) and holder.leaf is not JSON:
+            return Tested(
+                text, self._owner, GraphQLBoolean, False, Condition(holder, {"contains": item.value})
+            )
+        return self._test(text, operators.is_inside, _one(item), holder)
+
+    def negation(self, text: str, operand: Term) -> Term:
+        return self._test(text, lambda value: not truths(operand, [value])[0], operand)
+
+    def either(self, text: str, left: Term, right: Term, settled_by: bool) -> Term:
+        return Either(text, self._owner, *_type_of_either(left, right), [left, right], settled_by)
+
+    def choice(self, text: str, yes: Term, test: Term, no: Term) -> Term:
+        return Chosen(text, self._owner, *_type_of_either(yes, no), [_leaf(test), yes, no])
+
+    def call(self, text: str, name: str, operands: list[Term]) -> Term:
+        counts, takes = _OPERANDS.get(name, ((1,), "one value"))
+        if len(operands) not in counts:
+            raise invalid(f"{name}() takes {takes}.")
+        is_list = name == "lower" and operands[0].may_be_list
+        leaf = _result_of(name, *operands)
+        return Applied(
+            text, self._owner, JSON if is_list else leaf, is_list, operators.FUNCTIONS[name], operands
+        )
+
+    def _test(self, text: str, function: Callable[..., Any], *operands: Term) -> Term:
+        return Applied(text, self._owner, GraphQLBoolean, False, function, list(operands))
+
+
+def _result_of(name: str, operand: Term, other: Term | None = None) -> Any:
+    """The type that a function gives for these operands."""
+    if name == "len":
+        _require_length(operand)
+        return GraphQLInt
+    if name in ("abs", "round"):
+        _require(operand, Family.NUMBER)
+        return DECIMAL
+    if name in operators.PERIODS:
+        _require(operand, Family.MOMENT, Family.NUMBER)
+        return GraphQLString
+    if name in operators.OF_ITEMS:
+        if not operand.may_be_list:
+            rows = f"For all rows, select `n: field @{name}`, and use `n` here."
+            raise invalid(f"{name}() takes a list inside one row, and `{operand.text}` is none. {rows}")
+        item = Term(operand.text, operand.owner, operand.leaf, False)
+        _require(item, Family.NUMBER, *(() if name == "sum" else (Family.MOMENT,)))
+        return DECIMAL if name == "sum" else operand.leaf
+    if family_of(operand.leaf) not in (None, Family.TEXT) or is_composite_type(operand.leaf):
+        raise invalid(f"`{operand.text}` is {operand.leaf}, and {name}() takes text.")
+    if other is None:
+        return GraphQLString
+    _one(operand)
+    if isinstance(other, Constant):
+        for part in other.value if isinstance(other.value, list) else [other.value]:
+            if not isinstance(part, str):
+                raise invalid(f"{name}() looks for text. Put {shown(part)} in quotes.")
+            _require_possible(operand, "contains", part)
+    return GraphQLBoolean
+
+
+def _type_of_either(left: Term, right: Term) -> tuple[Any, bool]:
+    """Its leaf, and whether it may be a list."""
+    alike = family_of(_leaf(left).leaf) is family_of(_leaf(right).leaf) is not Family.TEXT
+    return left.leaf if alike else JSON, left.may_be_list or right.may_be_list
+
+
+def _leaf(term: Term) -> Term:
+    if is_composite_type(term.leaf):
+        raise invalid(f"`{term.text}` is {term.leaf}. Write `{term.text} != null`, or name a field.")
+    return term
+
+
+def _one(term: Term) -> Term:
+    """Conditions on a list would each be met by another item, which is never what was meant."""
+    if term.may_be_list and term.leaf is not JSON:
+        raise invalid(f"`{term.text}` is a list of values. {ON_ITEMS}")
+    return term
+
+
+def _require_possible(term: Term, comparison: str, value: Any) -> None:
+    """Refuses a constant that the function on the other side never gives, as in `month(paid_at) == 3`."""
+    function = term.function if isinstance(term, Applied) and value is not None else None
+    is_equality = comparison in ("eq", "ne")
+    has_capitals = isinstance(value, str) and value != value.lower()
+    if function is operators.FUNCTIONS["lower"] and comparison not in ORDERINGS and has_capitals:
+        raise invalid(f"`{term.text}` has no capital letters. Write {shown(value.lower())}.")
+    for name, length in operators.PERIODS.items():
+        if function is operators.FUNCTIONS[name] and comparison != "contains":
+            example = _MOMENT[:length]
+            fits = re.sub(r"\d", "0", str(value)) == re.sub(r"\d", "0", example)
+            if not fits and (is_equality or not isinstance(value, str)):
+                raise invalid(f'{name}() gives UTC text such as "{example}". Compare it with such a text.')
+
+
+def _require(term: Term, *families: Family) -> None:
+    family = family_of(_one(term).leaf)
+    is_open = may_spell_numbers(term.leaf) and not (isinstance(term, Constant) and family is Family.TEXT)
+    is_count = family is Family.BOOLEAN and Family.NUMBER is families[0]
+    if is_composite_type(term.leaf) or not (family in (None, *families) or is_open or is_count):
+        wanted = "a number" if families[0] is Family.NUMBER else "a timestamp"
+        note = " Timestamps can only be subtracted from each other." if family is Family.MOMENT else ""
+        raise invalid(f"`{term.text}` is {term.leaf}, where {wanted} is needed.{note}")
+
+
+def _require_length(term: Term) -> None:
+    if not term.may_be_list and (
+        is_composite_type(term.leaf) or family_of(term.leaf) not in (None, Family.TEXT)
+    ):
+        fields = fields_of(term.leaf).items()
+        lists = [
+            f"len({term.text}.{name})" for name, one in fields if is_list_type(get_nullable_type(one.type))
+        ]
+        raise invalid(
+            f"`{term.text}` is {term.leaf}, and len() takes a list or text. {listed(lists)}".strip()
+        )
