@@ -1,6 +1,7 @@
 """The callable operations in their groups, and everything that can be opened by name."""
 
 import heapq
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from graphql import GraphQLDirective, GraphQLField, GraphQLNamedType, GraphQLObj
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.discovery.lists import paging_mark
-from gqlmcp.discovery.render.text import clip, first_sentence
+from gqlmcp.discovery.render.text import clip, first_sentence, sentences
 from gqlmcp.discovery.search.vocabulary import READS
 from gqlmcp.discovery.search.words import name_terms, terms, words
 from gqlmcp.schema import Api
@@ -19,7 +20,8 @@ from gqlmcp.schema.bindings import Group, Route, binding_of
 GroupField = tuple[str, str, str]
 """On the way down to an operation: a group type, its field, and that field's type."""
 
-_LONGEST_BRIEF = 72
+_LONGEST_BRIEF, _LONGEST_NOTE = 72, 130
+_QUOTED_SIGN = re.compile(r"""[`'"](?:[~*@_-]|all|me|self|current|latest|default)[`'"]""")
 _MOST_COMPARED = 300
 
 
@@ -43,6 +45,15 @@ class TreeEntry:
             )
         said = {*name_terms(operation.field), *name_terms(operation.method), *READS, "id", "api"}
         return "" if said.issuperset(terms(text)) else text
+
+    @cached_property
+    def argument_note(self) -> str:
+        """A sentence of its description that quotes a special value for a path's variable, such as `~`."""
+        names = [one.name for one in self.operation.parameters if one.location == "path"]
+        for sentence in sentences(self.operation.description, _LONGEST_NOTE):
+            if _QUOTED_SIGN.search(sentence) and not set(names).isdisjoint(re.findall(r"\w+", sentence)):
+                return sentence
+        return ""
 
     @cached_property
     def paging_mark(self) -> str:

@@ -113,6 +113,9 @@ async def test_what_is_ranked_may_be_a_group(invoices):
         ("the 3 newest customers", '@sort(by: "joined", desc: true) @slice(limit: 3)'),
         ("cheapest products", '@sort(by: "price") @slice(limit: 5)'),
         ('customers named "Alpine Club"', '@where(field: "name", eq: "Alpine Club")'),
+        ("How many invoices are not in the status paid?", '@where(field: "status", ne: "paid")'),
+        ("count invoices per status across all customers", "{ status n: __typename @count }"),
+        ("In the shop, cancel every order that is late", "cancel_order(order_id: $order_id) @each"),
         ("late orders", "list_orders(status: late)"),
         ("invoices", "list_invoices { total items @slice(limit: 5) {"),
     ],
@@ -191,12 +194,54 @@ JOBS = document(
         "deleted runs",
         "run from yesterday",
         "new runs per status",
+        "How many runs, in total, start each status? Leave out those with none.",
     ],
 )
 def test_a_question_never_leads_with_a_write(task, read):
     answer = discover(JOBS, read=read)[1].search(task)
     assert answer.startswith("type RunsQuery {") and "read_runs" in answer.splitlines()[-1]
     assert ("not marked --read" in answer) == (not read)
+
+
+PLANS = document(
+    route("GET /jobs", "jobs", "x", many(record(id=STRING, state=ref("State"), parse_duration=NUMBER))),
+    route(
+        "GET /jobs/{job_id}/job_runs",
+        "job_runs",
+        "x",
+        many(record(meta=record(name=STRING, namespace=STRING), labels=many(STRING), duration=NUMBER)),
+        description="Get all runs.\n\nGive `~` as the job_id for those of every job. It is paged.",
+    ),
+    *(route(f"GET /jobs/{{job_id}}/part{number}", f"part{number}", "x", ref("Wide")) for number in range(12)),
+    State={"type": "string", "enum": ["running", "none"]},
+    Wide=record(**{f"field_number_{number}": STRING for number in range(200)}),
+)
+
+
+@pytest.mark.parametrize(
+    ("task", "ending"),
+    [
+        ("the longest job runs", 'job_runs(job_id: "<job_id>") @sort(by: "duration", desc: true)'),
+        ("count job runs per namespace", "{ meta { namespace } n: __typename @count }"),
+        ("count the job runs that have the label urgent", '@where(field: "labels", eq: "urgent")'),
+        ("how many jobs have run", "jobs { n: __typename @count }"),
+    ],
+)
+def test_a_word_is_not_taken_for_a_name_that_only_looks_like_it(task, ending):
+    assert ending in discover(PLANS)[1].search(task).splitlines()[-1]
+
+
+def test_a_special_value_of_a_path_is_told():
+    assert "#   Give `~` as the job_id for those of every job\n" in discover(PLANS)[1].search("job runs")
+
+
+def test_a_count_gets_a_smaller_answer_than_a_task_that_may_need_several_operations():
+    _, discovery = discover(PLANS)
+    assert len(discovery.search("how many parts")) <= 2_600 < len(discovery.search("show a part"))
+
+
+def test_a_relative_clause_does_not_turn_an_order_into_a_question():
+    assert "@each" in example_for("Cancel every order that is late and which has no note")
 
 
 def test_a_question_that_only_writes_match_gets_no_example():

@@ -68,6 +68,9 @@ class Chooser:
 
     def _best_example(self, reads: list[Hit]) -> Example:
         question = self._ranking.task.question
+        if any(subject_of(hit[0].operation)[-2:] == question.rows for hit in reads[:_LISTS_TRIED]):
+            # "Job runs" are no jobs.
+            reads = [hit for hit in reads if subject_of(hit[0].operation) != question.rows[:-1]] or reads
         lists = [hit for hit in reads if self._examples.rows_of(hit[0])][:_LISTS_TRIED]
         if not (question.summarises or question.time):
             # The best hit stands, unless it counts as a write or gives one thing in place of several.

@@ -153,8 +153,9 @@ def _own_terms(column: Column) -> Sequence[str]:
 def _score(column: Column, asked: Sequence[str]) -> float:
     had = {*_own_terms(column), *(term for name in column.path[:-1] for term in name_terms(name))}
     shared = _shared(had, asked)
-    # A thing is better known by its name than by its id.
-    return shared - 0.3 * (len(had) - shared) - 0.1 * len(column.path) - 0.05 * (column.kind == "id")
+    # A whole word beats a prefix, and a thing is better known by its name than by its id.
+    detail = 0.2 * len(had.intersection(asked)) - 0.1 * len(column.path) - 0.05 * (column.kind == "id")
+    return shared - 0.3 * (len(had) - shared) + detail
 
 
 def _shared(had: Iterable[str], asked: Sequence[str]) -> int:

@@ -16,10 +16,12 @@ from gqlmcp.discovery.search.vocabulary import NAMES, SIZES, STARTS
 from gqlmcp.discovery.search.words import name_terms, stem, terms, words
 from gqlmcp.schema.printing import print_default
 
-_NEGATIONS = frozenset({"not", "non", "no", "except", "t", "without", "never", "unless"})
+_NEGATIONS = frozenset({"not", "non", "no", "except", "t", "without", "never", "unless", "none"})
 _NEGATION_REACH = 3
 _STATES = frozenset({"open", "active", "inactive", "late", "overdue", "done", "paid", "unpaid", "draft"})
-_TAGGED = re.compile(r"\b(tag|label)(?:ged|l?ed) ([a-z0-9][a-z0-9_-]{0,79})\b")
+_TAGGED = re.compile(
+    r"\b(?:(tag|label)(?:ged|l?ed)|(?:with|has|have) (?:the )?(tag|label)) ([a-z0-9][a-z0-9_-]{0,79})\b"
+)
 _SIGNS = {"eq": "==", "ne": "!=", "gt": ">", "gte": ">=", "lt": "<", "lte": "<=", "in": "in"}
 
 
@@ -36,7 +38,7 @@ class ExampleCondition:
     @property
     def expression(self) -> str:
         if self.column.list_at is not None and not self.function:
-            return f"{self.value} in {self.column.dotted}"
+            return f"{self.value} {'not in' if self.test == 'ne' else 'in'} {self.column.dotted}"
         left = f"{self.function}({self.column.dotted})" if self.function else self.column.dotted
         value = self.value if "\\" in self.value or "'" in self.value else self.value.replace('"', "'")
         return f"{left} {_SIGNS[self.test]} {value}"
@@ -57,7 +59,7 @@ class ExampleFilters:
         subject: Sequence[str],
         dates: Mapping[str, str],
     ) -> None:
-        """`subject` are the terms that name the rows: in "longest runs", "runs" is not the state RUNNING.
+        """`subject` are the terms that name the rows, and so no value: "paid bills" has no state BILLED.
 
         `dates` has the made-up date for `lt` and for `gte`, which stands for "last week" and the like.
         """
@@ -148,7 +150,7 @@ class ExampleFilters:
 
     def _add_state(self) -> None:
         """Where a status is plain text, the word before the rows' name is likely one: "failed jobs"."""
-        texts = (one for one in self._plain if one.kind == "text" and len(one.terms) == 1)
+        texts = (one for one in self._plain if one.kind == "text" and len(one.terms) == len(one.path) == 1)
         column = usual(texts, ("status", "state"))
         for place, word in enumerate(self._words[:-1] if column else ()):
             is_state = word.isascii() and (word in _STATES or word.endswith(("ed", "ing")))
@@ -161,9 +163,11 @@ class ExampleFilters:
     def _add_tag(self) -> None:
         if found := _TAGGED.search(self._question.text):
             texts = (one for one in self._all if one.kind == "text" and one.list_at == 0 and not one.linked)
-            fitting = [one for one in texts if name_terms(one.path[0]) == (found[1],)]
+            kind, before = found[1] or found[2], words(self._question.text[: found.start()])
+            fitting = [one for one in texts if name_terms(one.path[0]) == (kind,)]
             self.used.update(terms(found[0]))
-            self._add(usual(fitting, (found[1], *NAMES)), "eq", f'"{found[2]}"')
+            test = "ne" if self._negated(len(before)) else "eq"
+            self._add(usual(fitting, (kind, *NAMES)), test, f'"{found[3]}"')
 
     def _add_bounds(self) -> None:
         numbers = [column for column in self._plain if column.kind == "number"]
@@ -198,10 +202,12 @@ class ExampleFilters:
     def _place_of(self, name: str) -> int | None:
         """Where the task has the words of a name, unless they are spent or say something else."""
         own = name_terms(name)
-        if name.lower().endswith("ing") and name.lower() in self._words and not self.used.issuperset(own):
-            return self._words.index(name.lower())
+        if len(own) == 1 and name.lower().endswith("ing"):  # "Runs" are not all RUNNING.
+            spelled = name.lower() in self._words and not self.used.issuperset(own)
+            return self._words.index(name.lower()) if spelled else None
         if (
             not own
+            or name.lower() in _NEGATIONS
             or own[0] not in self._stems
             or {*self.used, *self._subject, *self._question.by, "all"} >= {*own}
         ):
@@ -212,7 +218,8 @@ class ExampleFilters:
         )
 
     def _negated(self, place: int) -> bool:
-        return not _NEGATIONS.isdisjoint(self._words[max(place - _NEGATION_REACH, 0) : place])
+        before = [word for word in self._words[:place] if word not in ("the", "a", "an")]
+        return not _NEGATIONS.isdisjoint(before[-_NEGATION_REACH:])
 
 
 def _where(expression: str) -> str:

@@ -143,7 +143,9 @@ class Summariser:
             groups = [Selected(time.path, None, period, f' @calc(expr: "{period}({time.path[-1]})")')]
         else:
             fitting = (one for one in self._columns if one.kind != "time" and not one.is_linked_list)
-            column = named((one for one in fitting if numbers or one.kind != "number"), asked)
+            # "By repository" does not mean `repos_count`.
+            whole = set(asked).issuperset
+            column = named((o for o in fitting if o.kind != "number" or (numbers and whole(o.terms))), asked)
             leaves = self._labels(column) if column and column.kind == "object" else [column]
             groups = [Selected(leaf.path, leaf.list_at) for leaf in leaves if leaf]
         self._summary.fit += bool(groups)

@@ -61,7 +61,7 @@ class ExampleValues:
         """The field with its required arguments and those given. A write shows an optional body too."""
         operation, arguments = self._entry.operation, self._entry.field.args
         is_action = bool(given) and not operation.path.rstrip("/").endswith("}")
-        with_body = operation.body is not None and self.writes and not is_action
+        with_body = operation.body and self.writes and not is_action and operation.method != "DELETE"
         values = [
             f"{name}: {given[name]}" if name in given else self._values(arguments, [name], 0)
             for name, value in arguments.items()

@@ -42,7 +42,7 @@ class Example:
     fit: float = 0
     """How much more of the task it understood than it missed."""
     uses: Sequence[Path] = ()
-    """The paths to the list and to the fields that its directives name."""
+    """The paths to the list, and to the fields that its directives or the task name."""
     lister: TreeEntry | None = None
     """For steps, the read that finds the rows."""
 
@@ -102,7 +102,8 @@ class Examples:
         beside = written([Selected(total.path)]) if total and total.path[0] != rows.path[0] else []
         text = _document(entry, self._list_field(entry, rows, interest, filters, directives, parts, beside))
         fit = summary.fit + len(filters) / 2 - 2 * _is_grouped_by_its_scope(entry, summary)
-        return Example(entry, text, fit, _paths(rows, [*summary.selected, *filters.columns]))
+        mentioned = _mentioned(columns, [term for term in terms(question.text) if term not in subject])
+        return Example(entry, text, fit, _paths(rows, [*summary.selected, *filters.columns, *mentioned]))
 
     def _row_parts(
         self,
@@ -190,6 +191,12 @@ def _is_grouped_by_its_scope(entry: TreeEntry, summary: ExampleSummary) -> bool:
     """One customer's orders make one group by customer."""
     scope = {name_terms(name)[:1] for name, value in entry.field.args.items() if is_required(value)}
     return summary.grouped and any(name_terms(one.path[0])[:1] in scope for one in summary.selected)
+
+
+def _mentioned(columns: Sequence[Column], said: Sequence[str]) -> list[Column]:
+    """For each term, the nearest field of the row itself whose name starts with it."""
+    nearest = {one.terms[0]: one for one in reversed(columns) if one.terms and not one.linked}
+    return [nearest[term] for term in dict.fromkeys(said) if term in nearest and term not in grammar()]
 
 
 def _paths(rows: ListPlace, columns: Sequence[Selected | Column]) -> list[Path]:

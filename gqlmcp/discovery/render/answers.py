@@ -22,6 +22,8 @@ from gqlmcp.schema import Api
 from gqlmcp.settings import Settings
 
 SEARCH_BYTES = 3_990
+_NARROW_SEARCH_BYTES, _LEAST_NARROW_WEIGHT = 2_600, 0.2
+"""For a task that needs one list, and no other operation to supply an id."""
 PAGE_BYTES = 12_000
 _TYPES_BYTES = 5_800
 """For the types beneath a thing that is opened in full."""
@@ -29,6 +31,11 @@ LISTINGS = {False: "list_queries", True: "list_mutations"}
 """The tools, by whether they list writes."""
 
 _SHAPING = "# Lists: @where(field:, eq:) @sort(by:) @slice(limit:). Leaves: @count @sum. JSON: @pick(paths:)."
+_ON_READS = "# expr is Python: not in, lower, startswith, sum(a.b), x if c else y, a['b.c']."
+_ON_WRITES = (
+    "# @each also takes a list in variables. One row's exports pair up: f(a: $a, b: $b) @each(in: $a)."
+)
+"""These two add what the tools' descriptions have no room for."""
 _NO_READ = "# No read matches the question. These operations write."
 _OPEN = '# get_query_schema("name") opens any type or operation in full.'
 _INTROSPECT = (
@@ -64,12 +71,14 @@ class Answers:
         return self._plain_example(entry).text
 
     def hits(self, ranking: Ranking) -> str:
-        limit = min(SEARCH_BYTES, self._result_bytes)
+        narrow = ranking.task.summarises_one_list
+        limit = min(_NARROW_SEARCH_BYTES if narrow else SEARCH_BYTES, self._result_bytes)
         interest = Interest(self._outlines, ranking.terms)
         choice = Chooser(ranking, self._tree.entries, self._examples, interest).choice()
         best, example = choice.hits[0][0], choice.example
         opening = [] if example else [_NO_READ]
-        ending = [_OPEN, _SHAPING, *(_example_lines(example, limit) if example else ())]
+        usage = _ON_READS if ranking.task.only_reads else _ON_WRITES
+        ending = [_OPEN, _SHAPING, usage, *(_example_lines(example, limit) if example else ())]
         room = limit - _size([*opening, *ending])
         topics = map(name_terms, best.operation.group)
         sdl = SdlBudget(replace(interest, conditions=ranking.terms.difference(*topics)))
@@ -80,7 +89,8 @@ class Answers:
             ending.insert(0, self._too_big(best))
             room = limit - _size([*opening, *ending])
         for entry, weight in choice.hits[1:_MOST_HITS]:
-            sdl.add(entry, weight, int(room * _HITS_SHARE))
+            if weight >= _LEAST_NARROW_WEIGHT or not narrow:
+                sdl.add(entry, weight, int(room * _HITS_SHARE))
         sdl.fill(room, _LEAST_WORTH)
         return "\n".join([*opening, *sdl.lines(), *ending])
 

@@ -48,6 +48,8 @@ class _Offer:
     main: bool = False
     """An input that the task is likely to use, or the likeliest place of a result's rows."""
     note: bool = False
+    text: str = ""
+    """A note that is the operation's, and no member's."""
     brief: TreeEntry | None = None
 
 
@@ -164,6 +166,8 @@ class SdlBudget:
         self._offer_members(arguments, weight, core=weight >= _FAINT)
         if not self._paths:
             self._arguments_seen.update(member.text for member in arguments.members if not member.required)
+        if weight >= _STRONG and not self._paths and entry.argument_note:
+            self._push(_Offer(arguments, None, weight, core=True, note=True, text=entry.argument_note))
         if entry.brief and entry not in self._briefed:
             self._push(_Offer(arguments, None, 2 * weight, brief=entry))
         if types:
@@ -250,8 +254,8 @@ class SdlBudget:
     def _show_note(self, offer: _Offer, limit: int) -> None:
         outline = offer.outline
         member = outline.members[offer.place or 0]
-        note = f"# {outline.name}.{member.name}" if outline.keyword else f"  #   {member.name}"
-        note += f": {member.note}"
+        about = f"# {outline.name}.{member.name}" if outline.keyword else f"  #   {member.name}"
+        note = f"  #   {offer.text}" if offer.text else f"{about}: {member.note}"
         if note not in self._noted and self.size + size(note) + 1 <= limit:
             self.size += size(note) + 1
             self._noted.add(note)

@@ -26,9 +26,14 @@ def clip(text: str, limit: int) -> str:
     return f"{whole_words if len(whole_words) > len(start) // 2 else start}…"
 
 
-def first_sentence(text: str | None, limit: int) -> str:
+def sentences(text: str | None, limit: int) -> Iterator[str]:
+    """The first few, and at least one."""
     plain = _MARKDOWN_LINK.sub(r"\1", (text or "")[: 8 * limit]).strip()
-    return clip(_SENTENCE_END.split(plain, maxsplit=1)[0], limit)
+    return (clip(sentence, limit) for sentence in _SENTENCE_END.split(plain))
+
+
+def first_sentence(text: str | None, limit: int) -> str:
+    return next(sentences(text, limit))
 
 
 def comments(text: str | None, width: int, indent: str = "") -> Iterator[str]:

@@ -1,5 +1,6 @@
 """What an operation is about: its words, the things it needs an id of, and the things it returns."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -33,6 +34,7 @@ _VALUES = 40
 _FEW = 4
 FILTER_DEPTH = 4
 _NO_THINGS = READS | IDENTIFIERS
+_DEPRECATED = re.compile(r"(?i)(?:^|\. )\W*deprecated\W*[:.]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,11 @@ class Profile:
     needs: tuple[Need, ...]
     returned: Returned
     has_rows: bool
+
+    @property
+    def deprecated(self) -> bool:
+        """Some documents say so only in words."""
+        return self.operation.deprecated or bool(_DEPRECATED.search((self.operation.description or "")[:200]))
 
     @property
     def takes_words(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from gqlmcp.discovery.search.words import STOP_WORDS, stem, terms, words
@@ -61,6 +61,7 @@ _NAME = re.compile(
 )
 _EVERY = re.compile(r"\b(?:all|every|each)\b")
 _LEADING = frozenset({"the", "a", "an", "of", "their", "its", "our", "my", "all", "total", "number"})
+_ENDS_A_PHRASE = frozenset({"per", "across", "among", "over", "under", "except", "unless", "without"})
 _TOP = 5
 _MOST_BOUNDS = 3
 
@@ -106,9 +107,13 @@ class Question:
     """False where it has more names, times or bounds than are held here."""
 
     @property
+    def rows(self) -> Terms:
+        """The one or two terms that likely name the rows."""
+        return _rows_phrase(self.text)[-2:]
+
+    @property
     def plural(self) -> str | None:
-        """The term of its first plural, which likely names the rows."""
-        return next(map(stem, filter(_is_plural, words(self.text))), None)
+        return next(reversed(self.rows), None)
 
     @property
     def ranks_head(self) -> bool:
@@ -157,6 +162,20 @@ def _is_plural(word: str) -> bool:
     return word.endswith("s") and not word.endswith(("ss", "us", "is")) and word not in STOP_WORDS
 
 
+@lru_cache(maxsize=16)
+def _rows_phrase(text: str) -> Terms:
+    """What follows "every", or the first plural with the word before it: if it can, one that is summed up."""
+    starts = [found.start() for sign in _AGGREGATES.values() if (found := sign.search(text))]
+    for part in (text[min(starts, default=0) :], text):
+        for found in re.finditer(r"\w+", part):
+            if found[0] == "every" and (phrase := _phrase(part[found.end() :])):
+                return phrase
+            if _is_plural(found[0]):
+                before = re.search(r"(\w+) $", part[: found.start()])
+                return (*terms(before[1] if before else ""), stem(found[0]))
+    return ()
+
+
 def _superlative(text: str) -> re.Match[str] | None:
     """Of "top 5 slowest" and "most recent", the word that names the scale."""
     found = [
@@ -202,7 +221,7 @@ def _phrase(text: str) -> Terms:
         if word in _LEADING or word in _NUMBERS or word.isdigit():
             if found and word in STOP_WORDS:
                 break
-        elif word in STOP_WORDS or word == "per":
+        elif word in STOP_WORDS or word in _ENDS_A_PHRASE:
             break
         else:
             found += terms(word)

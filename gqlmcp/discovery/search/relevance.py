@@ -31,7 +31,7 @@ _INTENT_FIT: Mapping[str, Mapping[str, float]] = {
 }
 _OWN_VERB = 1.15
 _THE_PLURAL = 1.5
-"""In "close all issues in a milestone", it is issues that change."""
+"""In "close all issues in a milestone", it is issues that change. Likewise for what is counted."""
 _TAKES_AN_ID = 0.85
 _UNASKED = 0.5
 """For a count that nobody asked for, or a deprecated operation."""
@@ -104,13 +104,14 @@ class Relevance:
         if profile.subject:
             fit *= 1 + 0.4 * len(self.asked.intersection(profile.subject)) / len(profile.subject)
         question = self._task.question
-        if self._task.changes and question.every and question.plural in profile.subject[-1:]:
+        on_rows = question.every if self._task.changes else question.aggregate == "count" and profile.has_rows
+        if on_rows and question.plural in profile.subject[-1:]:
             fit *= _THE_PLURAL
         if "read" in profile.intents and profile.segments[-1:] == ("{}",) and self.asked.isdisjoint(OPAQUE):
             fit *= _TAKES_AN_ID
         if COUNT in profile.headline and COUNT not in self.asked:
             fit *= _UNASKED
-        return fit * _UNASKED if profile.operation.deprecated else fit
+        return fit * _UNASKED if profile.deprecated else fit
 
 
 def _intent_fit(profile: Profile, step: TaskStep) -> float:

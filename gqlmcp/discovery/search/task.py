@@ -4,19 +4,24 @@ English grammar sharpens the result. Keywords, or another language, make one ste
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from gqlmcp.discovery.search.question import Question, grammar, read_question
 from gqlmcp.discovery.search.vocabulary import COUNT, INTENTS
-from gqlmcp.discovery.search.words import STOP_WORDS, stem, terms, words
+from gqlmcp.discovery.search.words import MINE, STOP_WORDS, stem, terms, words
 
 _READ = frozenset({"read"})
 _LONGEST = 2_000
 _MOST_STEPS = 6
 _MOST_TERMS = 32
 _BREAK = re.compile(r"[,;?!\n]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
+_SENTENCE = re.compile(r".+?(?:[?!\n]|\.\s|$)")
+_REMARK = re.compile(r"(?i)\W*(?:leave|ignore|skip|exclude|include|keep|answer)\b(?! (?:a|an|the)\b)")
+_RELATIVE = re.compile(r"(?i)\W*(?:wh(?:ich|o|ose)|is|are|was|were|has|have)\b")
+_SETTINGS = frozenset({"in", "on", "for", "across", "over", "within", "from", "at", "under", "among"})
+"""The first words of a clause that only says where."""
 _POLITE = re.compile(
     r"^\W*(?:(?:please|also|now|first|finally|(?:can|could|would) you|i(?:'d| would)? (?:want|need|like) to"
     r"|how (?:do|does|can|would|should) (?:i|we|you|one)|how to|help me|is there a way to|is it possible to"
@@ -27,7 +32,7 @@ _HOW_MANY = re.compile(r"\b(?:how many|number of)\b", re.IGNORECASE)
 _QUESTION = re.compile(r"wh(?:at|ich|o|om|ose|en|ere|y)|how|is|are|was|were|do|does|did|has|have|am")
 _SUMMARISING = frozenset({"sum", "total", "average", "rank", "sort", "group", "compare", "chart", "plot"})
 _DETERMINERS = frozenset(
-    {"the", "a", "an", "my", "our", "all", "this", "that", "it", "them", "up", "down", "off", "on"}
+    {"the", "a", "an", "my", "our", "all", "every", "this", "that", "it", "them", "up", "down", "off", "on"}
 )
 _DESCRIBED = re.compile(r"^\W*(?:\w+ (?:or )?)??\w{3,}ed (?:\w+ )?\w+s\W*$", re.IGNORECASE)
 _AFTER_A_NOUN = frozenset(
@@ -81,14 +86,22 @@ class Task:
         """It is a question, with no step that changes anything."""
         return any(step.asks for step in self.steps) and self.only_reads
 
+    @property
+    def summarises_one_list(self) -> bool:
+        """Not "my top tracks" or "Ann's latest post", where the caller or Ann may have to be looked up."""
+        looks_up = self.names_something or MINE in self.terms
+        return self.asks and bool(self.question.aggregate or (self.question.rank and not looks_up))
+
 
 def read_task(text: str, api: ApiWords) -> Task:
     text = text[:_LONGEST]
     names_something = bool(_NAME.search(text) or _NAMED.search(text))
     steps: list[TaskStep] = []
-    for clause in _BREAK.split(_NAMED.sub(" ", text)):
-        step = _step(_POLITE.sub("", clause), api)
-        if steps and (not step.intents or len(steps) == _MOST_STEPS):
+    for step in _clauses(_NAMED.sub(" ", text), api):
+        if len(steps) == 1 and not steps[0].intents and step.intents and steps[0].verb in _SETTINGS:
+            # "In the shop, close the late orders" is one step.
+            step = replace(step, terms=step.terms + steps.pop().terms)
+        elif steps and (not step.intents or len(steps) == _MOST_STEPS):
             # "Add a flow and a schedule" is two steps; "list names and dates" is one.
             last = steps[-1]
             apart = step.verb in _DETERMINERS and len(steps) < _MOST_STEPS
@@ -97,6 +110,19 @@ def read_task(text: str, api: ApiWords) -> Task:
             steps.append(step)
     found = tuple(dict.fromkeys(term for step in steps for term in step.terms))[:_MOST_TERMS]
     return Task(_POLITE.sub("", text), read_question(text), tuple(steps), found, names_something)
+
+
+def _clauses(text: str, api: ApiWords) -> Iterator[TaskStep]:
+    """The rest of a question gives no order, and "delete runs that failed and are old" asks nothing."""
+    for sentence in _SENTENCE.findall(text):
+        is_question, asking, ordering = sentence.endswith("?"), False, False
+        for clause in _BREAK.split(sentence):
+            step = _step(clause := _POLITE.sub("", clause), api)
+            if asking or _REMARK.match(clause) or (ordering and _RELATIVE.match(clause)):
+                step = TaskStep(step.terms, "", frozenset())
+            asking |= is_question and step.asks
+            ordering |= not is_question and bool(step.intents - _READ)
+            yield step
 
 
 def _compounds(clause: str, known: Container[str]) -> list[str]:
@@ -155,8 +181,8 @@ def _step(clause: str, api: ApiWords) -> TaskStep:
         asks = not (intents and orders) and _asks_for_rows(clause, orders, api)
     if asks:
         return TaskStep(found, "", _READ, asks=True)
-    if not plain:
-        return TaskStep(found, "", frozenset())
+    if not plain or first in _SETTINGS:
+        return TaskStep(found, first if first in _SETTINGS else "", frozenset())
     if not intents and (verb in api.actions or second in _DETERMINERS):
         intents = {"act"}
     # A thing that comes with "a" may have to be created: "book a room", "set up a hook".
