@@ -33,6 +33,7 @@ def main():
         whole_lists,
     )
     from tests.benchmarks.measure import Effort, update
+    from tests.benchmarks.tasks import score
 
     in_order = (
         *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.traced),
@@ -40,7 +41,7 @@ def main():
         *(side_by_side.own_routes, side_by_side.child, side_by_side.join, starting.cli, starting.github),
         *(faces.faces, features.features, features.refusals, growth.growth, growth.routes, growth.large),
         *(steps.steps, links.links),
-        *(whole_lists.top_ten, whole_lists.sum_pages),
+        *(whole_lists.top_ten, whole_lists.sum_pages, score.tasks),
         *(pressure.stalls, pressure.nested, pressure.in_flight),
     )
     parts = {part.__name__: part for part in in_order}
@@ -63,8 +64,8 @@ def main():
         start = time.monotonic()
         uvloop.run(parts[name](Effort(options.rounds)))
         print(f"({name} took {time.monotonic() - start:.0f} s)", file=sys.stderr)
-        if options.update:
-            update(ROOT / PAGE)
+    if options.update:
+        update(ROOT / PAGE)
 
 
 def machine():

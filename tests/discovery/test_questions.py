@@ -203,13 +203,14 @@ def test_a_question_never_leads_with_a_write(task, read):
     assert ("not marked --read" in answer) == (not read)
 
 
+TIME = {**NUMBER, "description": "How long it took, in milliseconds."}
 PLANS = document(
     route("GET /jobs", "jobs", "x", many(record(id=STRING, state=ref("State"), parse_duration=NUMBER))),
     route(
         "GET /jobs/{job_id}/job_runs",
         "job_runs",
         "x",
-        many(record(meta=record(name=STRING, namespace=STRING), labels=many(STRING), duration=NUMBER)),
+        many(record(meta=record(name=STRING, namespace=STRING), labels=many(STRING), duration=TIME)),
         description="Get all runs.\n\nGive `~` as the job_id for those of every job. It is paged.",
     ),
     *(route(f"GET /jobs/{{job_id}}/part{number}", f"part{number}", "x", ref("Wide")) for number in range(12)),
@@ -233,6 +234,10 @@ def test_a_word_is_not_taken_for_a_name_that_only_looks_like_it(task, ending):
 
 def test_a_special_value_of_a_path_is_told():
     assert "#   Give `~` as the job_id for those of every job\n" in discover(PLANS)[1].search("job runs")
+
+
+def test_the_unit_of_a_field_that_the_task_uses_is_told():
+    assert ".duration: in milliseconds\n" in discover(PLANS)[1].search("the longest job runs")
 
 
 def test_a_count_gets_a_smaller_answer_than_a_task_that_may_need_several_operations():

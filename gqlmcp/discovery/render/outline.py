@@ -1,5 +1,6 @@
 """Types and argument lists as members that a slice can show or leave out one by one."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -34,6 +35,7 @@ _SELF_EVIDENT = (
     *(scalars.JSON, scalars.BIG_INT, scalars.DECIMAL, scalars.UUID),
     *(scalars.DATE_TIME, scalars.DATE, scalars.TIME),
 )
+_UNIT = re.compile(r"(?i)\bin (?:\w*seconds|ms|minutes|hours|days|\w*bytes|[KMG]i?B|cents|percent)\b")
 _LONGEST_DEFAULT = 40
 _LONGEST_LINK_ARGUMENTS = 50
 _LONGEST_NOTE = 110
@@ -191,10 +193,17 @@ def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
             worth = (0.4 if nested else 0.5) * _fading(place, 24) * min(1, 4 / endings[name_terms(name)[-1:]])
             worth = max(worth, 0.4) if _is_time_or_enum(output) else worth
         text = print_signature(name, _link_arguments(output), output)
+        note = sketch(output) or _unit(name, output)
         members.append(
-            Member(name, text, worth, type_, payload=payload, note=sketch(output), mentioned=mentions(output))
+            Member(name, text, worth, type_, payload=payload, note=note, mentioned=mentions(output))
         )
     return tuple(members)
+
+
+def _unit(name: str, output: GraphQLField) -> str:
+    """Such as "in seconds", where only the description says so."""
+    found = _UNIT.search(first_sentence(output.description, _LONGEST_NOTE))
+    return found[0] if found and not set(name_terms(found[0])) & set(name_terms(name)) else ""
 
 
 def _is_time_or_enum(output: GraphQLField) -> bool:

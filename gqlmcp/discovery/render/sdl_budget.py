@@ -248,6 +248,8 @@ class SdlBudget:
         self._offer_types(member.types, worth, core)
         if member.mentioned:
             self._push(_Offer(outline, offer.place, worth, core, note=True))
+        elif pinned and member.note and outline.keyword == "type":
+            self._push(_Offer(outline, offer.place, worth, offer.core, note=True))
         elif (member.required or not (outline.keyword or pinned)) and _says_more(member):
             self._push(_Offer(outline, offer.place, worth * (0.45 if member.required else 0.2), note=True))
 
