@@ -1,9 +1,10 @@
 """Serve a set of tasks to a model, on loopback. It needs `.ci/install-heavy airflow kubernetes`."""
 
 import argparse
+import signal
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from importlib import import_module
 from pathlib import Path
 
@@ -25,7 +26,8 @@ def main():
     tasks, port = tasks_of(options.set), free_port()
     options.folder.mkdir(parents=True, exist_ok=True)
     places = sorted({(bridge, task.world) for bridge in desk.BRIDGES for task in tasks.values()})
-    with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the services are stopped too.
+    with suppress(KeyboardInterrupt), ExitStack() as stack, ThreadPoolExecutor(4) as pool:
 
         def start(place):
             home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
