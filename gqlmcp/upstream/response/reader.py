@@ -51,15 +51,12 @@ class ResponseReader:
         self._secrets = secrets
         read: dict[str, str] = {}
         self.other_headers: list[tuple[bytes, bytes]] = []
-        names = _names_read(operation.result.headers)
+        names, paging = _names_read(operation.result.headers), operation.paging
         for raw_name, raw_value in headers:
-            name = names.get(raw_name.lower())
-            if name is None and operation.paging:
-                name = paging_header(operation.paging, raw_name)
-            if name:
+            if name := names.get(raw_name.lower()) or (paging and paging_header(paging, raw_name)):
                 value = raw_value.decode("latin-1")
                 read[name] = f"{read[name]}, {value}" if name in read else value
-            elif operation.paging:
+            elif paging:
                 self.other_headers.append((raw_name, raw_value))
         self.location = read.get("location")
         """As it was sent, and so not for the caller."""

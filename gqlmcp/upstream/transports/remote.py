@@ -1,7 +1,7 @@
 """Calls a remote service over pooled HTTP connections."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable
 from functools import partial
 
 import aiohttp
@@ -57,17 +57,16 @@ class RemoteTransport:
         self.tls = Watched(files, partial(tls_context, settings)) if files else None
         if self.tls is not None:
             self.tls.get()
-        self._pool: aiohttp.ClientSession | None = None
+        self.pool: aiohttp.ClientSession | None = None
         self._holder: AsyncGenerator[aiohttp.ClientSession, None] | None = None
 
     def exchange(self, request: HttpRequest, caller: Caller, listener: Listener) -> "RemoteExchange":
         return RemoteExchange(self, request, caller, listener)
 
-    async def pool(self) -> aiohttp.ClientSession:
-        if self._pool is None:
-            self._holder = self._hold_pool()
-            self._pool = await anext(self._holder)
-        return self._pool
+    async def open_pool(self) -> aiohttp.ClientSession:
+        self._holder = self._hold_pool()
+        self.pool = await anext(self._holder)
+        return self.pool
 
     async def _hold_pool(self) -> AsyncGenerator[aiohttp.ClientSession, None]:
         """A generator, because `asyncio.run` finishes those: the pool closes even if nobody calls `close`."""
@@ -86,7 +85,7 @@ class RemoteTransport:
             yield pool
 
     async def close(self) -> None:
-        holder, self._holder, self._pool = self._holder, None, None
+        holder, self._holder, self.pool = self._holder, None, None
         if holder is not None:
             await holder.aclose()
 
@@ -102,14 +101,18 @@ class RemoteExchange:
         self._path = (service.base_path if request.base_path is None else request.base_path) + request.path
 
     async def run(self) -> None:
-        listener = self._listener
+        service, listener = self._service, self._listener
         try:
-            async with await self._send() as response:
-                self._service.has_answered = True
+            response = await self._send(service.pool or await service.open_pool())
+            try:
+                service.has_answered = True
                 listener.begin(response.status, response.raw_headers)
                 while chunk := await response.content.readany():
                     if not listener.feed(chunk):
                         await pace_discarding()
+            finally:
+                if not response.closed:  # One that was read to its end has given back its connection.
+                    response.release()
         except (aiohttp.ClientError, OSError) as error:
             self._report(error)
         else:
@@ -129,10 +132,10 @@ class RemoteExchange:
         self._listener.log(f"got no whole answer from {service.origin}: {cause}")
         self._listener.lost(sent, problem)
 
-    async def _send(self) -> aiohttp.ClientResponse:
+    def _send(self, pool: aiohttp.ClientSession) -> Awaitable[aiohttp.ClientResponse]:
         service, request = self._service, self._request
         url = f"{service.origin}{self._path}{'?' if request.query else ''}{request.query}"
-        return await (await service.pool()).request(
+        return pool.request(
             request.method,
             URL(url, encoded=True),
             headers=[(name.decode(), value.decode(errors="replace")) for name, value in request.headers],
