@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
 from graphql import OperationType
+from msgspec.structs import replace
 
 from gqlmcp import telemetry
 from gqlmcp.catalog.model import Arguments, Operation

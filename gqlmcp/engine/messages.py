@@ -1,8 +1,10 @@
 """What an endpoint asks of the engine, and what it gets back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
+
+from msgspec import Struct, field
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments, Operation
@@ -12,8 +14,7 @@ from gqlmcp.upstream.messages import Caller
 Refusal = Literal["syntax", "document", "variables", "channel", "limit", "rights"]
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct):
     query: str
     variables: Mapping[str, Any] | None = None
     operation_name: str | None = None
@@ -40,8 +41,7 @@ class ApprovalQuestion:
     """The request is sent again with this once the person has approved."""
 
 
-@dataclass(slots=True)
-class Outcome:
+class Outcome(Struct):
     """A GraphQL response, and what an endpoint needs to know about it."""
 
     body: bytes
@@ -53,7 +53,7 @@ class Outcome:
     """The document was refused, or it made route calls and none succeeded. In a mutation, no write."""
     wrote: bool = False
     """At least one write succeeded."""
-    images: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    images: list[tuple[str, dict[str, Any]]] = []
     """Each image that a route answered with: its field path and `{content_type, size, base64}`."""
     question: ApprovalQuestion | None = None
     """Nothing was written, and a person must be asked."""

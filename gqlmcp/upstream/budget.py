@@ -8,8 +8,9 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct
 
 from gqlmcp.settings import Settings
 
@@ -20,14 +21,13 @@ _REMEMBERED_SIZES = 1000
 MayOverdraw = Callable[[], bool]
 
 
-@dataclass(slots=True, eq=False)
-class ByteAccount:
+class ByteAccount(Struct, eq=False):
     """The bytes of one request."""
 
     held: int = 0
     closed: bool = False
     """The request is over, and counts no more."""
-    unanswered: dict[object, None] = field(default_factory=dict)
+    unanswered: dict[object, None] = {}
     """Its calls, the oldest first."""
 
 

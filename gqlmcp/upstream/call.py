@@ -4,8 +4,9 @@ import asyncio
 import traceback
 from collections.abc import Callable, Iterable
 from contextvars import Context
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.errors import CallError

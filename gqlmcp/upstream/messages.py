@@ -1,8 +1,10 @@
 """Who calls, what is sent, and what a route answered."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 from gqlmcp import jsonio
 from gqlmcp.errors import CallError
@@ -21,8 +23,7 @@ class Approval:
     declined: bool = False
 
 
-@dataclass(slots=True)
-class Caller:
+class Caller(Struct):
     """The request that asked for the calls. Only its allowed headers reach a route."""
 
     headers: Sequence[tuple[bytes, bytes]] = ()
@@ -50,8 +51,7 @@ def caller_with(headers: Mapping[str, str]) -> Caller:
     )
 
 
-@dataclass(slots=True)
-class HttpRequest:
+class HttpRequest(Struct):
     method: str
     path: str
     """Percent-encoded like the query, and relative to the app's root."""
@@ -69,8 +69,7 @@ class HttpRequest:
         self.headers = [header for header in self.headers if header[0] not in names] + headers
 
 
-@dataclass(slots=True)
-class Reply:
+class Reply(Struct):
     """A route's 2xx answer."""
 
     status: int
@@ -79,7 +78,7 @@ class Reply:
     value: Any = None
     """The field's value when `json` is None: true, null, a string, a file or a stream's items."""
     size: int = 0
-    headers: Mapping[str, str] = field(default_factory=dict)
+    headers: Mapping[str, str] = {}
     """Those that callers see, by lower-case name: paging, a few standard ones, and the documented ones."""
     other_headers: Sequence[tuple[bytes, bytes]] = ()
     """The rest, for a list. One may hold its cursor, and none is for the caller."""
@@ -90,7 +89,7 @@ class Reply:
     warnings: tuple[str, ...] = ()
     length: int | None = None
     """The number of items in a body that is a list, once something has decoded it."""
-    claim: Claim | None = field(default=None, compare=False)
+    claim: Claim | None = None
     """A large body counts against the byte budget for as long as anything refers to the reply."""
     is_mended: bool = False
 

@@ -5,9 +5,10 @@ import logging
 import math
 from collections import OrderedDict
 from collections.abc import Hashable
-from dataclasses import dataclass, field
 from typing import Any, Protocol
 from weakref import WeakKeyDictionary
+
+from msgspec import Struct, field
 
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.backoff import Backoff, Pausable
@@ -27,11 +28,10 @@ class Scheduled(Pausable, Protocol):
     def expire(self, seconds: float, flag: str) -> None: ...
 
 
-@dataclass(slots=True, eq=False)
-class Share:
+class Share(Struct, eq=False):
     """The calls of one request to one service that hold a slot, and those that wait for one."""
 
-    running: set[Scheduled] = field(default_factory=set)
+    running: set[Scheduled] = set()
     waiting: OrderedDict[Scheduled, None] = field(default_factory=OrderedDict)
 
 

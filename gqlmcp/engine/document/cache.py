@@ -7,7 +7,6 @@ cache's key is the text between the literals, and a hit checks only the new lite
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
 from functools import partial
 
 from graphql import (
@@ -21,6 +20,7 @@ from graphql import (
     parse,
     parse_const_value,
 )
+from msgspec import Struct
 
 from gqlmcp import jsonio
 from gqlmcp.engine.document.graphql_core import QuickSource, is_token_limit, locate
@@ -51,8 +51,7 @@ _MAX_TURNED_AWAY = 8192
 _SPLIT = "Send large values as variables, or split it into several requests."
 
 
-@dataclass(slots=True)
-class PreparedOperation:
+class PreparedOperation(Struct):
     facts: OperationFacts
     variables: Variables
     fragments: Mapping[str, FragmentDefinitionNode]
@@ -81,23 +80,21 @@ class PreparedOperation:
         return plan
 
 
-@dataclass(slots=True)
-class Prepared:
+class Prepared(Struct):
     document: DocumentNode
     operations: dict[str | None, PreparedOperation]
     size: int
-    slots: list[tuple[str, ValueNode, GraphQLInputType]] = field(default_factory=list)
+    slots: list[tuple[str, ValueNode, GraphQLInputType]] = []
     """Each literal's text, node and type, when others may take their place."""
 
 
-@dataclass(slots=True)
-class RequestDocument:
+class RequestDocument(Struct):
     """One request's text, as a prepared document and the literals that differ from it."""
 
     text: str
     prepared: Prepared
-    literals: Mapping[int, ValueNode] = field(default_factory=dict)
-    texts: list[str] = field(default_factory=list)
+    literals: Mapping[int, ValueNode] = {}
+    texts: list[str] = []
 
     def operation(self, name: str | None) -> PreparedOperation:
         operations = self.prepared.operations

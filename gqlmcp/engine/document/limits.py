@@ -4,8 +4,6 @@ It expands fragments and merges fields as execution will, and stops at the first
 what the document uses, so that only the validation rules which it can trigger are set up.
 """
 
-from dataclasses import dataclass
-
 from graphql import (
     DocumentNode,
     FieldNode,
@@ -21,6 +19,7 @@ from graphql import (
     SelectionSetNode,
     get_named_type,
 )
+from msgspec import Struct
 
 from gqlmcp.engine.document.inputs import InputPlaces, directive_of, too_many_values
 from gqlmcp.engine.document.raw import raw_field
@@ -39,8 +38,7 @@ _LONGEST_ALIAS = 256
 """Every error and count beneath an alias repeats it in its path."""
 
 
-@dataclass(slots=True)
-class OperationFacts:
+class OperationFacts(Struct):
     """What one operation will do."""
 
     node: OperationDefinitionNode
@@ -52,8 +50,7 @@ class OperationFacts:
     """A field that holds no route's data and yet has a directive that shapes such data."""
 
 
-@dataclass(slots=True)
-class _Written:
+class _Written(Struct):
     """A field as it is written, once fragments are expanded."""
 
     node: FieldNode

@@ -1,7 +1,7 @@
 """From what a document says to what the app receives: wire names, exact numbers, and no defaults."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from graphql import (
@@ -15,6 +15,7 @@ from graphql import (
     GraphQLNonNull,
     get_named_type,
 )
+from msgspec import Struct
 
 from gqlmcp.engine.document.json_text import parsed
 from gqlmcp.errors import CallError, Code
@@ -35,13 +36,12 @@ class Placeholder(str):
     """Stands for what a write that has not run would give. It fits any place."""
 
 
-@dataclass(slots=True)
-class Values:
+class Values(Struct):
     """One request's variables, and the literals in which it differs from the prepared document."""
 
     variables: Mapping[str, Any]
     literals: Mapping[int, Any]
-    _built: dict[int, dict[str, Any]] = field(default_factory=dict)
+    _built: dict[int, dict[str, Any]] = {}
 
     def arguments(
         self, node: FieldNode | DirectiveNode, expected: Mapping[str, GraphQLArgument]

@@ -1,10 +1,10 @@
 """A plan and its steps. Each step holds its own facts. A plan is shared by requests, so none changes it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 from graphql import (
     DirectiveNode,
@@ -15,6 +15,7 @@ from graphql import (
     GraphQLNamedType,
     VariableNode,
 )
+from msgspec import Struct
 
 from gqlmcp.catalog.model import Slot
 from gqlmcp.schema.bindings import Route
@@ -26,17 +27,14 @@ _ANY = (str, int, float, Decimal, bool, list, dict)
 _BUILT_IN = {"String": (str,), "ID": (str, int), "Int": (int,), "Float": (int, float), "Boolean": (bool,)}
 
 
-class Needs:
+class Needs(Struct, eq=False):
     """What a plan reads of a value: all of it, or some of its keys. Lists are passed over."""
 
-    __slots__ = ("keys", "unchecked", "whole")
-
-    def __init__(self) -> None:
-        self.keys: dict[str, Needs] = {}
-        self.whole: GraphQLNamedType | None = None
-        """The type as which all of the value is read."""
-        self.unchecked = False
-        """It is inside JSON, so the data may not have it at all."""
+    keys: "dict[str, Needs]" = {}
+    whole: GraphQLNamedType | None = None
+    """The type as which all of the value is read."""
+    unchecked: bool = False
+    """It is inside JSON, so the data may not have it at all."""
 
     def of(self, key: str) -> "Needs":
         return self.keys.get(key) or self.keys.setdefault(key, Needs())
@@ -45,8 +43,7 @@ class Needs:
         self.whole = type_ if self.whole in (None, type_) else JSON
 
 
-@dataclass(slots=True, eq=False)
-class Form:
+class Form(Struct, eq=False):
     """What a value must be, and how it is written in the response."""
 
     name: str
@@ -54,29 +51,24 @@ class Form:
     """The Python types that it may have, with `NoneType` unless the document promises a value."""
 
 
-@dataclass(slots=True, eq=False)
 class LeafForm(Form):
     pass
 
 
-@dataclass(slots=True, eq=False)
 class ListForm(Form):
     item: Form
 
 
-@dataclass(slots=True, eq=False)
 class ObjectForm(Form):
     fields: "list[FieldStep]"
     blank: dict[str, Any]
     """The response keys in order, with each `__typename` filled in."""
 
 
-@dataclass(slots=True, eq=False)
 class JsonForm(ObjectForm):
     """A selection on untyped JSON, at any depth of lists."""
 
 
-@dataclass(slots=True, eq=False)
 class UnionForm(Form):
     pick: Callable[[Mapping[str, Any]], str | None]
     members: dict[str | None, ObjectForm]
@@ -84,22 +76,19 @@ class UnionForm(Form):
     """The fields that are selected on the union itself. They are in each member too."""
 
 
-@dataclass(slots=True, eq=False)
 class PickForm(Form):
     """Some keys of untyped JSON, at any depth of lists. A key that an object lacks is left out."""
 
     fields: "list[FieldStep]"
 
 
-@dataclass(slots=True, eq=False)
 class LinkForm(Form):
     """The value is the key of a link's call, and stands for that call's answer."""
 
     fetch: "Fetch"
 
 
-@dataclass(slots=True, eq=False)
-class FieldStep:
+class FieldStep(Struct, eq=False):
     """Gives each object of a level one value: selected by the document, or on a directive's path."""
 
     name: str
@@ -111,8 +100,8 @@ class FieldStep:
     path: Path
     """Its response keys from the root, with no list indexes."""
     needs: Needs
-    fetch: "Fetch" = field(init=False)
-    """The call whose answer holds its value."""
+    fetch: "Fetch" = cast("Fetch", None)
+    """The call whose answer holds its value. Set as soon as the step is made."""
     keys: tuple[str, ...] | None = ()
     """The wire keys from that answer down to its value. None inside a tree, where they vary."""
     in_list: bool = False
@@ -129,7 +118,7 @@ class FieldStep:
     """None for a step that is only on a path."""
     asks: Form | None = None
     """For a link whose answers are written as they arrive: the form of its keys."""
-    selected: "dict[str, FieldStep]" = field(default_factory=dict)
+    selected: "dict[str, FieldStep]" = {}
     """The steps inside it, by response key."""
     unselected: "dict[str, FieldStep] | None" = None
     """Those that only paths read, by name."""
@@ -158,8 +147,7 @@ class FieldStep:
         return self.flatten or not self.is_list
 
 
-@dataclass(slots=True, eq=False)
-class Fetch:
+class Fetch(Struct, eq=False):
     """Calls a route: a route's field once, and a link once for each distinct key."""
 
     route: Route
@@ -167,27 +155,26 @@ class Fetch:
     answer: FieldStep
     decoder: Any = None
     """Kept here by `run.transcode`, which makes it once the step has been given enough bytes."""
-    headers: dict[Slot, str] = field(default_factory=dict)
+    headers: dict[Slot, str] = {}
     """What `@raw(accept:)` adds to each call."""
-    inherits: dict[Slot, Slot] = field(default_factory=dict)
+    inherits: dict[Slot, Slot] = {}
     """For a link: its places that take an argument of the call which fetched the object."""
-    heirs: set[tuple[str, ...]] = field(default_factory=set)
+    heirs: set[tuple[str, ...]] = set()
     """The wire keys down to each kind of object in the answer whose links take this call's arguments."""
 
-    lists: dict[tuple[str, ...], list[FieldStep]] = field(default_factory=dict)
+    lists: dict[tuple[str, ...], list[FieldStep]] = {}
     """By their wire keys: the steps that need more than one page, should they be the route's rows."""
     reads_all: bool = False
     """The route itself has `@all`."""
 
-    exports: "list[Export]" = field(default_factory=list)
-    uses: "list[Use]" = field(default_factory=list)
+    exports: "list[Export]" = []
+    uses: "list[Use]" = []
     each: "Each | None" = None
     gathers: bool = False
     """The answers of `@each` are the rows of one list, on which directives act."""
 
 
-@dataclass(slots=True, eq=False)
-class Export:
+class Export(Struct, eq=False):
     name: str
     step: FieldStep
     levels: list[FieldStep]
@@ -196,8 +183,7 @@ class Export:
     """A list lies above it. None where only the data can tell."""
 
 
-@dataclass(slots=True, eq=False)
-class Use:
+class Use(Struct, eq=False):
     """A place that takes an exported value, or an item of `@each`."""
 
     name: str
@@ -207,8 +193,7 @@ class Use:
     step: FieldStep
 
 
-@dataclass(slots=True, eq=False)
-class Each:
+class Each(Struct, eq=False):
     name: str
     """The variable that holds the items."""
     node: DirectiveNode
@@ -232,15 +217,13 @@ class FieldPath(Term):
     """It goes through a list that aggregates reduce to one row."""
 
 
-@dataclass(slots=True, eq=False)
-class Aggregate:
+class Aggregate(Struct, eq=False):
     name: str
     input: FieldPath
     distinct: bool
 
 
-@dataclass(slots=True, eq=False)
-class Filter:
+class Filter(Struct, eq=False):
     term: Term
     node: DirectiveNode
     is_whole: bool
@@ -248,39 +231,37 @@ class Filter:
     after_grouping: bool
 
 
-@dataclass(slots=True, eq=False)
-class Shaping:
+class Shaping(Struct, eq=False):
     """A list's directives. Their paths are planned; their operands are each request's own."""
 
-    filters: list[Filter] = field(default_factory=list)
-    sorts: list[tuple[Term, DirectiveNode]] = field(default_factory=list)
+    filters: list[Filter] = []
+    sorts: list[tuple[Term, DirectiveNode]] = []
     slice: DirectiveNode | None = None
     per: Term | None = None
     only_slices: bool = True
-    local_paths: list[FieldPath] = field(default_factory=list)
+    local_paths: list[FieldPath] = []
     """Those that read the rows as they were sent."""
     ungrouped: str | None = None
     """Why the rows cannot be grouped: a sort or a filter would then need a value that a group lacks."""
 
 
-@dataclass(slots=True, eq=False)
-class Plan:
+class Plan(Struct, eq=False):
     writes: bool = False
-    blank: dict[str, Any] = field(default_factory=dict)
+    blank: dict[str, Any] = {}
     """The data with null for each route. A route's failure never leaves its field, so the rest is fixed."""
-    routes: list[Fetch] = field(default_factory=list)
+    routes: list[Fetch] = []
     """In the order written."""
-    introspection: list[FieldNode] = field(default_factory=list)
-    shaped: list[FieldStep] = field(default_factory=list)
-    stages: list[list[Fetch]] = field(default_factory=list)
+    introspection: list[FieldNode] = []
+    shaped: list[FieldStep] = []
+    stages: list[list[Fetch]] = []
     """The routes that may run together, in order. Empty where all may."""
     calls_again: bool = False
     """It has links or pages, so an answer may lead to more calls."""
-    filter_variables: list[tuple[VariableNode, bool]] = field(default_factory=list)
+    filter_variables: list[tuple[VariableNode, bool]] = []
     """In a mutation: each variable that narrows rows, and whether null does so too."""
-    deletion_filters: list[list[VariableNode]] = field(default_factory=list)
+    deletion_filters: list[list[VariableNode]] = []
     """For each DELETE on a collection that only variables narrow: those."""
-    warnings: list[tuple[Path, str]] = field(default_factory=list)
+    warnings: list[tuple[Path, str]] = []
 
 
 def item_form(form: Form | None) -> Form | None:

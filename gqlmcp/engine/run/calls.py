@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, Iterable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from msgspec import Struct, field
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments, Operation
@@ -94,14 +95,13 @@ class Calls:
             self._kept_bytes += size
 
 
-@dataclass(slots=True)
-class Context:
+class Context(Struct):
     """What all the steps of one request share."""
 
     calls: Calls
     meter: Meter
     values: Values
-    operands: dict[FieldStep, Operands] = field(default_factory=dict)
+    operands: dict[FieldStep, Operands] = {}
     name_arguments: Callable[[Arguments], dict[str, Any]] | None = None
     """Set by a tool that has names of its own for its route's arguments."""
     large_reply: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -1,8 +1,9 @@
 """What one route's answer has to say beside its data, kept by place until the paths can be worked out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
+
+from msgspec.structs import replace
 
 from gqlmcp import jsonio
 from gqlmcp.engine.meter import Meter

@@ -1,9 +1,11 @@
 """Fills a route's variables and checks each of its calls, as soon as their values are known."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+
+from msgspec.structs import replace
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments

@@ -1,8 +1,10 @@
 """The entries of `extensions.pages`: where a response has rows after which more may remain."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
 from typing import Any
+
+from msgspec import field
+from msgspec.structs import asdict
 
 from gqlmcp.catalog.model import Arguments
 from gqlmcp.catalog.paging.rows import Keys
@@ -18,7 +20,6 @@ Unread = Mapping[Keys, Any]
 """Each entry by its response keys, from the call's own field down."""
 
 
-@dataclass(slots=True)
 class PagedReply(Reply):
     """The reply of a read that may have taken several calls."""
 
@@ -28,8 +29,7 @@ class PagedReply(Reply):
 
     @classmethod
     def of(cls, reply: Reply, **changes: Any) -> "PagedReply":
-        parts = {one.name: getattr(reply, one.name) for one in fields(reply)}
-        return cls(**parts | changes)
+        return cls(**asdict(reply) | changes)
 
 
 def unread_of(context: Context, fetch: Fetch, arguments: Arguments, reply: Reply) -> Unread:

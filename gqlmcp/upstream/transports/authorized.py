@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Iterable
 from concurrent.futures import Future
-from dataclasses import replace
 from typing import Protocol, cast
+
+from msgspec.structs import replace
 
 from gqlmcp.credentials import Credentials, joined_query
 from gqlmcp.credentials.tokens import NoToken, Token

@@ -1,10 +1,11 @@
 """Calls to an imported app: the scope that it sees, and the transport for one in this process."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
+
+from msgspec.structs import replace
 
 from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.response.redirects import within
