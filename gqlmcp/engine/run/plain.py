@@ -1,4 +1,7 @@
-"""A plain selection, decoded and checked as structs that encode as its part of the response."""
+"""A plain selection, whose part of the response is its answer without some keys.
+
+Where the answer holds any surprise, this raises, and `projection` then says what is wrong.
+"""
 
 from collections import deque
 from collections.abc import Iterable
@@ -6,13 +9,15 @@ from functools import reduce
 from itertools import chain, repeat
 from operator import attrgetter, or_
 from types import NoneType
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 import msgspec
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.documented_keys import DocumentedKeys
 from gqlmcp.engine.plan.steps import FieldStep, Form, LeafForm, ListForm, ObjectForm
 from gqlmcp.engine.run.expected import Expected, UnprovedError, Way
+from gqlmcp.schema.bindings import BINDING
 
 NEVER: Any = Annotated[str, msgspec.Meta(min_length=1, max_length=0)]
 """For a key whose mere presence must send the body the slow way."""
@@ -24,7 +29,28 @@ class NotPlainError(Exception):
     """The selection has an alias, a union, a link, a directive or a recursive field."""
 
 
+def pruned(step: FieldStep, form: Form | None, value: Any) -> Any:
+    """For a few bytes, which would not repay the making of a `PlainSelection`."""
+    _require_plain(step)
+    if form is None or type(value) not in form.kinds:
+        raise UnprovedError
+    if isinstance(form, LeafForm):
+        return value
+    if isinstance(form, ListForm):
+        return value and [pruned(step, form.item, item) for item in value]
+    keys = step.type.extensions.get(BINDING)
+    if not (_shows_keys(form) and isinstance(keys, DocumentedKeys)):
+        raise NotPlainError
+    if value is None:
+        return None
+    if not value.keys() >= form.blank.keys() or keys.is_other_shape(value):
+        raise UnprovedError
+    return {inner.name: pruned(inner, inner.form, value[inner.name]) for inner in form.fields}
+
+
 class PlainSelection:
+    """Decodes and checks an answer as structs, which encode as the response."""
+
     def __init__(self, answer: FieldStep, way: Way | None) -> None:
         self._blanks: list[bytes] = []
         """An object of nulls, for each place where that may have been of another shape altogether."""
@@ -45,12 +71,11 @@ class PlainSelection:
         return json, len(value) if type(value) is list else None
 
     def _annotation(self, step: FieldStep, form: Form | None, expected: Expected | None, hops: Hops) -> Any:
-        if step.shaping or step.repeats or step.calc or step.aggregate or step.flatten or step.unchecked:
-            raise NotPlainError
+        _require_plain(step)
         annotation: Any
         if isinstance(form, ListForm):
             annotation = list[self._annotation(step, form.item, expected, (*hops, None))]  # type: ignore[misc]
-        elif type(form) is ObjectForm and [inner.key for inner in form.fields] == [*form.blank]:
+        elif _shows_keys(form):
             annotation = self._struct(form, expected, hops)
         elif not isinstance(form, LeafForm):
             raise NotPlainError
@@ -85,6 +110,16 @@ class PlainSelection:
             for number, (key, annotation, default) in enumerate(entries)
         ]
         return msgspec.defstruct(form.name, fields, kw_only=True, gc=False)
+
+
+def _require_plain(step: FieldStep) -> None:
+    if step.shaping or step.repeats or step.calc or step.aggregate or step.flatten or step.unchecked:
+        raise NotPlainError
+
+
+def _shows_keys(form: Form | None) -> TypeGuard[ObjectForm]:
+    """Each field is a key of the object, under its own name."""
+    return type(form) is ObjectForm and [inner.key for inner in form.fields] == [*form.blank]
 
 
 def _reached(value: Any, hops: Hops) -> Iterable[Any]:

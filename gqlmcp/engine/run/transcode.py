@@ -15,7 +15,7 @@ from gqlmcp.engine.paging.reading import items_of
 from gqlmcp.engine.plan.steps import Fetch, LeafForm, Needs
 from gqlmcp.engine.run.bad_values import excerpt
 from gqlmcp.engine.run.expected import UnprovedError, Way, checked, expected_of
-from gqlmcp.engine.run.plain import NEVER, NotPlainError, PlainSelection
+from gqlmcp.engine.run.plain import NEVER, NotPlainError, PlainSelection, pruned
 from gqlmcp.errors import USE_RAW, CallError, Code
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
@@ -33,9 +33,16 @@ _REFUSED = (UnprovedError, msgspec.MsgspecError, ValueError, TypeError, Recursio
 class _Decoders:
     def __init__(self, fetch: Fetch) -> None:
         self.given = 0
-        self.expected = expected_of(fetch)
-        self.needed = lru_cache(maxsize=2)(self._needed)
+        self._fetch = fetch
         self._answer = fetch.answer
+
+    @cached_property
+    def expected(self) -> Way | None:
+        return expected_of(self._fetch)
+
+    @cached_property
+    def needed(self) -> Callable[[tuple[str, ...]], Callable[[bytes], Any]]:
+        return lru_cache(maxsize=2)(self._needed)
 
     @cached_property
     def selected(self) -> PlainSelection | None:
@@ -69,11 +76,15 @@ def transcoded(fetch: Fetch, reply: Reply) -> bytes | None:
             body.decode()
             return msgspec.json.format(body, indent=-1)
         decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
-        if decoders.given + len(body) < WORTHWHILE_BYTES or not decoders.is_small or not decoders.selected:
+        if decoders.given + len(body) < WORTHWHILE_BYTES:
+            value = _settled(pruned(answer, answer.form, jsonio.loads(body)), reply)
+            decoders.given += len(body)
+            return jsonio.dumps(value)
+        if not (decoders.is_small and decoders.selected):
             return None
         json, reply.length = decoders.selected.json(body)
         return json
-    except _REFUSED:
+    except (NotPlainError, *_REFUSED):
         return None
 
 
