@@ -208,7 +208,7 @@ def _planned(
     values, inputs = context.values, operation.facts.inputs
     if report.writes and request.variables and not request.dry_run:
         _refuse_misplaced_dry_run(request.variables, operation.declared)
-    if (operation.variables.definitions or inputs.has_steps) and request.route is None:
+    if operation.variables and request.route is None:
         given, declared = request.variables or {}, operation.declared
         if not declared.issuperset(given) and (warning := operation.variables.check_names(given, declared)):
             report.warn((), warning)

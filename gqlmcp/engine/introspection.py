@@ -22,7 +22,7 @@ def introspect(
     alone = replace(
         operation.facts.node,
         selection_set=SelectionSetNode(selections=tuple(fields)),
-        variable_definitions=tuple(operation.variables.definitions),
+        variable_definitions=tuple(operation.variables.definitions if operation.variables else ()),
     )
     document = DocumentNode(definitions=(alone, *operation.fragments.values()))
     result = execute_at_most(_budget(schema), schema, document, with_floats(variables))

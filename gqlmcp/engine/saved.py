@@ -125,7 +125,8 @@ def require_saved(document: DocumentNode, saved: Mapping[str, SavedOperation]) -
 def _check(documents: Documents, text: str, name: str) -> None:
     """Validate the operation, and as much of its plan and its directives as waits for no variable."""
     operation = documents.prepare(text).operations[name]
-    operation.variables.require_undeclared(())  # Its tool has an argument only for what it declares.
+    if operation.variables:
+        operation.variables.require_undeclared(())  # Its tool has an argument only for what it declares.
     inputs, values = operation.facts.inputs, Values({}, {})
     places = [node.loc.start for node, _ in inputs.variables if node.loc]
 

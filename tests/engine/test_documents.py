@@ -1,6 +1,7 @@
 """Fewer rules and documents cached by shape accept and refuse exactly what stock validation does."""
 
 import asyncio
+from functools import partial
 from itertools import product
 from random import Random
 
@@ -9,7 +10,7 @@ import pytest
 
 from gqlmcp import Bridge
 from gqlmcp.engine.document.cache import Documents
-from gqlmcp.engine.document.graphql_core import QuickSource
+from gqlmcp.engine.document.graphql_core import QuickSource, parse
 from gqlmcp.engine.refusal import RefusedError
 from tests.engine.library import codes, make_app, message
 
@@ -271,3 +272,35 @@ async def test_requests_that_share_a_prepared_document_keep_their_own_values(bri
     expected = [await fresh.execute(*request) for request in asked]
     assert len(set(map(str, expected))) > 10 and not any("errors" in response for response in expected)
     assert await asyncio.gather(*(bridge.execute(*request) for request in asked)) == expected
+
+
+def parsed(parse, text):
+    """The tree with each node's place, and every token; or the syntax error."""
+    try:
+        document = parse(text)
+    except graphql.GraphQLSyntaxError as error:
+        return error.message, error.positions
+    tokens = [document.loc.start_token]
+    for token in tokens:
+        tokens += [token.next] if token.next else []
+    assert [token.prev for token in tokens[1:]] == tokens[:-1]
+    return document.to_dict(locations=True), tokens, document.token_count
+
+
+@pytest.mark.parametrize("most", [25, 8000])
+def test_the_parser_gives_the_tree_or_the_error_of_graphql_core(most):
+    gaps = pick(" ", "\n", "\n  ", ",", "\t", "\r\n", "\r", "\n\n", " # note\n", "\ufeff", "")
+    slips = ["é", "1", ":", "...", "}", "{", '"""a\nb"""', '"', "\f", "$", "a: b", "&", "@"]
+    texts = ["", "{ a", "{ a }", "{ aé }", '"about" query { a }', "{ a " * 5000 + "}" * 5000]
+    random, trees = Random(0), 0
+    for text in distinct(either(documents, mutations), 500):
+        words = text.split(" ")
+        if random.random() < 0.3:
+            words.insert(random.randrange(len(words)), random.choice(slips))
+        texts.append("".join(word + gaps(random) for word in words))
+    stock = partial(graphql.parse, max_tokens=most, allow_empty_selection_sets=False)
+    for text in texts:
+        expected = parsed(stock, text)
+        assert parsed(partial(parse, max_tokens=most), text) == expected, text
+        trees += isinstance(expected[0], dict)
+    assert 50 < trees < len(texts) - 50

@@ -17,13 +17,12 @@ from graphql import (
     GraphQLSyntaxError,
     IntValueNode,
     ValueNode,
-    parse,
     parse_const_value,
 )
 from msgspec import Struct
 
 from gqlmcp import jsonio
-from gqlmcp.engine.document.graphql_core import QuickSource, is_token_limit, locate
+from gqlmcp.engine.document.graphql_core import is_token_limit, locate, parse
 from gqlmcp.engine.document.inputs import literal_fits, weight_of
 from gqlmcp.engine.document.limits import Inspection, OperationFacts
 from gqlmcp.engine.document.syntax import with_advice
@@ -53,7 +52,8 @@ _SPLIT = "Send large values as variables, or split it into several requests."
 
 class PreparedOperation(Struct):
     facts: OperationFacts
-    variables: Variables
+    variables: Variables | None
+    """None where it has none."""
     fragments: Mapping[str, FragmentDefinitionNode]
     planner: Callable[[Values], Planner]
     declared: frozenset[str]
@@ -192,7 +192,7 @@ class Documents:
         operations = {
             facts.node.name.value if facts.node.name else None: PreparedOperation(
                 facts,
-                Variables(schema, facts.node, facts.inputs),
+                Variables(schema, facts.node, facts.inputs) if facts.has_variables else None,
                 inspection.fragments,
                 planner,
                 declared,
@@ -232,7 +232,7 @@ class Documents:
 def _parse(text: str, settings: Settings) -> DocumentNode:
     limit = settings.max_document_tokens
     try:
-        return parse(QuickSource(text), max_tokens=limit, allow_empty_selection_sets=False)
+        return parse(text, limit)
     except GraphQLSyntaxError as error:
         if is_token_limit(error, limit):
             raise over_limit(

@@ -1,13 +1,32 @@
-"""All that depends on what graphql-core does not promise to keep: its messages and its hooks."""
+"""All that depends on what graphql-core does not promise to keep: its messages, hooks and parser."""
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import graphql
-from graphql import DocumentNode, ExecutionResult, GraphQLError, GraphQLSchema, Source, SourceLocation
+from graphql import (
+    DocumentNode,
+    ExecutionResult,
+    FieldNode,
+    GraphQLError,
+    GraphQLSchema,
+    Lexer,
+    Location,
+    NameNode,
+    SelectionNode,
+    Source,
+    SourceLocation,
+    Token,
+    TokenKind,
+)
+from graphql.language.parser import Parser
 
 _QUOTED_TYPE = re.compile(r"type '\[*(\w+)|'(\w+)' enum|Enum '(\w+)'")
+_NAME = TokenKind.NAME
+_MARKS = {mark: TokenKind(mark) for mark in "!$():@[]{}"}
+_name_or_mark = re.compile(r"[ \t,]*+(?:(\n)[ \t,]*+)?([A-Za-z_]\w*|[!$():@\[\]{}])", re.ASCII).match
+_ends_field = re.compile(r"[ \t,\n]*+[A-Za-z_}]").match
 
 
 class QuickSource(Source):
@@ -17,6 +36,49 @@ class QuickSource(Source):
         before = self.body[:position]
         breaks = before.count("\n") + before.count("\r") - before.count("\r\n")
         return SourceLocation(breaks + 1, position - max(before.rfind("\n"), before.rfind("\r")))
+
+
+class _QuickLexer(Lexer):
+    """Takes a name or a punctuator in one match, where graphql-core makes a call for each character."""
+
+    def advance(self) -> Token:
+        last = self.token
+        if last.next or not (match := _name_or_mark(self.source.body, last.end)):
+            return super().advance()
+        if match[1]:
+            self.line, self.line_start = self.line + 1, match.end(1)
+        (start, end), text = match.span(2), match[2]
+        kind, value = (_MARKS[text], None) if text in _MARKS else (_NAME, text)
+        column = 1 + start - self.line_start
+        token = self.token = last.next = Token(kind, start, end, self.line, column, value)
+        token.prev = self.last_token = last
+        return token
+
+
+class _QuickParser(Parser):
+    """Most fields are a name alone, and need no search for an alias, arguments, directives and braces."""
+
+    def __init__(self, source: Source, **options: Any) -> None:
+        self.lexer = _QuickLexer(source)
+        super().__init__(source, lexer=self.lexer, **options)
+
+    def parse_selection(self) -> SelectionNode:
+        token, source = self.lexer.token, self.lexer.source
+        if token.kind is not _NAME or not _ends_field(source.body, token.end):
+            return super().parse_selection()
+        self.advance_lexer()
+        place = Location(token, token, source)
+        return FieldNode(name=NameNode(value=cast(str, token.value), loc=place), loc=place)
+
+
+def parse(text: str, max_tokens: int) -> DocumentNode:
+    """The tree or the error that `graphql.parse` gives."""
+    # A text has no more tokens than characters.
+    source, most = QuickSource(text), max_tokens if len(text) > max_tokens else None
+    try:
+        return _QuickParser(source, max_tokens=most, allow_empty_selection_sets=False).parse_document()
+    except RecursionError:  # Only `graphql.parse` turns this into a syntax error.
+        return graphql.parse(source, max_tokens=most, allow_empty_selection_sets=False)
 
 
 def locate(text: str, position: int) -> dict[str, int]:

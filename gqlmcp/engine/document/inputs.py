@@ -1,6 +1,6 @@
 """Where an operation's literals and variables stand, and the type that each place expects."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -57,7 +57,7 @@ class InputPlaces:
         self._settings = settings
         self.values = 0
         """Literals, counted each time a fragment repeats them."""
-        self.uses: Counter[str] = Counter()
+        self.uses: defaultdict[str, int] = defaultdict(int)
         """Of each variable, counted likewise."""
         self.holders: list[tuple[FieldNode | DirectiveNode, Mapping[str, GraphQLArgument]]] = []
         self.by_holder: dict[int, list[VariablePlace]] = {}

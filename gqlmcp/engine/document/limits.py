@@ -4,6 +4,8 @@ It expands fragments and merges fields as execution will, and stops at the first
 what the document uses, so that only the validation rules which it can trigger are set up.
 """
 
+from functools import lru_cache
+
 from graphql import (
     DocumentNode,
     FieldNode,
@@ -18,6 +20,7 @@ from graphql import (
     OperationDefinitionNode,
     SelectionSetNode,
     get_named_type,
+    is_leaf_type,
 )
 from msgspec import Struct
 
@@ -25,12 +28,14 @@ from gqlmcp.engine.document.inputs import InputPlaces, directive_of, too_many_va
 from gqlmcp.engine.document.raw import raw_field
 from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
-from gqlmcp.schema.bindings import BINDING, Group, Route, Whole, binding_of, is_stand_in
+from gqlmcp.schema.bindings import BINDING, Group, Key, Route, Whole, binding_of, is_stand_in
 from gqlmcp.schema.directives import SHAPING
+from gqlmcp.schema.members import fields_of
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
 _SHAPING = {directive.name for directive in SHAPING}
+_COMPOSITE = (GraphQLObjectType, GraphQLUnionType)
 _INSIDE_JSON = GraphQLField(JSON, extensions={BINDING: Whole()})
 _MAX_UNCOUNTED_NESTING = 100
 """For fragments and introspection, which `max_depth` leaves out. Far below the recursion limit."""
@@ -49,6 +54,10 @@ class OperationFacts(Struct):
     misplaced: FieldNode | None = None
     """A field that holds no route's data and yet has a directive that shapes such data."""
 
+    @property
+    def has_variables(self) -> bool:
+        return bool(self.node.variable_definitions or self.inputs.variables or self.inputs.exported)
+
 
 class _Written(Struct):
     """A field as it is written, once fragments are expanded."""
@@ -56,6 +65,8 @@ class _Written(Struct):
     node: FieldNode
     definition: GraphQLField | None
     fragments: tuple[str, ...]
+    is_plain: bool = False
+    """It is a `plain_leaf`, in which there is nothing to check."""
 
 
 class Inspection:
@@ -102,7 +113,7 @@ class Inspection:
             raise too_many_values(self._settings)
         if inputs.has_steps:
             inputs.note_steps()
-        if inputs.irregular or not plainly_valid(self._schema, node, inputs):
+        if inputs.irregular or (facts.has_variables and not plainly_valid(self._schema, node, inputs)):
             self.unusual = True
 
     def _collect(
@@ -122,7 +133,8 @@ class Inspection:
             if node.directives:
                 self._facts.inputs.directives(node)
             if isinstance(node, FieldNode):
-                written = _Written(node, self._definition(parent, node), fragments)
+                leaf = plain_leaf(parent, node)
+                written = _Written(node, leaf or self._definition(parent, node), fragments, bool(leaf))
                 if node.directives and directive_of(node, "raw") and id(node) not in self._unknowable:
                     written.definition = self._raw(node, written.definition)
                 twins = merged.setdefault((node.alias or node.name).value, [])
@@ -166,7 +178,7 @@ class Inspection:
                 )
             self.untyped.add(id(node))
             return _INSIDE_JSON
-        if isinstance(parent, GraphQLObjectType | GraphQLUnionType):
+        if isinstance(parent, _COMPOSITE):
             definition = self._schema.get_field(parent, node.name.value)
         if definition is None:
             self.unusual = True
@@ -201,14 +213,15 @@ class Inspection:
     def _level(self, merged: dict[str, list[_Written]], depth: int, deepest: int, in_route: bool) -> None:
         """Inspect merged fields and all beneath them."""
         for twins in merged.values():
-            name = twins[0].node.name.value
             if depth > deepest:
                 advice = "Select fewer levels, or split the query."
                 what = "The document nests too deeply"
                 raise over_limit(what, "max_depth", self._settings.max_depth, advice, twins[0].node)
             if (alias := twins[0].node.alias) and len(alias.value) > _LONGEST_ALIAS:
                 raise refuse("limit", f"An alias has over {_LONGEST_ALIAS} characters. Shorten it.", alias)
-            introspects = name in ("__schema", "__type")
+            if twins[0].is_plain and len(twins) == 1:
+                continue
+            introspects = twins[0].node.name.value in ("__schema", "__type")
             if introspects:
                 self.unusual = True
             if below := self._beneath(twins):
@@ -227,9 +240,7 @@ class Inspection:
         for written in twins:
             selections, definition = written.node.selection_set, written.definition
             named = get_named_type(definition.type) if definition else None
-            if named is not JSON and isinstance(named, GraphQLObjectType | GraphQLUnionType) != bool(
-                selections
-            ):
+            if named is not JSON and isinstance(named, _COMPOSITE) != bool(selections):
                 self.unusual = True
             if selections is not None:
                 self._is_down = named is JSON and (
@@ -269,6 +280,22 @@ class Inspection:
         if self._merges > limit and self.repeats_fields:
             what, advice = "The document repeats the same fields too often", "Select each field once."
             raise over_limit(what, "max_field_merges", limit, advice, node)
+
+
+def plain_leaf(parent: GraphQLNamedType | None, node: FieldNode) -> GraphQLField | None:
+    """The field's definition, if all that it asks for is the scalars at one key. Most fields are such."""
+    if node.arguments or node.directives or node.selection_set:
+        return None
+    return _leaves_of(parent).get(node.name.value)
+
+
+@lru_cache(maxsize=1024)
+def _leaves_of(parent: GraphQLNamedType | None) -> dict[str, GraphQLField]:
+    return {
+        name: field
+        for name, field in (fields_of(parent) if parent else {}).items()
+        if isinstance(binding_of(field), Key) and is_leaf_type(get_named_type(field.type)) and not field.args
+    }
 
 
 def _shaping(node: FieldNode) -> list[str]:

@@ -20,6 +20,7 @@ from graphql import (
 )
 
 from gqlmcp.engine.document.inputs import WHOLE, InputPlaces, directive_of
+from gqlmcp.engine.document.limits import plain_leaf
 from gqlmcp.engine.document.raw import raw_field
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.directives import Directives, is_computed, refuse_regrouping
@@ -208,6 +209,9 @@ class Planner:
             step = ready.get(name) or self._field(holder, name, type_, twins)
             form.fields.append(step)
             holder.selected.setdefault(name, step)
+            if step.is_plain:
+                _claim(form, name, step.node, None)
+                continue
             holder.holds_aggregate |= bool(step.aggregate) or (step.holds_aggregate and step.lifts)
             holder.holds_flatten |= step.flatten or (step.holds_flatten and step.lifts)
             for key in _keys_in_row(step):
@@ -226,6 +230,11 @@ class Planner:
         return form
 
     def _field(self, holder: FieldStep, name: str, parent: Any, nodes: list[FieldNode]) -> FieldStep:
+        if leaf := plain_leaf(parent, nodes[0]):
+            step = new_step(holder, name, leaf, nodes[0])
+            step.is_plain, step.form = True, self._form(step, leaf.type, nodes)
+            step.needs.all_as(step.type)
+            return step
         field_name = nodes[0].name.value
         type_: Any
         is_item = field_name == EACH and (parent is JSON or EACH not in fields_of(parent))

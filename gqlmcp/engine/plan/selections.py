@@ -36,22 +36,28 @@ class Selections:
         """The fields that these selections give an object of this type, by response key."""
         merged: Merged = {}
         spread: set[str] = set()
-
-        def collect(holder: SelectionSetNode) -> None:
-            for node in holder.selections:
-                if node.directives and not skipped_too and not self._included(node):
-                    continue
-                if isinstance(node, FieldNode):
-                    merged.setdefault((node.alias or node.name).value, []).append(node)
-                elif not isinstance(node, FragmentSpreadNode) or node.name.value not in spread:
-                    if isinstance(node, FragmentSpreadNode):
-                        spread.add(node.name.value)
-                    if self._applies(fragment := self._fragment(node), parent):
-                        collect(fragment.selection_set)
-
         for holder in filter(None, holders):
-            collect(holder)
+            self._collect(parent, holder, skipped_too, merged, spread)
         return merged
+
+    def _collect(
+        self,
+        parent: GraphQLNamedType,
+        holder: SelectionSetNode,
+        skipped_too: bool,
+        merged: Merged,
+        spread: set[str],
+    ) -> None:
+        for node in holder.selections:
+            if node.directives and not skipped_too and not self._included(node):
+                continue
+            if isinstance(node, FieldNode):
+                merged.setdefault((node.alias or node.name).value, []).append(node)
+            elif not isinstance(node, FragmentSpreadNode) or node.name.value not in spread:
+                if isinstance(node, FragmentSpreadNode):
+                    spread.add(node.name.value)
+                if self._applies(fragment := self._fragment(node), parent):
+                    self._collect(parent, fragment.selection_set, skipped_too, merged, spread)
 
     def in_written_order(self, root: SelectionSetNode, routes: list[Fetch]) -> list[Fetch]:
         """A mutation's routes. Refuses one whose merged fields would drop a write, or reorder two."""

@@ -109,6 +109,8 @@ class FieldStep(Struct, eq=False):
 
     key: str | None = None
     """The wire key that it reads. With no key, link or calculation, the value is the object itself."""
+    is_plain: bool = False
+    """It shows the scalars at that key, and has no directive."""
     link: "Fetch | None" = None
     calc: "Term | None" = None
     unchecked: str | None = None
