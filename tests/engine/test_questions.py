@@ -4,11 +4,12 @@ import json
 from typing import Literal
 
 import pytest
+from fastapi import FastAPI, Response
 
 from gqlmcp import Bridge
 from gqlmcp.upstream import caller_with
 from tests.engine.library import codes, message
-from tests.engine.shop import ORDERS, make_shop, order
+from tests.engine.shop import CUSTOMERS, ORDERS, Customer, Order, make_shop, order
 
 both = pytest.mark.parametrize("route", ["orders", "untyped"])
 
@@ -376,3 +377,24 @@ async def test_a_choice_that_is_no_enum_refuses_a_value_that_it_lacks(app):
         wrong = await bridge.execute("{ shop { stages @where(eq: in_progress) } }")
         right = await bridge.execute('{ shop { stages @where(in: ["in-progress", null]) } }')
     assert '"in-progress"' in message(wrong) and right.data == {"shop": {"stages": ["in-progress"]}}
+
+
+@pytest.mark.parametrize(("total", "errors"), [(2, []), (3, ["INCOMPLETE"])])
+async def test_a_total_beneath_a_link_is_whole_or_says_so_in_place_of_a_header_on_each_row(total, errors):
+    app = FastAPI()
+
+    @app.get("/customers", tags=["shop"])
+    def customers() -> list[Customer]:
+        return CUSTOMERS
+
+    @app.get("/customers/{customer_id}", tags=["shop"])
+    def customer(customer_id: int) -> Customer:
+        return CUSTOMERS[customer_id - 1]
+
+    @app.get("/customers/{customer_id}/orders", tags=["shop"])
+    def orders(customer_id: int, response: Response) -> list[Order]:
+        response.headers["x-total-count"] = str(total)
+        return ORDERS[:2]
+
+    response = await Bridge(app).execute("{ shop { customers @slice(limit: 1) { orders { id @count } } } }")
+    assert codes(response) == errors and "headers" not in response.extensions

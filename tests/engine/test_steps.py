@@ -40,10 +40,11 @@ async def test_a_write_runs_for_every_matching_row_of_every_page(bridge, app):
     assert [n for n, order in app.state.orders.items() if order.status == "archived"] == LATE
 
 
-async def test_a_list_that_is_sent_for_each_needs_no_declaration(bridge, app):
-    document = "mutation { orders { delete_order(order_id: $id) @each(in: $id, max: 2) } }"
+@pytest.mark.parametrize("declared", ["", "($id: Int!)", "($id: [Int!]!)"])
+async def test_a_list_for_each_may_be_undeclared_or_declared_as_its_item(bridge, app, declared):
+    document = f"mutation{declared} {{ orders {{ delete_order(order_id: $id) @each(in: $id, max: 2) }} }}"
     refused = await bridge.execute(document, {"id": [4, "five"]})
-    assert '"five"' in message(refused) and not app.state.writes
+    assert "five" in message(refused) and not app.state.writes
     response = await bridge.execute(document, {"id": [4, 5]})
     assert response.errors is None and app.state.writes == [("delete", 4), ("delete", 5)]
 

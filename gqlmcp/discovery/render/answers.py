@@ -30,11 +30,9 @@ _TYPES_BYTES = 5_800
 LISTINGS = {False: "list_queries", True: "list_mutations"}
 """The tools, by whether they list writes."""
 
-_SHAPING = "# Lists: @where(field:, eq:) @sort(by:) @slice(limit:). Leaves: @count @sum. JSON: @pick(paths:)."
-_ON_READS = "# expr is Python: not in, lower, startswith, sum(a.b), x if c else y, a['b.c']."
-_ON_WRITES = (
-    "# @each also takes a list in variables. One row's exports pair up: f(a: $a, b: $b) @each(in: $a)."
-)
+_SHAPING = "# Lists: @where(field:, eq:) @sort(by:) @slice(limit:). Leaves: @count @sum. JSON: @pick(paths:)"
+_ON_EXPRESSIONS = "# expr is Python: not in lower startswith sum(a.b) if else a['b.c']"
+_ON_EACH = "# @each takes a sent list; a row's exports pair"
 """These two add what the tools' descriptions have no room for."""
 _NO_READ = "# No read matches the question. These operations write."
 _OPEN = '# get_query_schema("name") opens any type or operation in full.'
@@ -77,8 +75,8 @@ class Answers:
         choice = Chooser(ranking, self._tree.entries, self._examples, interest).choice()
         best, example = choice.hits[0][0], choice.example
         opening = [] if example else [_NO_READ]
-        usage = _ON_READS if ranking.task.only_reads else _ON_WRITES
-        ending = [_OPEN, _SHAPING, usage, *(_example_lines(example, limit) if example else ())]
+        usage = [_SHAPING, _ON_EXPRESSIONS, *([] if ranking.task.only_reads else [_ON_EACH])]
+        ending = [_OPEN, *usage, *(_example_lines(example, limit) if example else ())]
         room = limit - _size([*opening, *ending])
         topics = map(name_terms, best.operation.group)
         sdl = SdlBudget(replace(interest, conditions=ranking.terms.difference(*topics)))

@@ -132,7 +132,7 @@ def _outline(holder: GraphQLNamedType | GraphQLField) -> Outline:
     if isinstance(holder, GraphQLInputObjectType):
         return Outline("input", holder.name, _inputs(holder.fields, holder.name))
     if isinstance(holder, GraphQLObjectType):
-        return Outline("type", holder.name, _outputs(holder.fields), _recursion(holder.fields))
+        return Outline("type", holder.name, _outputs(holder.fields, holder.name), _recursion(holder.fields))
     if isinstance(holder, GraphQLEnumType):
         values = (Member(name, name, _fading(place, 20)) for place, name in enumerate(holder.values))
         return Outline("enum", holder.name, tuple(values))
@@ -171,7 +171,7 @@ def _inputs(values: Mapping[str, Input], holder: str) -> tuple[Member, ...]:
     return tuple(members)
 
 
-def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
+def _outputs(fields: Mapping[str, GraphQLField], holder: str) -> tuple[Member, ...]:
     endings = Counter(name_terms(name)[-1:] for name in fields)
     links = [name for name, output in fields.items() if isinstance(binding_of(output), Route)]
     envelope = is_envelope(fields.keys() - links)
@@ -184,7 +184,7 @@ def _outputs(fields: Mapping[str, GraphQLField]) -> tuple[Member, ...]:
             worth = 0.1
         elif payload:
             worth = 0.9 if is_list(output.type) else 0.7
-        elif _names_it(name):
+        elif _names_it(name) or _is_own_id(name, holder):
             worth = 1.0 if type_ is None else 0.9
         elif name in links:
             worth = (0.35 if output.args or is_list(output.type) else 0.6) * _fading(links.index(name), 24)
@@ -215,6 +215,12 @@ def _is_time_or_enum(output: GraphQLField) -> bool:
 def _names_it(name: str) -> bool:
     found = name_terms(name)
     return len(found) == 1 and (found[0] in IDENTIFIERS or found[0] in LABELS)
+
+
+def _is_own_id(name: str, holder: str) -> bool:
+    """`job_run_id` in `JobRunResponse`."""
+    *thing, last = name_terms(name) or ("",)
+    return last == "id" and list(name_terms(holder)[: len(thing)]) == thing
 
 
 def _link_arguments(link: GraphQLField) -> str:

@@ -161,6 +161,10 @@ class Variables:
             for node, expected in inputs.variables
             if id(node) not in inputs.stepped
         ]
+        for name in definitions.keys() - {definition.variable.name.value for definition, _ in places}:
+            # Only `@each` uses it, so `$id: Int!` is the type of its items.
+            if not _is_list(one := definitions[name]) and _declared_name(one) != JSON.name:
+                definitions[name] = replace(one, type=ListTypeNode(type=one.type))
         retyped: dict[str, str] = {}
         for definition, expected in places:
             named = get_named_type(expected)

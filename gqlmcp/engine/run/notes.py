@@ -19,6 +19,8 @@ Fault = CallError | Callable[[], CallError]
 
 _QUIET_ON_LINKS = frozenset(("etag", "location"))
 """Headers that are not reported for a link, where every row would repeat them."""
+_QUIET_ON_TOTALS = _QUIET_ON_LINKS | {"x-total-count", "x-total"}
+"""An aggregate is of all the link's rows, or `INCOMPLETE`."""
 
 
 class Notes:
@@ -49,7 +51,8 @@ class Notes:
 
     def reply(self, fetch: Fetch, place: Place, reply: Reply) -> None:
         """What a link's reply says beside its body is reported once, at the first row that asked."""
-        headers = {name: value for name, value in reply.headers.items() if name not in _QUIET_ON_LINKS}
+        quiet = _QUIET_ON_TOTALS if fetch.answer.holds_aggregate else _QUIET_ON_LINKS
+        headers = {name: value for name, value in reply.headers.items() if name not in quiet}
         if headers:
             # All but those about this call's rows would say the same at every row.
             said = self._said.setdefault(fetch, set())

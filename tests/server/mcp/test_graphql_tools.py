@@ -61,10 +61,10 @@ async def test_the_language_is_taught_in_under_1000_bytes_with_examples_that_run
     bridge = Bridge(teaching_shop(), allow_mutation=True, mode="progressive")
     async with Client(bridge.mcp) as client:
         told = {tool.name: tool.description for tool in await client.list_tools()}
-        for task, sign in (("orders", "# expr"), ("cancel an order", "# @each")):
-            found = (await client.call_tool("search_schema", {"query": task})).content[0].text
-            lists, more = (line for line in found.splitlines() if line.startswith(("# Lists", sign)))
-            assert len((told["graphql_query"] + told["graphql_mutation"] + lists + more).encode()) < 1_000
+        found = (await client.call_tool("search_schema", {"query": "cancel an order"})).content[0].text
+        usage = found[found.index("# Lists") : found.index("\n# Example")]
+        assert "@each" in usage
+        assert len((told["graphql_query"] + told["graphql_mutation"] + usage).encode()) < 1_000
 
         question, steps = told["graphql_query"].splitlines()[1], told["graphql_mutation"].splitlines()[1]
         answer = response_in(await client.call_tool("graphql_query", {"query": question}))
