@@ -1,8 +1,10 @@
 """One HTTP exchange in plain ASGI: find its endpoint, watch its client and respond."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from contextvars import copy_context
 from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
@@ -26,9 +28,14 @@ BODY_KEY = "gqlmcp.body"
 
 _PRIVATE = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
 _UNWATCHED_SECONDS = 0.005
-"""Watching for a disconnect takes a task of its own, which a request this quick does without."""
+"""Watching for a disconnect takes a task of its own, which most requests this quick do without."""
 _ENVELOPE_DEPTH = 8
 """Room for the levels of JSON around the variables."""
+
+_unwatched: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[object, Callable[[], None]]] = (
+    WeakKeyDictionary()
+)
+"""What starts the watch of each recent request. They share one timer, which is costly to make."""
 
 
 class Refused(GqlmcpError):
@@ -118,10 +125,13 @@ async def until_disconnect(work: Awaitable[T], receive: Receive, deadline: async
 
     The body must have been read. The work must not send the response, whose end looks like a disconnect.
     """
-    loop = asyncio.get_running_loop()
+    loop, context = asyncio.get_running_loop(), copy_context()
     watchers: list[asyncio.Task[None]] = []
-    timer = loop.call_later(
-        _UNWATCHED_SECONDS, lambda: watchers.append(loop.create_task(_watch(receive, deadline)))
+    if (unwatched := _unwatched.get(loop)) is None:
+        unwatched = _unwatched[loop] = {}
+        loop.call_later(_UNWATCHED_SECONDS, _start_watching, loop)
+    unwatched[deadline] = lambda: watchers.append(
+        loop.create_task(_watch(receive, deadline), context=context)
     )
     try:
         async with deadline:
@@ -131,7 +141,7 @@ async def until_disconnect(work: Awaitable[T], receive: Receive, deadline: async
             raise
         return None
     finally:
-        timer.cancel()
+        del unwatched[deadline]
         for watcher in watchers:
             watcher.cancel()
 
@@ -140,6 +150,11 @@ def expire(deadline: asyncio.Timeout) -> None:
     """Cancel the work under this deadline now."""
     if not deadline.expired():
         deadline.reschedule(0)
+
+
+def _start_watching(loop: asyncio.AbstractEventLoop) -> None:
+    for start in _unwatched.pop(loop).values():
+        start()
 
 
 async def _watch(receive: Receive, deadline: asyncio.Timeout) -> None:
