@@ -4,6 +4,8 @@ import logging
 from decimal import Decimal
 
 import pytest
+from fastapi import FastAPI, Request
+from fastapi.responses import PlainTextResponse
 
 from gqlmcp import Bridge
 from tests.engine.library import codes, message
@@ -198,3 +200,14 @@ async def test_a_large_object_with_none_of_the_selected_keys_is_judged_like_a_sm
 ):
     app.state.payload = b'{"%s": [%s]}' % (key.encode(), b" " * 10_000)
     assert codes(await bridge.execute("{ canned { page { total } } }")) == expected
+
+
+async def test_raw_sends_its_accept_to_a_route_with_no_parameters():
+    app = FastAPI()
+
+    @app.get("/report", response_class=PlainTextResponse, tags=["t"])
+    def report(request: Request):
+        return request.headers["accept"]
+
+    response = await Bridge(app).execute('{ t { report @raw(accept: "text/csv") } }')
+    assert response == {"data": {"t": {"report": "text/csv"}}}

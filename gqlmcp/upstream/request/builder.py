@@ -78,7 +78,7 @@ class RequestBuilder:
             headers.insert(0, self._accept)
         path = self._path.fill(arguments | self._fixed if self._fixed else arguments)
         request = HttpRequest(self._operation.method, path, self._path.query, headers, None, self._base_path)
-        if self._parameters or self._closed or self._operation.body or self._operation.lazy_paging:
+        if self._closed or self._operation.body or not self._path.slots.issuperset(arguments):
             self._add_arguments(request, arguments)
         for item in self._joined:
             request.warnings += tuple(styles.comma_warnings(item.name, arguments.get(item.slot)).values())

@@ -30,6 +30,7 @@ class PathTemplate:
         self._router = router
         self._path = bare_path(operation.path)
         declared = {item.name: item for item in operation.parameters if item.location == "path"}
+        self.slots = frozenset(item.slot for item in declared.values())
         pieces = PATH_VARIABLE.split(self._path)
         literals = [quote(literal, safe="/:@!$&'()*+,;=%") for literal in pieces[::2]]
         self._start = literals[0]
