@@ -1,6 +1,7 @@
 """Fewer rules and documents cached by shape accept and refuse exactly what stock validation does."""
 
 import asyncio
+import gc
 from functools import partial
 from itertools import product
 from random import Random
@@ -11,6 +12,7 @@ import pytest
 from gqlmcp import Bridge
 from gqlmcp.engine.document.cache import Documents
 from gqlmcp.engine.document.graphql_core import QuickSource, parse
+from gqlmcp.engine.plan.steps import FieldStep
 from gqlmcp.engine.refusal import RefusedError
 from tests.engine.library import codes, make_app, message
 
@@ -304,3 +306,18 @@ def test_the_parser_gives_the_tree_or_the_error_of_graphql_core(most):
         assert parsed(partial(parse, max_tokens=most), text) == expected, text
         trees += isinstance(expected[0], dict)
     assert 50 < trees < len(texts) - 50
+
+
+async def test_a_document_that_is_not_kept_goes_without_the_cycle_collector():
+    def count():
+        return sum(isinstance(one, FieldStep | graphql.Token) for one in gc.get_objects())
+
+    bridge = Bridge(make_app(), document_cache_size=0)
+    gc.collect()
+    gc.disable()
+    try:
+        before = count()
+        response = await bridge.execute("{ books { get_book(book_id: 1) { id place { room } } } }")
+        assert response.data["books"]["get_book"]["id"] == 1 and count() == before
+    finally:
+        gc.enable()

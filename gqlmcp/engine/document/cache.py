@@ -22,7 +22,7 @@ from graphql import (
 from msgspec import Struct
 
 from gqlmcp import jsonio
-from gqlmcp.engine.document.graphql_core import is_token_limit, locate, parse
+from gqlmcp.engine.document.graphql_core import is_token_limit, locate, parse, unlink_tokens
 from gqlmcp.engine.document.inputs import literal_fits, weight_of
 from gqlmcp.engine.document.limits import Inspection, OperationFacts
 from gqlmcp.engine.document.syntax import with_advice
@@ -162,6 +162,7 @@ class Documents:
         document = _parse(text, self._settings)
         inspection = Inspection(self._schema, document, self._settings)
         check_document(self._schema, document, inspection, self._rules)
+        unlink_tokens(document)
         prepared = self._prepared(document, inspection, len(text))
         # Merging repeated fields compares the values of their arguments.
         if self._by_shape and not inspection.repeats_fields and len(prepared.operations) == 1:

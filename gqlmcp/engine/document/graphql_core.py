@@ -81,6 +81,13 @@ def parse(text: str, max_tokens: int) -> DocumentNode:
         return graphql.parse(source, max_tokens=most, allow_empty_selection_sets=False)
 
 
+def unlink_tokens(document: DocumentNode) -> None:
+    """Each token refers to the one before, so only the cycle collector could free them."""
+    token = document.loc.start_token if document.loc else None
+    while token is not None:
+        token.prev, token = None, token.next
+
+
 def locate(text: str, position: int) -> dict[str, int]:
     line, column = QuickSource(text).get_location(position)
     return {"line": line, "column": column}

@@ -1,4 +1,7 @@
-"""A plan and its steps. Each step holds its own facts. A plan is shared by requests, so none changes it."""
+"""A plan and its steps. Each step holds its own facts. A plan is shared by requests, so none changes it.
+
+Steps are of use only while their plan lives.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -264,6 +267,11 @@ class Plan(Struct, eq=False):
     deletion_filters: list[list[VariableNode]] = []
     """For each DELETE on a collection that only variables narrow: those."""
     warnings: list[tuple[Path, str]] = []
+
+    def __del__(self) -> None:
+        """Steps and their fetch refer to each other. Most plans serve once, and collecting them is slow."""
+        for fetch in self.routes:
+            del fetch.answer, fetch.decoder
 
 
 def item_form(form: Form | None) -> Form | None:
