@@ -4,7 +4,8 @@ import asyncio
 import os
 import sys
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from gqlmcp.cli.output import printable
 from gqlmcp.engine import Engine, Request
