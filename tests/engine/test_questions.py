@@ -93,6 +93,14 @@ def warnings(response):
             '@sort(by: "price") @slice(offset: 1, limit: 2) { id price: id @calc(expr: "sum(lines.price)") }',
             [{"id": 3, "price": "0.50"}, {"id": 1, "price": "90.60"}],
         ),
+        (
+            """@slice(offset: 2) { name: id @calc(expr: "size + '-' + id") }""",
+            [{"name": "1Gi-3"}, {"name": None}],
+        ),
+        (
+            """@slice(offset: 1, limit: 2) { all: id @calc(expr: "tags + ['new'] + lines.sku") }""",
+            [{"all": ["gift", "new", "tent"]}, {"all": ["new", "peg"]}],
+        ),
         ('{ share: id @calc(expr: "100 if tags else 0") @avg }', [{"share": 50}]),
         ("""{ n: id @calc(expr: "abs(size) if size == '1' else 1") @sum }""", [{"n": 4}]),
         ("{ late: id @calc(expr: \"status == 'late'\") @sum }", [{"late": 2}]),
@@ -117,6 +125,7 @@ async def test_one_query_answers_the_question(bridge, route, items, rows):
         ("""@where(expr: "total / (id - 1) == null")""", [1, 4]),
         ("""@where(expr: "size.endswith('Gi') and not startswith(size, '2')")""", [3]),
         ("""@where(expr: "size.lower().startswith(('900m', '2g'))")""", [1, 2]),
+        ("""@where(expr: "lines and not meta")""", [3]),
         ("""@where(expr: "sum(lines.qty) in [0, 21]")""", [1, 4]),
         ("""@where(expr: "max(lines.price) > 95 or min(lines.qty) == 7")""", [2, 3]),
         ("""@where(expr: "(total if status == 'late' else 60 if tags else null) > 55")""", [1, 2]),
@@ -241,6 +250,8 @@ async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
         ("""@where(expr: "tags.startswith('g')") { id }""", "is a list"),
         ("""@where(expr: "sum(lines) > 5") { id }""", "a number is needed"),
         ("""@where(expr: "max(id, 3) > 5") { id }""", "one list"),
+        ("""{ id @calc(expr: "tags + 'new'") }""", "a list to a list"),
+        ("""{ id @calc(expr: "['new'] + size") }""", "a list to a list"),
         ("""@where(expr: "any(tags)") { id }""", "any item may meet"),
         ("""@where(expr: "1 if id > 2") { id }""", "at its end"),
         ("""@where(expr: "__import__('os')") { id }""", "no function"),
@@ -263,6 +274,18 @@ async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
 async def test_a_bad_question_is_refused_before_any_call(bridge, calls, items, said):
     _, response = await ask(bridge, items)
     assert said in message(response) and "data" not in response and not calls
+
+
+async def test_an_object_is_true_where_it_is_not_null(bridge, app):
+    app.state.orders = [*ORDERS[:1], order(5, None, "open", "1", "2026-01-01T00:00:00Z")]
+    assert await answer(bridge, '@where(expr: "customer and id") { id }') == [{"id": 1}]
+    assert await answer(bridge, '@where(expr: "not customer") { id }') == [{"id": 5}]
+
+
+async def test_texts_that_double_each_other_run_out_of_work(bridge):
+    doubled = (f"""t{n + 1}: id @calc(expr: "t{n} + '' + t{n}")""" for n in range(40))
+    _, response = await ask(bridge, f"{{ t0: size {' '.join(doubled)} }}")
+    assert codes(response) == ["LIMIT_EXCEEDED"]
 
 
 async def test_an_aggregate_needs_a_list_above_it(bridge):

@@ -49,6 +49,13 @@ async def test_a_list_for_each_may_be_undeclared_or_declared_as_its_item(bridge,
     assert response.errors is None and app.state.writes == [("delete", 4), ("delete", 5)]
 
 
+async def test_each_write_may_take_a_text_that_is_made_from_its_row(bridge, app):
+    made = """id @export(as: "id") note: id @calc(expr: "status + ' ' + id") @export(as: "note")"""
+    write = "update_order(order_id: $id, body: {note: $note}) @each(in: $id, max: 2) { id }"
+    response = await bridge.execute(steps(write, reading(f'@where(field: "id", in: [3, 6]) {{ {made} }}')))
+    assert response.errors is None and [app.state.orders[id].note for id in (3, 6)] == ["late 3", "late 6"]
+
+
 async def test_all_pages_are_read_before_a_write_moves_the_offsets(bridge, app):
     read = reading('{ id @export(as: "id") }', '(status: "late")')
     response = await bridge.execute(steps("delete_order(order_id: $id) @each(in: $id, max: 99)", read))

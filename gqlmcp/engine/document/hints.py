@@ -81,7 +81,8 @@ def with_type_hints(schema: GraphQLSchema, errors: list[GraphQLError]) -> list[G
 
 
 def each_advice(name: str) -> str:
-    return f"To run a route for each item, declare ${name} as a list and add `@each(in: ${name}, max: 100)`."
+    each = f"To run a route for each item, declare ${name} as a list and add `@each(in: ${name}, max: 100)`."
+    return f"{each} It takes one list, whose items may be whole bodies."
 
 
 def _added(errors: list[GraphQLError], hints: list[str]) -> list[GraphQLError]:

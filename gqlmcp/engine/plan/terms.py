@@ -20,7 +20,16 @@ from gqlmcp.engine.refusal import invalid, listed, shown
 from gqlmcp.engine.shaping import operators
 from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers, rank
 from gqlmcp.engine.shaping.conditions import ORDERINGS, Condition
-from gqlmcp.engine.shaping.expressions import ON_ITEMS, Applied, Chosen, Constant, Either, Tested, truths
+from gqlmcp.engine.shaping.expressions import (
+    ON_ITEMS,
+    Applied,
+    Chosen,
+    Constant,
+    Either,
+    Joined,
+    Tested,
+    truths,
+)
 from gqlmcp.schema.members import fields_of
 from gqlmcp.schema.scalars import DATE_TIME, DECIMAL, JSON
 
@@ -53,6 +62,8 @@ class Terms:
         return Constant(text, self._owner, leaf, is_list, value)
 
     def arithmetic(self, text: str, sign: str, left: Term, right: Term) -> Term:
+        if sign == "+" and any(map(_joins, (left, right))):
+            return self._joined(text, left, right)
         moments = [family_of(one.leaf) is Family.MOMENT for one in (left, right)]
         for operand in (left, right):
             _require(operand, Family.MOMENT if sign == "-" and any(moments) else Family.NUMBER)
@@ -93,13 +104,15 @@ class Terms:
         return self._test(text, operators.is_inside, _one(item), holder)
 
     def negation(self, text: str, operand: Term) -> Term:
+        operand = self._truth(operand)
         return self._test(text, lambda value: not truths(operand, [value])[0], operand)
 
     def either(self, text: str, left: Term, right: Term, settled_by: bool) -> Term:
+        left, right = self._truth(left), self._truth(right)
         return Either(text, self._owner, *_type_of_either(left, right), [left, right], settled_by)
 
     def choice(self, text: str, yes: Term, test: Term, no: Term) -> Term:
-        return Chosen(text, self._owner, *_type_of_either(yes, no), [_leaf(test), yes, no])
+        return Chosen(text, self._owner, *_type_of_either(yes, no), [self._truth(test), yes, no])
 
     def call(self, text: str, name: str, operands: list[Term]) -> Term:
         counts, takes = _OPERANDS.get(name, ((1,), "one value"))
@@ -111,8 +124,27 @@ class Terms:
             text, self._owner, JSON if is_list else leaf, is_list, operators.FUNCTIONS[name], operands
         )
 
+    def _joined(self, text: str, left: Term, right: Term) -> Term:
+        is_list = any(one.may_be_list for one in (left, right) if _joins(one))
+        for operand in (_leaf(left), _leaf(right)):
+            if operand.leaf is not JSON and operand.may_be_list != is_list:
+                raise invalid("`+` joins text to text, or a list to a list, as in `tags + ['new']`.")
+        function = operators.joined_lists if is_list else operators.joined_texts
+        return Joined(text, self._owner, JSON if is_list else GraphQLString, is_list, function, [left, right])
+
+    def _truth(self, term: Term) -> Term:
+        """An object is true even if none of its keys was read."""
+        if not is_composite_type(term.leaf):
+            return term
+        return self._test(term.text, lambda value: value not in (None, []), term)
+
     def _test(self, text: str, function: Callable[..., Any], *operands: Term) -> Term:
         return Applied(text, self._owner, GraphQLBoolean, False, function, list(operands))
+
+
+def _joins(term: Term) -> bool:
+    """Two fields are always added as numbers, since a decimal may be sent as text."""
+    return isinstance(term, Joined) or (isinstance(term, Constant) and isinstance(term.value, str | list))
 
 
 def _result_of(name: str, operand: Term, other: Term | None = None) -> Any:

@@ -14,7 +14,7 @@ from gqlmcp.engine.shaping.field_path import Many, RowSource, failure_in, read_p
 from gqlmcp.errors import CallError
 from gqlmcp.schema.scalars import DECIMAL
 
-_UNITS_PER_VALUE = 4
+_UNITS_PER_VALUE, _CHARACTERS_PER_UNIT = 4, 8
 ON_ITEMS = 'Test its items with `in` or @where(field: "..."), use len() or sum(), or @flatten it.'
 
 
@@ -27,6 +27,11 @@ class Constant(Term):
 class Applied(Term):
     function: Callable[..., Any]
     operands: list[Term]
+
+
+@dataclass(slots=True, eq=False)
+class Joined(Applied):
+    """`+` on text or on lists."""
 
 
 @dataclass(slots=True, eq=False)
@@ -117,6 +122,9 @@ async def _single(source: RowSource, term: Term, rows: list[Any]) -> list[Any]:
 async def _applied(source: RowSource, term: Applied, columns: list[list[Any]]) -> list[Any]:
     function, kinds = term.function, {kind for column in columns for kind in map(type, column)}
     items = sum(len(one) for column in columns for one in column if type(one) is list) if list in kinds else 0
+    if isinstance(term, Joined):  # Texts that are made of each other grow fast.
+        characters = sum(len(one) for column in columns for one in column if type(one) is str)
+        items += characters // _CHARACTERS_PER_UNIT
     await source.meter.work(_UNITS_PER_VALUE * len(columns[0]) + items)
     try:
         if CallError not in kinds:

@@ -73,6 +73,22 @@ def arithmetic(sign: str, left: Any, right: Any) -> Any:
     return spelled_as(_ON_DECIMALS[sign](one, other), (type(left), type(right)))
 
 
+def joined_texts(*values: Any) -> str | None:
+    """A whole number counts as its digits."""
+    for value in values:
+        if value is not None and type(value) not in (str, int):
+            raise UnfitError(value, "text or a whole number")
+    return None if None in values else "".join(map(str, values))
+
+
+def joined_lists(left: Any, right: Any) -> list[Any]:
+    """What is missing has no items."""
+    for value in (left, right):
+        if value is not None and not isinstance(value, list):
+            raise UnfitError(value, "a list")
+    return [*(left or ()), *(right or ())]
+
+
 def mean(total: int | Decimal, count: int, kinds: Any) -> Any:
     return spelled_as((_QUOTIENT if str in kinds or Decimal in kinds else EXACT).divide(total, count), kinds)
 
