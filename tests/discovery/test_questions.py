@@ -232,6 +232,16 @@ def test_a_word_is_not_taken_for_a_name_that_only_looks_like_it(task, ending):
     assert ending in discover(PLANS)[1].search(task).splitlines()[-1]
 
 
+def test_a_noun_at_the_end_of_a_list_of_fields_is_no_order():
+    answer = discover(JOBS, read=["POST */filter"])[1].search("list runs by status and start")
+    assert "runs.delete_run" not in answer and "@each" not in answer
+
+
+def test_a_british_spelling_finds_the_american_one():
+    api = document(route("GET /organizations", "organizations", "x", many(STRING)))
+    assert operations_in(discover(api)[1].search("list the organisations")) == ["x.organizations"]
+
+
 def test_a_special_value_of_a_path_is_told():
     assert "#   Give `~` as the job_id for those of every job\n" in discover(PLANS)[1].search("job runs")
 

@@ -13,7 +13,7 @@ from graphql import GraphQLEnumType, GraphQLField, GraphQLNamedType, get_named_t
 from gqlmcp.discovery.lists import Path, is_grid
 from gqlmcp.discovery.render.outline import is_list, is_required
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, OPAQUE, SYNONYMS
-from gqlmcp.discovery.search.words import name_terms
+from gqlmcp.discovery.search.words import SHORTEST_PREFIX, name_terms, same_term
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.members import fields_of
 
@@ -29,7 +29,6 @@ _KINDS: dict[str, Kind] = {
 _TIME_NAME = re.compile(r"(?:_at|[a-z]At|^created|^updated|^timestamp|^date)$")
 _MOST_COLUMNS = 400
 _DEEPEST = 3
-_SHORTEST_PREFIX = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +115,7 @@ def named(columns: Iterable[Column], asked: Sequence[str], also: Sequence[str] =
     The terms in `also` only decide between columns that have one of those asked for.
     """
     columns = list(columns) if asked else []
-    starts = {term[:_SHORTEST_PREFIX] for term in asked}
+    starts = {term[:SHORTEST_PREFIX] for term in asked}
     alike = (column for column in columns if not starts.isdisjoint(_starts(column.path[-1])))
     having = [column for column in alike if _shared(_own_terms(column), asked)]
     best = max(having, key=lambda column: _score(column, (*asked, *also)), default=None)
@@ -142,7 +141,7 @@ def usual(columns: Iterable[Column], names: Sequence[str]) -> Column | None:
 
 @lru_cache(maxsize=8_192)
 def _starts(name: str) -> tuple[str, ...]:
-    return tuple(term[:_SHORTEST_PREFIX] for term in name_terms(name))
+    return tuple(term[:SHORTEST_PREFIX] for term in name_terms(name))
 
 
 def _own_terms(column: Column) -> Sequence[str]:
@@ -160,9 +159,3 @@ def _score(column: Column, asked: Sequence[str]) -> float:
 
 def _shared(had: Iterable[str], asked: Sequence[str]) -> int:
     return sum(any(same_term(term, other) for other in asked) for term in had)
-
-
-def same_term(one: str, other: str) -> bool:
-    """A prefix will do: "star" for `stargazers`, and `repo` for "repository"."""
-    short, long = sorted((one, other), key=len)
-    return short == long or (len(short) >= _SHORTEST_PREFIX and long.startswith(short) and short != "count")

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from gqlmcp.discovery.example.columns import Column, named, same_term, usual
+from gqlmcp.discovery.example.columns import Column, named, usual
 from gqlmcp.discovery.lists import Path
 from gqlmcp.discovery.search.question import PERIODS, Question, Rank
 from gqlmcp.discovery.search.vocabulary import DURATIONS, ENDS, MONEY, NAMES, SIZES, STARTS, SYNONYMS
-from gqlmcp.discovery.search.words import name_terms, terms
+from gqlmcp.discovery.search.words import name_terms, same_term, terms
 
 _USUAL = {"size": SIZES, "price": MONEY, "duration": DURATIONS}
 _ANY_LEAF = ("__typename",)

@@ -23,7 +23,7 @@ from gqlmcp.settings import Settings
 
 SEARCH_BYTES = 3_990
 _NARROW_SEARCH_BYTES, _LEAST_NARROW_WEIGHT = 2_600, 0.2
-"""For a task that needs one list, and no other operation to supply an id."""
+"""For a task that needs no other operation to supply an id."""
 PAGE_BYTES = 12_000
 _TYPES_BYTES = 5_800
 """For the types beneath a thing that is opened in full."""
@@ -31,7 +31,7 @@ LISTINGS = {False: "list_queries", True: "list_mutations"}
 """The tools, by whether they list writes."""
 
 _SHAPING = "# Lists: @where(field:, eq:) @sort(by:) @slice(limit:). Leaves: @count @sum. JSON: @pick(paths:)"
-_ON_EXPRESSIONS = "# expr is Python: not in lower startswith sum(a.b) if else a['b.c']"
+_ON_EXPRESSIONS = "# expr also has: not in lower startswith sum(a.b) if else a['b.c']"
 _ON_EACH = "# @each takes a sent list; a row's exports pair"
 """These two add what the tools' descriptions have no room for."""
 _NO_READ = "# No read matches the question. These operations write."
@@ -69,7 +69,7 @@ class Answers:
         return self._plain_example(entry).text
 
     def hits(self, ranking: Ranking) -> str:
-        narrow = ranking.task.summarises_one_list
+        narrow = ranking.task.needs_only_lists
         limit = min(_NARROW_SEARCH_BYTES if narrow else SEARCH_BYTES, self._result_bytes)
         interest = Interest(self._outlines, ranking.terms)
         choice = Chooser(ranking, self._tree.entries, self._examples, interest).choice()

@@ -222,6 +222,7 @@ class SdlBudget:
         shown = self._shown.get(outline)
         if shown is None:
             room = _SMALL if outline.keyword != "type" or offer.worth >= _STRONG else _SMALL // 2
+            room *= 2 if outline.keyword == "enum" else 1  # Some of its values would pass for all.
             small = len(members) < room and sum(len(member.text) + 1 for member in members) <= room
             # An input type that lacks a required field would lead to a refused query.
             new = {p for p, member in enumerate(members) if small or member.required or p == offer.place}

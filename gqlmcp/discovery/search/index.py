@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice, takewhile
 
 from gqlmcp.discovery.search.profile import Profile
+from gqlmcp.discovery.search.words import SHORTEST_PREFIX
 
 _PARTS = {
     # BM25F's weight of the field, and its length normalisation `b`
@@ -18,7 +19,6 @@ _PARTS = {
     "result": (0.2, 0.4),
 }
 _SATURATION = 2.0
-_SHORTEST_PREFIX = 4
 _MOST_RELATIVES = 8
 _RELATIVE = 0.6
 
@@ -53,11 +53,11 @@ class Index:
 
     def _relatives(self, term: str) -> list[str]:
         """Terms that start with this one or start it. That also covers endings which the stemmer lacks."""
-        if len(term) < _SHORTEST_PREFIX:
+        if len(term) < SHORTEST_PREFIX:
             return []
         start = bisect_left(self._terms, term)
         longer = takewhile(lambda other: other.startswith(term), self._terms[start : start + _MOST_RELATIVES])
-        shorter = (term[:end] for end in range(len(term) - 1, _SHORTEST_PREFIX - 1, -1))
+        shorter = (term[:end] for end in range(len(term) - 1, SHORTEST_PREFIX - 1, -1))
         return [*(set(longer) - {term}), *islice(filter(self._scores.__contains__, shorter), 1)]
 
 

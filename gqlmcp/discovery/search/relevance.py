@@ -9,7 +9,7 @@ from gqlmcp.discovery.search.profile import Profile
 from gqlmcp.discovery.search.question import grammar
 from gqlmcp.discovery.search.task import Task, TaskStep
 from gqlmcp.discovery.search.vocabulary import COUNT, OPAQUE, VERBS
-from gqlmcp.discovery.search.words import MINE
+from gqlmcp.discovery.search.words import MINE, same_term
 
 _CANDIDATES = 100
 _HITS = 12
@@ -104,8 +104,12 @@ class Relevance:
         if profile.subject:
             fit *= 1 + 0.4 * len(self.asked.intersection(profile.subject)) / len(profile.subject)
         question = self._task.question
-        on_rows = question.every if self._task.changes else question.aggregate == "count" and profile.has_rows
-        if on_rows and question.plural in profile.subject[-1:]:
+        on_rows = (
+            question.every
+            if self._task.changes
+            else (question.aggregate == "count" or self._task.lists) and profile.has_rows
+        )
+        if on_rows and any(same_term(question.plural or "", noun) for noun in profile.subject[-1:]):
             fit *= _THE_PLURAL
         if "read" in profile.intents and profile.segments[-1:] == ("{}",) and self.asked.isdisjoint(OPAQUE):
             fit *= _TAKES_AN_ID

@@ -13,6 +13,7 @@ from gqlmcp.discovery.search.vocabulary import COUNT, INTENTS
 from gqlmcp.discovery.search.words import MINE, STOP_WORDS, stem, terms, words
 
 _READ = frozenset({"read"})
+_LISTING = frozenset({"list", "filter", "search"})
 _LONGEST = 2_000
 _MOST_STEPS = 6
 _MOST_TERMS = 32
@@ -87,10 +88,16 @@ class Task:
         return any(step.asks for step in self.steps) and self.only_reads
 
     @property
-    def summarises_one_list(self) -> bool:
+    def lists(self) -> bool:
+        """It starts as "list the orders" does, and changes nothing."""
+        return self.only_reads and bool(self.steps and self.steps[0].verb in _LISTING and self.question.rows)
+
+    @property
+    def needs_only_lists(self) -> bool:
         """Not "my top tracks" or "Ann's latest post", where the caller or Ann may have to be looked up."""
         looks_up = self.names_something or MINE in self.terms
-        return self.asks and bool(self.question.aggregate or (self.question.rank and not looks_up))
+        sums_up, ranks = (self.asks and bool(one) for one in (self.question.aggregate, self.question.rank))
+        return sums_up or ((ranks or self.lists) and not looks_up)
 
 
 def read_task(text: str, api: ApiWords) -> Task:
@@ -115,10 +122,18 @@ def read_task(text: str, api: ApiWords) -> Task:
 def _clauses(text: str, api: ApiWords) -> Iterator[TaskStep]:
     """The rest of a question gives no order, and "delete runs that failed and are old" asks nothing."""
     for sentence in _SENTENCE.findall(text):
-        is_question, asking, ordering = sentence.endswith("?"), False, False
+        is_question, asking, ordering, follows = sentence.endswith("?"), False, False, False
         for clause in _BREAK.split(sentence):
             step = _step(clause := _POLITE.sub("", clause), api)
-            if asking or _REMARK.match(clause) or (ordering and _RELATIVE.match(clause)):
+            # In "list tasks by id and state", the last word is no verb.
+            is_noun = (
+                follows
+                and not ordering
+                and len(step.terms) == len(words(clause)) == 1
+                and step.intents == {"act"}
+            )
+            follows = True
+            if is_noun or asking or _REMARK.match(clause) or (ordering and _RELATIVE.match(clause)):
                 step = TaskStep(step.terms, "", frozenset())
             asking |= is_question and step.asks
             ordering |= not is_question and bool(step.intents - _READ)

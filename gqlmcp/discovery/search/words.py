@@ -24,7 +24,9 @@ _UNSPACED = re.compile(
     "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f]+)"
 )
 _STEMMERS = {"ARABIC": "arabic", "CYRILLIC": "russian", "DEVANAGARI": "hindi", "GREEK": "greek"}
+_BRITISH = re.compile(r"(?<=[a-z]{4})is(?=(?:ation|e|ed|ing)s?$)")
 _LONGEST_WORD = 64
+SHORTEST_PREFIX = 4
 
 
 def words(text: str) -> list[str]:
@@ -55,7 +57,13 @@ def stem(word: str) -> str:
 
     language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0], "english")
     # A stemmer holds the word it works on, so threads cannot share one.
-    return str(snowballstemmer.stemmer(language).stemWord(word)) or word
+    return str(snowballstemmer.stemmer(language).stemWord(_BRITISH.sub("iz", word))) or word
+
+
+def same_term(one: str, other: str) -> bool:
+    """A prefix will do: "star" for `stargazers`, and `repo` for "repository"."""
+    short, long = sorted((one, other), key=len)
+    return short == long or (len(short) >= SHORTEST_PREFIX and long.startswith(short) and short != "count")
 
 
 def _tokens(text: str) -> list[str]:
