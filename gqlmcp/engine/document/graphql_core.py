@@ -25,8 +25,8 @@ from graphql.language.parser import Parser
 _QUOTED_TYPE = re.compile(r"type '\[*(\w+)|'(\w+)' enum|Enum '(\w+)'")
 _NAME = TokenKind.NAME
 _MARKS = {mark: TokenKind(mark) for mark in "!$():@[]{}"}
-_name_or_mark = re.compile(r"[ \t,]*+(?:(\n)[ \t,]*+)?([A-Za-z_]\w*|[!$():@\[\]{}])", re.ASCII).match
-_ends_field = re.compile(r"[ \t,\n]*+[A-Za-z_}]").match
+_name_or_mark = re.compile(r"[ \t,]*(?:(\n)[ \t,]*)?([A-Za-z_]\w*|[!$():@\[\]{}])", re.ASCII).match
+_ends_field = re.compile(r"[ \t,\n]*[A-Za-z_}]").match
 
 
 class QuickSource(Source):
