@@ -1,10 +1,8 @@
 """One HTTP exchange in plain ASGI: find its endpoint, watch its client and respond."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from contextvars import copy_context
+from collections.abc import Awaitable, Iterable, Mapping
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from mcp.server.auth.middleware.bearer_auth import AuthenticatedUser
 from mcp.server.auth.provider import AccessToken
@@ -28,14 +26,9 @@ BODY_KEY = "gqlmcp.body"
 
 _PRIVATE = ((b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff"))
 _UNWATCHED_SECONDS = 0.005
-"""Watching for a disconnect takes a task of its own, which most requests this quick do without."""
+"""Watching for a disconnect takes a task of its own, which a request this quick does without."""
 _ENVELOPE_DEPTH = 8
 """Room for the levels of JSON around the variables."""
-
-_unwatched: WeakKeyDictionary[asyncio.AbstractEventLoop, dict[object, Callable[[], None]]] = (
-    WeakKeyDictionary()
-)
-"""What starts the watch of each recent request. They share one timer, which is costly to make."""
 
 
 class Refused(GqlmcpError):
@@ -125,13 +118,10 @@ async def until_disconnect(work: Awaitable[T], receive: Receive, deadline: async
 
     The body must have been read. The work must not send the response, whose end looks like a disconnect.
     """
-    loop, context = asyncio.get_running_loop(), copy_context()
+    loop = asyncio.get_running_loop()
     watchers: list[asyncio.Task[None]] = []
-    if (unwatched := _unwatched.get(loop)) is None:
-        unwatched = _unwatched[loop] = {}
-        loop.call_later(_UNWATCHED_SECONDS, _start_watching, loop)
-    unwatched[deadline] = lambda: watchers.append(
-        loop.create_task(_watch(receive, deadline), context=context)
+    timer = loop.call_later(
+        _UNWATCHED_SECONDS, lambda: watchers.append(loop.create_task(_watch(receive, deadline)))
     )
     try:
         async with deadline:
@@ -141,7 +131,7 @@ async def until_disconnect(work: Awaitable[T], receive: Receive, deadline: async
             raise
         return None
     finally:
-        del unwatched[deadline]
+        timer.cancel()
         for watcher in watchers:
             watcher.cancel()
 
@@ -150,11 +140,6 @@ def expire(deadline: asyncio.Timeout) -> None:
     """Cancel the work under this deadline now."""
     if not deadline.expired():
         deadline.reschedule(0)
-
-
-def _start_watching(loop: asyncio.AbstractEventLoop) -> None:
-    for start in _unwatched.pop(loop).values():
-        start()
 
 
 async def _watch(receive: Receive, deadline: asyncio.Timeout) -> None:
