@@ -16,9 +16,14 @@ _STRIDE = 128
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 _NO_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _TOKEN = re.compile(rb'\s*("[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{},:]|[^\s\[\]{},:"]+)', re.DOTALL)
-_STARTS_CONTAINER = re.compile(r"\s*[\[{]").match
 _ESCAPE = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE)
 """An escaped backslash, a pair of surrogates, or in the group one that stands alone."""
+
+starts_container = re.compile(r"\s*[\[{]").match
+raw_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+"""Splits a JSON object, and leaves each value undecoded."""
+raw_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+"""Splits a JSON list, and leaves each item undecoded."""
 
 
 def number(text: str) -> float | Decimal:
@@ -98,7 +103,7 @@ def loads_mended(data: bytes) -> Any:
 def container_in(text: str) -> list[Any] | dict[str, Any] | None:
     """The list or the object that a text spells, if it spells one."""
     try:
-        return loads(text) if _STARTS_CONTAINER(text) else None
+        return loads(text) if starts_container(text) else None
     except (ValueError, RecursionError):
         return None
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from gqlmcp.catalog.model import EVENT_NAME
 from gqlmcp.catalog.names import pascal, snake
-from gqlmcp.catalog.shapes import ABSENT, Anything, Choice, Object, Property, Scalar
+from gqlmcp.catalog.shapes import ABSENT, Choice, Object, Property, Scalar, allows_null
 
 ENOUGH_KEYS = 4
 """An object with this many of its required keys is the documented one, whatever has drifted beside them.
@@ -35,7 +35,7 @@ class DocumentedKeys:
     def firm(self) -> frozenset[str]:
         """The required keys that cannot be null. Many services leave out a key that is."""
         required = self.required.values()
-        return frozenset(p.key for p in required if not (p.shape.nullable or isinstance(p.shape, Anything)))
+        return frozenset(p.key for p in required if not allows_null(p.shape))
 
     def undeclared(self, row: Mapping[str, Any]) -> bool:
         return bool(row.keys() - self.declared - {EVENT_NAME})

@@ -119,6 +119,23 @@ class Object:
         return tuple(item for item in self.properties if not item.read_only)
 
 
+Objects = Mapping[str, Object]
+"""By their keys."""
+
+
+def alternatives(shape: Shape) -> tuple[Shape, ...]:
+    """The members of a union, or the shape itself."""
+    return shape.members if isinstance(shape, OneOf) else (shape,)
+
+
+def is_string(shape: Shape | None) -> bool:
+    return isinstance(shape, Scalar) and shape.kind == "string"
+
+
+def allows_null(shape: Shape) -> bool:
+    return shape.nullable or isinstance(shape, Anything)
+
+
 def parts(shape: Shape) -> Iterator[Shape]:
     """The shape and those inside it, stopping at objects."""
     pending, seen = [shape], {id(shape)}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gqlmcp.catalog.model import FieldFinding, Operation, Status
 from gqlmcp.catalog.names import key_names
 from gqlmcp.catalog.openapi.unions import Classifier
-from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis
+from gqlmcp.catalog.policy.exposure import MEND_REFERENCE, Diagnosis, marked
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
 
 
@@ -49,7 +49,7 @@ class Judge:
         status, finding = self._of_result(operation, from_fastapi)
         finding = finding or next(filter(None, map(_unreadable, _inputs(operation))), None)
         if finding:
-            return replace(operation, status="degraded", reason=finding.reason, fix=finding.fix)
+            return marked(operation, "degraded", finding)
         return operation if status == "typed" else replace(operation, status=status)
 
     def degraded_fields(self) -> list[FieldFinding]:

@@ -69,7 +69,7 @@ def paging_of(operation: Operation) -> Paging | None:
 
 def total_of(operation: Operation, route: GraphQLField) -> ListPlace | None:
     paging = paging_of(operation)
-    return place_of(route, _total_keys(paging)) if paging else None
+    return place_of(route, paging.total_place) if paging else None
 
 
 def paging_mark(operation: Operation, route: GraphQLField) -> str:
@@ -79,7 +79,7 @@ def paging_mark(operation: Operation, route: GraphQLField) -> str:
     mark = "paged" if paging.convention != "limit" else "limited, with no next page"
     if total := total_of(operation, route):
         return f"{mark}, total in `{'.'.join(total.path)}`"
-    return f"{mark}, total in extensions.headers" if (_total_keys(paging) or ())[:1] == (HEADER,) else mark
+    return f"{mark}, total in extensions.headers" if (paging.total_place or ())[:1] == (HEADER,) else mark
 
 
 def paging_arguments(operation: Operation) -> list[Path]:
@@ -94,7 +94,3 @@ def paging_arguments(operation: Operation) -> list[Path]:
 def is_ordering(name: str) -> bool:
     """`sort`, `order_by` and `sortDirection` are; `order_id` is not."""
     return bool(found := name_terms(name)) and ORDERING.issuperset(found)
-
-
-def _total_keys(paging: Paging) -> Keys | None:
-    return paging.place_of("total") or paging.place_of("count")

@@ -20,7 +20,7 @@ from graphql import (
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Body, Parameter
 from gqlmcp.catalog.names import key_names
-from gqlmcp.catalog.shapes import ABSENT, Anything, ListOf, Object, Property, Ref, Shape, Upload
+from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, Property, Ref, Shape, Upload, allows_null
 from gqlmcp.schema import scalars
 from gqlmcp.schema.defaults import default_literal
 from gqlmcp.schema.notes import DEPRECATED, Sketch, joined, spelling
@@ -86,7 +86,7 @@ class Inputs:
     def _nullable(self, shape: Shape) -> Any:
         if isinstance(shape, ListOf):
             item = self._nullable(shape.item)
-            return GraphQLList(item if _takes_null(shape.item) else GraphQLNonNull(item))
+            return GraphQLList(item if allows_null(shape.item) else GraphQLNonNull(item))
         if isinstance(shape, Ref) and self._objects[shape.key].open:
             # An input object would refuse the further keys.
             return scalars.JSON
@@ -112,16 +112,12 @@ class Inputs:
         names = key_names([item.key for item in holder.properties])
         for item in holder.writable:
             endless = isinstance(item.shape, Ref) and item.shape.key in self._endless
-            required = item.required and not _takes_null(item.shape) and not endless
+            required = item.required and not allows_null(item.shape) and not endless
             field = fields[names[item.key]] = GraphQLInputField(**self._definition(item, required))
             if names[item.key] != item.key:
                 field.out_name = item.key
                 # Inside `JSON`, nothing maps the name back.
                 field.description = joined(field.description, f"Sent as {jsonio.dumps(item.key).decode()}.")
-
-
-def _takes_null(shape: Shape) -> bool:
-    return shape.nullable or isinstance(shape, Anything)
 
 
 def _default_note(value: Any) -> str | None:

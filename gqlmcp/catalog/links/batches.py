@@ -11,12 +11,12 @@ from gqlmcp.catalog.links.nouns import noun, words
 from gqlmcp.catalog.links.places import ArgumentPlace, Listing, listing_of
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import Segments, last_name
-from gqlmcp.catalog.links.values import Objects, id_types, own_ids, shape_at
+from gqlmcp.catalog.links.values import id_types, own_ids, shape_at
 from gqlmcp.catalog.links.wiring import WiringError
 from gqlmcp.catalog.model import Batch, Link, LinkInput, Operation, Parameter
 from gqlmcp.catalog.paging.model import Control
 from gqlmcp.catalog.paging.rows import Keys
-from gqlmcp.catalog.shapes import Ref, Shape
+from gqlmcp.catalog.shapes import Objects, Ref, Shape
 
 _MOST_IDS = 100
 _IDS_IN_A_PAGE_OF_ANY_SIZE = 50

@@ -18,7 +18,7 @@ from gqlmcp.catalog.links.values import child, field_names, named
 from gqlmcp.catalog.links.wiring import WiringError, body_place, parameter_place, wire
 from gqlmcp.catalog.model import Catalog, Link, Operation
 from gqlmcp.catalog.names import mend
-from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict, pointer_steps
+from gqlmcp.catalog.openapi.document import Document, as_dict, pointer_steps
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.catalog.shapes import ListOf, Ref, Shape
 
@@ -45,19 +45,14 @@ class Declared:
                         yield link, self._holds_everywhere(link)
 
     def _declarations(self, operation: Operation) -> Iterator[tuple[str, Mapping[str, Any]]]:
-        path_item = self._resolve(as_dict(self._document.root.get("paths")).get(operation.path))
-        responses = as_dict(self._resolve(path_item.get(operation.method.lower())).get("responses"))
+        resolve = self._document.resolve_or_empty
+        path_item = resolve(as_dict(self._document.root.get("paths")).get(operation.path))
+        responses = as_dict(resolve(path_item.get(operation.method.lower())).get("responses"))
         statuses = {str(status) for status in operation.result.statuses} or {"default"}
         for status, response in responses.items():
             if str(status) in statuses or str(status).upper() == "2XX":
-                for name, declaration in as_dict(self._resolve(response).get("links")).items():
-                    yield str(name), self._resolve(declaration)
-
-    def _resolve(self, node: Any) -> Mapping[str, Any]:
-        try:
-            return self._document.resolve(node)
-        except BrokenReference:
-            return {}
+                for name, declaration in as_dict(resolve(response).get("links")).items():
+                    yield str(name), resolve(declaration)
 
     def _link(self, source: Operation, field: str, declaration: Mapping[str, Any]) -> Link:
         target = self._target(declaration)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+SINGULAR_ENDINGS = ("ss", "us", "is")
+"""The final s of "address", "status" and "analysis" marks no plural."""
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _IRREGULAR = dict(
     pair.split(":")
@@ -89,7 +91,7 @@ def _cores(name: str) -> Iterator[tuple[str, ...]]:
 
 
 def is_plural(word: str) -> bool:
-    return word in _SINGULAR or (word.endswith("s") and not word.endswith(("ss", "us", "is")))
+    return word in _SINGULAR or (word.endswith("s") and not word.endswith(SINGULAR_ENDINGS))
 
 
 def plural(name: str) -> str:

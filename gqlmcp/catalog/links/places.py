@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from gqlmcp.catalog.links.nouns import words
 from gqlmcp.catalog.links.resources import Resources, can_link_to
 from gqlmcp.catalog.links.segments import Segments, listed_collection, segments
-from gqlmcp.catalog.links.values import Objects, fits, id_types
+from gqlmcp.catalog.links.values import fits, id_types
 from gqlmcp.catalog.model import BODY, LinkInput, Operation, Parameter, Slot
 from gqlmcp.catalog.paging.rows import Keys, Rows, rows_of
-from gqlmcp.catalog.shapes import Anything, ListOf, OneOf, Property, Ref, Shape
+from gqlmcp.catalog.shapes import Anything, ListOf, Objects, Property, Ref, Shape, alternatives
 
 _FILLERS = frozenset({"filter", "filters", "where", "by", "in", "any", "eq", "exact", "list"})
 _DEPTH = 3
@@ -31,8 +31,7 @@ class ArgumentPlace:
 
     @property
     def list_shape(self) -> ListOf | None:
-        shape = self.declared.shape
-        options = shape.members if isinstance(shape, OneOf) else (shape,)
+        options = alternatives(self.declared.shape)
         return next((option for option in options if isinstance(option, ListOf)), None)
 
     @property

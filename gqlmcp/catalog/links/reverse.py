@@ -8,11 +8,11 @@ from gqlmcp.catalog.links.nouns import is_plural, words
 from gqlmcp.catalog.links.resources import Resources, can_link_to
 from gqlmcp.catalog.links.scopes import Scopes
 from gqlmcp.catalog.links.segments import Segment, Segments, segments
-from gqlmcp.catalog.links.values import Objects, key_words, named, objects_in, unwrapped
+from gqlmcp.catalog.links.values import key_words, named, objects_in, unwrapped
 from gqlmcp.catalog.model import Link, LinkInput, Operation
 from gqlmcp.catalog.names import mend
 from gqlmcp.catalog.paging.rows import rows_of
-from gqlmcp.catalog.shapes import ListOf
+from gqlmcp.catalog.shapes import ListOf, Objects
 
 
 class Reverse:

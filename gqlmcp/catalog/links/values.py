@@ -1,14 +1,13 @@
 """Questions about shapes that every kind of link asks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 
 from gqlmcp.catalog.links.nouns import noun, words
 from gqlmcp.catalog.names import key_names
 from gqlmcp.catalog.paging.rows import Keys
-from gqlmcp.catalog.shapes import Anything, ListOf, Object, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import Anything, ListOf, Object, Objects, OneOf, Property, Ref, Scalar, Shape
 
-Objects = Mapping[str, Object]
 ID_TYPES = ("integer", "string", "uuid")
 
 

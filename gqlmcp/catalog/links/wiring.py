@@ -4,10 +4,9 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Literal
 
-from gqlmcp.catalog.links.values import Objects
 from gqlmcp.catalog.model import BODY, Link, LinkInput, Operation
 from gqlmcp.catalog.names import argument_slots
-from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, Objects, OneOf, Ref, Scalar, Shape
 from gqlmcp.errors import did_you_mean
 
 

@@ -24,7 +24,7 @@ from gqlmcp.catalog.openapi.schemas import ANYTHING, ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
 from gqlmcp.catalog.openapi.unions import unite
 from gqlmcp.catalog.openapi.uploads import with_files
-from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Ref, Scalar, Shape, Upload
+from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Ref, Scalar, Shape, Upload, is_string
 
 JSON = "application/json"
 _PREFERENCE = ("json", "unknown", "multipart", "form", "text", "lines", "binary", "events")
@@ -158,7 +158,7 @@ def _rank(media_type: str, media: Node) -> tuple[bool, int, bool]:
 
 def _body(media_type: str, media: Node, shape: Shape | None) -> Body:
     kind = media_kind(media_type)
-    if kind == "json" or (kind == "unknown" and media.get("schema") and not _is_text(shape)):
+    if kind == "json" or (kind == "unknown" and media.get("schema") and not is_string(shape)):
         return Body("json", JSON if "*" in media_type else media_type, shape or ANYTHING)
     if kind in ("form", "multipart") and shape and not isinstance(shape, Scalar):
         encodings = {key: _encoding(node) for key, node in as_dict(media.get("encoding")).items()}
@@ -166,10 +166,6 @@ def _body(media_type: str, media: Node, shape: Shape | None) -> Body:
     if kind in ("text", "lines", "form"):
         return Body("raw", "text/plain" if "*" in media_type else media_type, Scalar(kind="string"))
     return Body("raw", OCTETS if "*" in media_type else media_type, Upload())
-
-
-def _is_text(shape: Shape | None) -> bool:
-    return isinstance(shape, Scalar) and shape.kind == "string"
 
 
 def _encoding(node: Any) -> Encoding:

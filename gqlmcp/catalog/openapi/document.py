@@ -47,8 +47,13 @@ def reference_of(node: Any) -> str | None:
     return reference if isinstance(reference, str) else None
 
 
+def split_pointer(pointer: str) -> list[str]:
+    """The unescaped parts of a JSON Pointer. The first is what stands before its first slash."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")]
+
+
 def pointer_steps(reference: str) -> list[str]:
-    return [step.replace("~1", "/").replace("~0", "~") for step in unquote(reference).split("/")[1:]]
+    return split_pointer(unquote(reference))[1:]
 
 
 def pointer_to(steps: tuple[str, ...]) -> str:
@@ -60,6 +65,17 @@ def pointed_at(node: Any, reference: str) -> Any:
     for step in pointer_steps(reference):
         node = node[int(step)] if isinstance(node, list) and step.isdecimal() else as_dict(node)[step]
     return node
+
+
+def nodes_in(root: Any) -> Iterator[Node]:
+    """Every object at any depth, once even if it is shared."""
+    pending, seen = [root], set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, (dict, list)) and id(node) not in seen:
+            seen.add(id(node))
+            pending += node.values() if isinstance(node, dict) else node
+            yield from [node] if isinstance(node, dict) else ()
 
 
 def operations_in(item: Node) -> Iterator[tuple[str, Any]]:
@@ -117,18 +133,20 @@ class Document:
             node = self.target(reference)
         return as_dict(node) | beside if beside else as_dict(node)
 
+    def resolve_or_empty(self, node: Any) -> Node:
+        """Like `resolve`, but a broken `$ref` reads as an empty node."""
+        try:
+            return self.resolve(node)
+        except BrokenReference:
+            return {}
+
     @cached_property
     def _anchors(self) -> dict[str, list[Node]]:
         """For an imported app's document. In one that is loaded, anchors have become pointers."""
         anchors: dict[str, list[Node]] = {}
-        nodes: list[Any] = [dict(self.root)]
-        seen = set()
-        for node in nodes:
-            if isinstance(node, (dict, list)) and id(node) not in seen:
-                seen.add(id(node))
-                nodes += node.values() if isinstance(node, dict) else node
-                if isinstance(name := as_dict(node).get("$anchor"), str):
-                    anchors.setdefault(f"#{name}", []).append(as_dict(node))
+        for node in nodes_in(dict(self.root)):
+            if isinstance(name := node.get("$anchor"), str):
+                anchors.setdefault(f"#{name}", []).append(node)
         return anchors
 
     def _look_up(self, reference: str) -> Any:

@@ -15,10 +15,10 @@ ScalarKind = Literal["string", "integer", "number", "boolean"]
 _SCALARS: dict[str, ScalarKind] = {kind: kind for kind in ("string", "integer", "number", "boolean")}
 TYPES = frozenset({*_SCALARS, "array", "object", "null"})
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
+COUNT_KEYWORDS = ("minLength", "maxLength", "minItems", "maxItems")
 _CONSTRAINTS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(_NUMBERS, (int, float, Decimal)),
-    **dict.fromkeys(_COUNTS, (int,)),
+    **dict.fromkeys(COUNT_KEYWORDS, (int,)),
     "pattern": (str,),
     "uniqueItems": (bool,),
 }

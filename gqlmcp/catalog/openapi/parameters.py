@@ -183,10 +183,8 @@ class ParameterReader:
 
     def _flattened(self, node: Node) -> list[Node]:
         """FastAPI lists the fields of a parameter model only when nothing else is read from that place."""
-        try:
-            model = self._document.resolve(node.get("schema")) if reference_of(node.get("schema")) else {}
-        except BrokenReference:
-            model = {}
+        schema = node.get("schema")
+        model = self._document.resolve_or_empty(schema) if reference_of(schema) else {}
         if "style" in node or node["in"] == "path" or not as_dict(model.get("properties")):
             return [node]
         return [

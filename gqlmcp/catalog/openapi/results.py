@@ -12,7 +12,16 @@ from gqlmcp.catalog.openapi.endpoints import Endpoint
 from gqlmcp.catalog.openapi.keywords import is_null
 from gqlmcp.catalog.openapi.schemas import ShapeReader
 from gqlmcp.catalog.openapi.typenames import inside
-from gqlmcp.catalog.shapes import Anything, ListOf, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import (
+    Anything,
+    ListOf,
+    Property,
+    Ref,
+    Scalar,
+    Shape,
+    alternatives,
+    is_string,
+)
 
 _SUCCESS = re.compile(r"2(\d\d|XX)", re.IGNORECASE)
 _EMPTY_STATUSES = frozenset({"204", "205"})
@@ -136,14 +145,14 @@ def _result(
     if not schema:
         return Result("any")
     shape = shapes.read(schema, name)
-    if isinstance(shape, Scalar) and shape.kind == "string" and kind == "unknown":
+    if is_string(shape) and kind == "unknown":
         return Result("binary") if shape.format == "binary" else Result("any", Anything())
     return Result("any" if isinstance(shape, Anything) else "json", shape)
 
 
 def _add_event_name(item: Shape, shapes: ShapeReader) -> None:
     """To the model itself: a type of its own for the stream would lose the model's name and links."""
-    for member in item.members if isinstance(item, OneOf) else (item,):
+    for member in alternatives(item):
         if isinstance(member, Ref):
             holder = shapes.objects[member.key]
             if holder.readable and all(known.key != EVENT_NAME for known in holder.properties):

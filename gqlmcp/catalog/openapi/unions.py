@@ -8,7 +8,19 @@ from typing import Any
 from gqlmcp.catalog.names import mend
 from gqlmcp.catalog.openapi.keywords import distinct
 from gqlmcp.catalog.openapi.typenames import is_inline
-from gqlmcp.catalog.shapes import Anything, Choice, ListOf, MapOf, Object, OneOf, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import (
+    Anything,
+    Choice,
+    ListOf,
+    MapOf,
+    Object,
+    OneOf,
+    Ref,
+    Scalar,
+    Shape,
+    allows_null,
+    alternatives,
+)
 
 MAX_JOINED_NAME = 48
 
@@ -22,7 +34,7 @@ def unite(shapes: Sequence[Shape], name: str) -> Shape:
     nullable = any(shape.nullable for shape in shapes)
     if len(shapes) == 1:
         return shapes[0]
-    flat = [part for shape in shapes for part in (shape.members if isinstance(shape, OneOf) else (shape,))]
+    flat = [part for shape in shapes for part in alternatives(shape)]
     members = list({_identity(member): member for member in flat}.values())
     anything = next((member for member in members if isinstance(member, Anything)), None)
     shape = anything or (members[0] if len(members) == 1 else _common(members, name))
@@ -119,7 +131,7 @@ class Classifier:
     def _signs(self, member: Object) -> _Signs:
         properties = member.readable
         fixed = {p.key: frozenset(p.shape.values) for p in properties if isinstance(p.shape, Choice)}
-        nullable = {p.key for p in properties if p.shape.nullable or isinstance(p.shape, Anything)}
+        nullable = {p.key for p in properties if allows_null(p.shape)}
         fixed = {key: values for key, values in fixed.items() if key not in nullable}
         known = {item.key for item in properties}
         # `exclude_none` drops a required key that is null.

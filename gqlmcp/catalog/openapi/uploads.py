@@ -17,6 +17,7 @@ from gqlmcp.catalog.shapes import (
     Scalar,
     Shape,
     Upload,
+    alternatives,
     parts,
 )
 
@@ -33,7 +34,7 @@ def with_files(
     With `untyped`, a property that has no type takes a file, as OpenAPI says. Since many documents merely
     leave types out, it takes any other value too, unless its name or its encoding speaks of a file.
     """
-    members = shape.members if isinstance(shape, OneOf) else (shape,)
+    members = alternatives(shape)
     forms = [objects[member.key] for member in members if isinstance(member, Ref)]
     properties: dict[str, Property] = {}
     for item in (item for form in forms for item in form.properties):

@@ -12,7 +12,7 @@ from gqlmcp.catalog.paging.fields import RequestField, request_fields, role_of
 from gqlmcp.catalog.paging.model import HEADER, Control, PageStyle, Paging, PositionKind, Role
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.catalog.paging.signals import is_private
-from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import Anything, MapOf, Object, Property, Ref, Scalar, Shape, alternatives
 from gqlmcp.errors import did_you_mean
 from gqlmcp.settings.paging import PagingRule
 
@@ -135,7 +135,7 @@ class Declaring:
         return (path,) if path.startswith("@") else tuple(path.split("."))
 
     def _keys(self, shape: Shape | None) -> Iterator[tuple[str, Shape]]:
-        for member in shape.members if isinstance(shape, OneOf) else (shape,):
+        for member in alternatives(shape) if shape else ():
             for item in self.objects[member.key].readable if isinstance(member, Ref) else ():
                 yield item.key, item.shape
 

@@ -13,9 +13,8 @@ from gqlmcp.catalog.paging.fields import RequestField, request_fields
 from gqlmcp.catalog.paging.model import Control, Paging
 from gqlmcp.catalog.paging.rows import is_envelope, lists_in, plain, rows_of
 from gqlmcp.catalog.paging.signals import body_signals, header_signals, plainly_pages
-from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf, Ref, Shape
+from gqlmcp.catalog.shapes import Anything, MapOf, Objects, OneOf, Ref, Shape
 
-Objects = Mapping[str, Object]
 _MAKES_ROWS = re.compile(r"(?<![a-z])(random|generate|sample|fake|roll)(?![a-z])")
 """The size of such a route says how many rows to make up."""
 

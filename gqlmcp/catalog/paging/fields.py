@@ -9,7 +9,7 @@ from typing import Any
 from gqlmcp.catalog.model import BODY, Operation, Slot
 from gqlmcp.catalog.paging.model import Control, PageStyle, PositionKind
 from gqlmcp.catalog.paging.rows import Keys, plain
-from gqlmcp.catalog.shapes import Anything, Choice, Object, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import Anything, Choice, Object, OneOf, Property, Ref, Scalar, Shape, is_string
 
 _GROUP = "page|paging|pagination|paginate|pageable|(query)?options|searchcriteria|params|query|list|filter"
 _ROWS = "(results?|items?|records?|rows?|entries|hits|keys|count|elements|objects)"
@@ -191,7 +191,7 @@ def _scalar(shape: Shape) -> Shape:
 def _takes_text(shape: Shape) -> bool:
     if isinstance(shape, Choice):
         return isinstance(shape.values[0], str)
-    return isinstance(shape, Scalar) and shape.kind == "string"
+    return is_string(shape)
 
 
 def _listed(shape: Shape) -> list[int]:

@@ -115,6 +115,11 @@ class Paging:
         of_styles = (control for style in self.styles for control in (style.position, style.size))
         return [control for control in (self.size, *of_styles, *self.backward) if control]
 
+    @property
+    def total_place(self) -> Keys | None:
+        """Where an answer says how many rows there are."""
+        return self.place_of("total") or self.place_of("count")
+
     def place_of(self, *roles: Role) -> Keys | None:
         return next((place for place, role in self.signals.items() if role in roles), None)
 

@@ -31,7 +31,7 @@ class ListReport:
         places = {
             "rows": paging.rows,
             "next": paging.place_of("next") or paging.place_of("token"),
-            "total": paging.place_of("total") or paging.place_of("count"),
+            "total": paging.total_place,
             "more": paging.place_of("more"),
         }
         keys |= {key: place_name(place) for key, place in places.items() if place}

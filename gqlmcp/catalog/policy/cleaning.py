@@ -14,11 +14,11 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
+from gqlmcp.jsonio import starts_container
 
 WITHHELD = "[hidden]"
 
 _WORDS = (re.compile(r"\w+"), re.compile(r"\w+(?:-\w+)+"), re.compile(r"[\w-]+(?:\.[\w-]+)+"))
-_LOOKS_LIKE_JSON = re.compile(r"\s*[\[{]").match
 _MOST_NESTED_TEXTS = 8
 _KEYS_THAT_TELL = 3
 _NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
@@ -229,7 +229,7 @@ class Cleaner:
 
     def _without_json_text(self, text: str, nesting: int) -> str:
         """Kubernetes, for one, keeps a copy of an object as JSON text inside it."""
-        if not _LOOKS_LIKE_JSON(text):
+        if not starts_container(text):
             return text
         with suppress(ValueError):
             holder = [jsonio.loads_deep(text.encode())]

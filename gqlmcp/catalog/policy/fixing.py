@@ -9,15 +9,13 @@ from typing import Any, NamedTuple
 from gqlmcp.catalog.model import BODY, CONTENT_TYPE, EACH_ITEM, Body, Catalog, Fixed, Link, Operation
 from gqlmcp.catalog.names import argument_slots, fingerprint, mend
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict
-from gqlmcp.catalog.paging.rows import plain
+from gqlmcp.catalog.paging.rows import Keys, plain
 from gqlmcp.catalog.policy.selectors import select
 from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, OneOf, Property, Ref, Shape
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.settings.exposure import Override
 
 logger = logging.getLogger("gqlmcp")
-
-Keys = tuple[str, ...]
 
 
 class Fixing:

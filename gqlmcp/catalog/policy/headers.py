@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
-from typing import Any
 
-from gqlmcp.catalog.openapi.document import BrokenReference, Document, Node, as_dict, as_list, as_text
-from gqlmcp.catalog.policy.identity import FixedIdentity
+from gqlmcp.catalog.openapi.document import Document, Node, as_dict, as_list, as_text
+from gqlmcp.catalog.policy.identity import TOKEN_SCHEMES, FixedIdentity
 from gqlmcp.credentials import is_credential
 from gqlmcp.settings import Settings
 
@@ -35,7 +34,8 @@ class HeaderPolicy:
     def __init__(self, document: Document, settings: Settings, document_url: str | None) -> None:
         self._document = document
         self._schemes = {
-            name: self._scheme(node) for name, node in document.components("securitySchemes").items()
+            name: document.resolve_or_empty(node)
+            for name, node in document.components("securitySchemes").items()
         }
         self._globs = [glob.strip().lower() for glob in settings.header_argument]
         self._fixed = settings.fixed_header_names
@@ -72,12 +72,6 @@ class HeaderPolicy:
         names = dict.fromkeys(name for requirement in requirements for name in as_dict(requirement))
         return [self._schemes[name] for name in names if name in self._schemes]
 
-    def _scheme(self, node: Any) -> Node:
-        try:
-            return self._document.resolve(node)
-        except BrokenReference:
-            return {}
-
     def _passthrough(self, settings: Settings) -> frozenset[str]:
         if settings.no_passthrough:
             return frozenset()
@@ -95,8 +89,4 @@ def header_of(node: Node) -> str | None:
         return (as_text(node.get("name")) or "").lower() or None
     if node.get("in") == "cookie":
         return "cookie"
-    return (
-        "authorization"
-        if node.get("type") in ("http", "oauth2", "openIdConnect") and "in" not in node
-        else None
-    )
+    return "authorization" if node.get("type") in TOKEN_SCHEMES and "in" not in node else None

@@ -15,7 +15,7 @@ from gqlmcp.settings import Settings
 
 _NAMES_A_USER = re.compile(r"(^|[-_])(user|username|code)$").search
 """Beyond keys and tokens: a user whom a gateway vouches for, and the `?code=` of Azure Functions."""
-_TOKEN_SCHEMES = ("http", "oauth2", "openIdConnect")
+TOKEN_SCHEMES = ("http", "oauth2", "openIdConnect")
 
 
 class FixedIdentity:
@@ -23,7 +23,7 @@ class FixedIdentity:
 
     def __init__(self, schemes: Collection[Node], settings: Settings, document_url: str | None) -> None:
         keys = {(as_text(scheme.get("name")) or "").lower() for scheme in schemes if "in" in scheme}
-        takes_tokens = any(scheme.get("type") in _TOKEN_SCHEMES for scheme in schemes)
+        takes_tokens = any(scheme.get("type") in TOKEN_SCHEMES for scheme in schemes)
         headers = {name for name in settings.fixed_header_names if _is_identity(name, keys)}
         urls = (settings.upstream, f"?{settings.fixed_query}")
         in_url = any(_holds_identity(url, keys) for url in urls)

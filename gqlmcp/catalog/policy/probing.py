@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from gqlmcp.catalog.openapi.document import split_pointer
 from gqlmcp.catalog.policy.cleaning import Cleaner
 
 _IN_A_READ = re.compile("sort|order|filter|where|select|group|field", re.IGNORECASE).search
@@ -44,5 +45,5 @@ def _reads_as_a_patch(cleaner: Cleaner, step: dict[str, Any]) -> bool:
         return "from" in step and "path" in step
     if step.get("op") != "test" or not isinstance(path := step.get("path"), str):
         return False
-    keys = (key.replace("~1", "/").replace("~0", "~") for key in path.split("/"))
+    keys = split_pointer(path)
     return any(map(cleaner.is_about, keys)) or bool(asked_about(cleaner, {"": step.get("value")}, False))

@@ -9,7 +9,7 @@ from gqlmcp.catalog.names import snake
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.catalog.policy.actions import READING_VERBS, may_act, name_words
 from gqlmcp.catalog.policy.exposure import WRITE_NOT_SELECTED, WRITES_OFF
-from gqlmcp.catalog.shapes import ListOf, MapOf, Object, OneOf, Property, Ref, Shape, parts
+from gqlmcp.catalog.shapes import ListOf, MapOf, Object, Property, Ref, Shape, alternatives, parts
 
 _WRITING = re.compile(
     "create|add|new|insert|update|edit|modify|set|put|patch|upsert|save|delete|remove|clear|reset|purge|"
@@ -30,6 +30,11 @@ def likely_reads(operations: Iterable[Operation]) -> tuple[str, ...]:
         for operation in operations
         if operation.method == "POST" and operation.writes and _could_show(operation) and _reads(operation)
     )
+
+
+def really_writes(operation: Operation) -> bool:
+    """False for a POST that counts as a write but is named like a read."""
+    return operation.writes and not likely_reads([operation])
 
 
 def likely_writes(operations: Iterable[Operation]) -> tuple[str, ...]:
@@ -65,8 +70,8 @@ def with_nested_keys(operations: Iterable[Operation], objects: Mapping[str, Obje
     """Those that can send an object inside a query parameter or a form, while nobody has said how."""
 
     def members(shape: Shape) -> Iterator[Property]:
-        alternatives = shape.members if isinstance(shape, OneOf) else (shape,)
-        return (item for one in alternatives if isinstance(one, Ref) for item in objects[one.key].writable)
+        keys = (one.key for one in alternatives(shape) if isinstance(one, Ref))
+        return (item for key in keys for item in objects[key].writable)
 
     def inner_shapes(operation: Operation) -> Iterator[Shape]:
         for item in operation.parameters:

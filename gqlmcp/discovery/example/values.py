@@ -13,7 +13,7 @@ from graphql import (
     get_named_type,
 )
 
-from gqlmcp.catalog.policy.suggestions import likely_reads
+from gqlmcp.catalog.policy.suggestions import really_writes
 from gqlmcp.discovery.lists import paging_of
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_list, is_required, sketch
@@ -47,7 +47,7 @@ class ExampleValues:
         # In "set the runs to failed", "runs" is not the state RUNNING.
         self._interest = replace(interest, wanted=interest.wanted.difference(_nouns(entry)))
         self._outlines = interest.outlines
-        self.writes = entry.operation.writes and not likely_reads([entry.operation])
+        self.writes = really_writes(entry.operation)
         """False for a POST that is named like a read."""
         self._first_page = _first_page(entry)
         self.names_a_page = False

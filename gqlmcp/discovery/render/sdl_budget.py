@@ -8,7 +8,7 @@ from itertools import count
 
 from graphql import GraphQLField, GraphQLNamedType, GraphQLUnionType, get_named_type
 
-from gqlmcp.catalog.policy.suggestions import likely_reads
+from gqlmcp.catalog.policy.suggestions import really_writes
 from gqlmcp.discovery.lists import Path, is_ordering, paging_arguments, total_of
 from gqlmcp.discovery.render.member_scores import ASKED_FOR, Interest
 from gqlmcp.discovery.render.outline import Member, Outline, sketch, worth_showing
@@ -172,7 +172,7 @@ class SdlBudget:
             self._push(_Offer(arguments, None, 2 * weight, brief=entry))
         if types:
             # A write's inputs matter more than all the fields of what it returns.
-            changes = entry.operation.writes and not likely_reads([entry.operation])
+            changes = really_writes(entry.operation)
             self.offer_result(entry.field, min(weight, _STRONG) if changes else weight)
 
     def _offer_types(self, types: Iterable[GraphQLNamedType | None], weight: float, core: bool) -> None:

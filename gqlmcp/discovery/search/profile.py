@@ -9,7 +9,7 @@ from itertools import chain, islice
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.rows import is_envelope
 from gqlmcp.catalog.paths import VERSION
-from gqlmcp.catalog.policy.suggestions import likely_reads
+from gqlmcp.catalog.policy.suggestions import really_writes
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
 from gqlmcp.discovery.lists import rows_keys
 from gqlmcp.discovery.search.vocabulary import (
@@ -232,7 +232,7 @@ def _verbs(operation: Operation, segments: tuple[str, ...]) -> frozenset[str]:
 
 def _intents(operation: Operation, verbs: frozenset[str]) -> frozenset[str]:
     # Many APIs read by POST, and the operator may not have said which routes do.
-    if not operation.writes or likely_reads([operation]):
+    if not really_writes(operation):
         return frozenset({"read"})
     named = frozenset(intent for intent, known in INTENTS.items() if verbs & known) - {"read"}
     return named or frozenset({METHODS.get(operation.method, "update")})

@@ -6,6 +6,7 @@ from decimal import Decimal
 from functools import cache, lru_cache
 from typing import Literal
 
+from gqlmcp.catalog.links.nouns import SINGULAR_ENDINGS
 from gqlmcp.discovery.search.words import STOP_WORDS, stem, terms, words
 
 Scale = Literal["size", "price", "duration", "time"]
@@ -159,7 +160,7 @@ def read_question(task: str) -> Question:
 
 
 def _is_plural(word: str) -> bool:
-    return word.endswith("s") and not word.endswith(("ss", "us", "is")) and word not in STOP_WORDS
+    return word.endswith("s") and not word.endswith(SINGULAR_ENDINGS) and word not in STOP_WORDS
 
 
 @lru_cache(maxsize=16)

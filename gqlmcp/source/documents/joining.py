@@ -1,6 +1,6 @@
 """Several documents of one service as one, as Kubernetes publishes one for each API group."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -9,6 +9,7 @@ from gqlmcp.catalog.openapi.document import (
     Node,
     as_dict,
     as_list,
+    nodes_in,
     operations_in,
     operations_of,
     pointer_steps,
@@ -51,7 +52,7 @@ def _new_names(whole: Node, part: Node, suffix: str) -> dict[Name, str]:
     shared = ours.keys() & theirs.keys()
     users: dict[Name, list[Name]] = {}
     for name in shared:
-        for node in _nodes(theirs[name]):
+        for node in nodes_in(theirs[name]):
             if used := _component_of(reference_of(node)):
                 users.setdefault(used, []).append(name)
     pending = [name for name in shared if _meaning(ours[name]) != _meaning(theirs[name])]
@@ -84,7 +85,7 @@ def _rename(part: Node, names: dict[Name, str]) -> None:
 
     if not names:
         return
-    nodes = list(_nodes(part))
+    nodes = list(nodes_in(part))
     for node in nodes:
         if isinstance(discriminator := node.get("discriminator"), dict) and "propertyName" in discriminator:
             discriminator["mapping"] = {tag: moved(target) for tag, target in _mapping(node).items()}
@@ -110,16 +111,6 @@ def _mapping(union: Node) -> dict[str, Any]:
     members = map(reference_of, (*as_list(union.get("oneOf")), *as_list(union.get("anyOf"))))
     unmapped = (one for one in members if one and one not in mapping.values())
     return {pointer_steps(one)[-1]: one for one in unmapped if pointer_steps(one)} | mapping
-
-
-def _nodes(root: Any) -> Iterator[Node]:
-    pending, seen = [root], set()
-    while pending:
-        node = pending.pop()
-        if isinstance(node, dict | list) and id(node) not in seen:
-            seen.add(id(node))
-            pending += node.values() if isinstance(node, dict) else node
-            yield from [node] if isinstance(node, dict) else ()
 
 
 def _keep_its_own_defaults(whole: Node, part: Node) -> None:

@@ -4,14 +4,11 @@ Leaving one out is right only where the route then assumes the same value. Elsew
 question: `ids: []` would become "no filter".
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Parameter
-from gqlmcp.catalog.shapes import ABSENT, Anything, Object, OneOf, Property, Ref, Shape
-
-Objects = Mapping[str, Object]
+from gqlmcp.catalog.shapes import ABSENT, Anything, Objects, OneOf, Property, Ref, Shape
 
 _UNDECLARED = Property("", Anything())
 

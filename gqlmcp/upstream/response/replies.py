@@ -8,11 +8,20 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.media import OCTETS
 from gqlmcp.catalog.model import Catalog, Operation
-from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, OneOf, Ref, Scalar, Shape
+from gqlmcp.catalog.shapes import (
+    Anything,
+    ListOf,
+    MapOf,
+    Objects,
+    OneOf,
+    Ref,
+    Shape,
+    allows_null,
+    is_string,
+)
 from gqlmcp.errors import USE_OVERLAY, USE_RAW, CallError, Code
 from gqlmcp.upstream.failures import bounded, shown_body
 from gqlmcp.upstream.messages import Reply
-from gqlmcp.upstream.request.empty_values import Objects
 from gqlmcp.upstream.response.hidden import clean_stream
 from gqlmcp.upstream.response.reader import ResponseReader
 
@@ -39,7 +48,7 @@ def reply_of(response: ResponseReader, catalog: Catalog) -> Reply:
         _set_raw(reply, response)
     elif result.kind == "binary":
         reply.value = _file(response)
-    elif result.kind == "text" or (response.media.kind == "text" and _is_string(result.shape)):
+    elif result.kind == "text" or (response.media.kind == "text" and is_string(result.shape)):
         _set_text(reply, response)
     elif result.shape is None or result.kind == "any" or isinstance(result.shape, Anything):
         _set_by_media_type(reply, response)
@@ -88,10 +97,6 @@ def _set_by_media_type(reply: Reply, response: ResponseReader) -> None:
 
 def _is_plain(body: bytes) -> bool:
     return b"\0" not in body and body.decode(errors="ignore").encode() == body
-
-
-def _is_string(shape: Shape | None) -> bool:
-    return isinstance(shape, Scalar) and shape.kind == "string"
 
 
 def _json(response: ResponseReader) -> bytes:
@@ -165,7 +170,7 @@ def _other_media(response: ResponseReader, sent: str, variants: list[Operation])
 
 def _fits(value: Any, shape: Shape, objects: Objects) -> bool:
     if value is None or isinstance(shape, Anything):
-        return shape.nullable or isinstance(shape, Anything)
+        return allows_null(shape)
     if isinstance(shape, OneOf):
         return any(_fits(value, member, objects) for member in shape.members)
     if isinstance(shape, ListOf):

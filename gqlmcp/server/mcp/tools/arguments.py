@@ -15,12 +15,13 @@ from gqlmcp.catalog.shapes import (
     ListOf,
     MapOf,
     Object,
-    OneOf,
     Property,
     Ref,
     Scalar,
     Shape,
     Upload,
+    allows_null,
+    alternatives,
 )
 from gqlmcp.schema.scalars import BIG_INT, DECIMAL
 from gqlmcp.server.mcp.tools.definitions import abridged, bad_argument, unknown_argument
@@ -113,7 +114,7 @@ class FlatArguments:
         In JSON both mean something where they are allowed. `ids: []` must not make a DELETE take everything.
         """
         if value is None:
-            return not (as_json and (member.shape.nullable or isinstance(member.shape, Anything)))
+            return not (as_json and allows_null(member.shape))
         return value == [] and not as_json and not self._deletes
 
     def _conform(self, value: Any, shape: Shape, name: str, depth: int, as_json: bool) -> Any:
@@ -176,7 +177,7 @@ def _without_encodings(operation: Operation) -> Operation:
 
 def _unquoted(text: str, shape: Shape) -> Any:
     """What the text spells as JSON, where the place takes no string. Models write `"true"` and `"[1]"`."""
-    for member in shape.members if isinstance(shape, OneOf) else (shape,):
+    for member in alternatives(shape):
         is_text = isinstance(member, Scalar) and (member.kind == "string" or member.format == "decimal")
         if is_text or isinstance(member, Anything) or (isinstance(member, Choice) and text in member.values):
             return text

@@ -11,6 +11,7 @@ from pydantic_core import from_json
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Parameter
 from gqlmcp.catalog.names import fingerprint
+from gqlmcp.catalog.openapi.keywords import COUNT_KEYWORDS
 from gqlmcp.catalog.shapes import (
     ABSENT,
     Choice,
@@ -47,7 +48,6 @@ _UPLOAD: JsonSchema = {
 }
 _KINDS = {str: "string", bool: "boolean", int: "integer", list: "array", dict: "object"}
 _INLINE_DEPTH = 6
-_COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
 _ONE_DIALECT_ONLY = re.compile(r"\\[AZ0]|\(\?[^:=!<]|(?<!\\)[*+?}]\+(?![^\[]*\])|\[\[|&&|\|\||~~|--")
 """What Python compiles and JavaScript does not, or reads otherwise, or Python warns about."""
 
@@ -138,10 +138,8 @@ class SchemaWriter:
             schema["description"] = found.description
         return {**schema, "additionalProperties": True} if found.open else schema
 
-    def _members(self, found: Object) -> list[Property]:
-        if self._purpose == "input":
-            return [member for member in found.properties if not member.read_only]
-        return [member for member in found.properties if not member.write_only]
+    def _members(self, found: Object) -> tuple[Property, ...]:
+        return found.writable if self._purpose == "input" else found.readable
 
     def _count_uses(self, waiting: list[Shape]) -> Counter[str]:
         uses: Counter[str] = Counter()
@@ -176,7 +174,7 @@ def _is_sound(keyword: str, value: Any) -> bool:
             return False
     if value is None or value in (math.inf, -math.inf):
         return False
-    return bool(value > 0 if keyword == "multipleOf" else keyword not in _COUNTS or value >= 0)
+    return bool(value > 0 if keyword == "multipleOf" else keyword not in COUNT_KEYWORDS or value >= 0)
 
 
 def _choice(shape: Choice, listed: bool) -> JsonSchema:

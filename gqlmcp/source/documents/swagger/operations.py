@@ -6,7 +6,6 @@ from gqlmcp.catalog.media import essence, media_kind
 from gqlmcp.catalog.openapi.document import (
     LEFT_OUT,
     METHODS,
-    BrokenReference,
     Document,
     Node,
     as_dict,
@@ -51,7 +50,7 @@ class Operations:
         return self._shared
 
     def path_item(self, entry: Any) -> Any:
-        if not (item := self._resolved(entry)):
+        if not (item := self._source.resolve_or_empty(entry)):
             return entry
         common = self._entries(item)
         converted = {
@@ -63,7 +62,7 @@ class Operations:
         return converted
 
     def _operation(self, entry: Any, common: list[Entry]) -> Any:
-        if not (operation := self._resolved(entry)):
+        if not (operation := self._source.resolve_or_empty(entry)):
             return entry
         own = self._entries(operation)
         converted = {key: value for key, value in operation.items() if key not in ("consumes", "produces")}
@@ -79,14 +78,10 @@ class Operations:
         }
         return converted
 
-    def _resolved(self, entry: Any) -> Node:
-        try:
-            return self._source.resolve(entry)
-        except BrokenReference:
-            return {}
-
     def _entries(self, holder: Node) -> list[Entry]:
-        entries = [(entry, self._resolved(entry)) for entry in as_list(holder.get("parameters"))]
+        entries = [
+            (entry, self._source.resolve_or_empty(entry)) for entry in as_list(holder.get("parameters"))
+        ]
         for _, node in entries:
             if id(node) not in self._tidied:
                 self._tidied[id(node)] = (node, _tidied(node))
@@ -163,7 +158,7 @@ class Operations:
     # Responses
 
     def _response(self, entry: Any, produces: list[str]) -> Any:
-        if not (node := self._resolved(entry)):
+        if not (node := self._source.resolve_or_empty(entry)):
             return entry
         converted = {key: value for key, value in node.items() if key not in ("schema", "examples")}
         if headers := as_dict(node.get("headers")):
@@ -175,7 +170,7 @@ class Operations:
         return self._sharing(entry, "responses", converted)
 
     def _content(self, schema: Any, media_types: list[str]) -> Node:
-        if self._resolved(schema).get("type") == "file":
+        if self._source.resolve_or_empty(schema).get("type") == "file":
             # A file is not JSON, though it inherits that from the document's list.
             media_types = [each for each in media_types if media_kind(each) != "json"] or ["*/*"]
         return {media_type: {"schema": self._schemas.convert(schema)} for media_type in media_types}
