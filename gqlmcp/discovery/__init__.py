@@ -8,13 +8,14 @@ from typing import Literal
 from gqlmcp.catalog.model import Operation
 from gqlmcp.discovery.render import guide
 from gqlmcp.discovery.render.answers import LISTINGS, Answers, call
-from gqlmcp.discovery.render.outline import is_list, is_required, worth_showing
+from gqlmcp.discovery.render.outline import is_required, worth_showing
 from gqlmcp.discovery.render.text import clip, size
 from gqlmcp.discovery.search.ranking import Ranker
 from gqlmcp.discovery.tree import Domain, Named, Tree, TreeEntry
 from gqlmcp.errors import did_you_mean
 from gqlmcp.schema import Api
 from gqlmcp.schema.api import VIEWS_KEPT
+from gqlmcp.schema.members import is_list
 from gqlmcp.settings import Settings
 
 __all__ = ["Discovery"]

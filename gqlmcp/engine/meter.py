@@ -14,9 +14,11 @@ T = TypeVar("T")
 
 CHUNK = 1000
 """The values that one loop handles before the meter is asked again."""
+JSON_BYTES_PER_UNIT = 64
+"""Decoding or encoding this much JSON costs one unit of work."""
 _UNITS_PER_TURN = 3000
 _LEAST_CHARGE = 10
-_BYTES_PER_UNIT = 2
+_BYTES_PER_EARNED_UNIT = 2
 
 # One thread, so that long jobs queue behind each other and leave the event loop its share of the interpreter.
 _WORKER = ThreadPoolExecutor(1, thread_name_prefix="gqlmcp")
@@ -70,7 +72,7 @@ class Meter:
 
     async def work(self, units: int, earned_bytes: int = 0) -> None:
         """Call it before the work. `earned_bytes` is the size of a reply that is about to be decoded."""
-        earned = earned_bytes // _BYTES_PER_UNIT
+        earned = earned_bytes // _BYTES_PER_EARNED_UNIT
         self._left += earned - units - _LEAST_CHARGE
         self._checkpoint += earned
         if self._left < 0:

@@ -65,6 +65,7 @@ AGGREGATES = (
     ),
     *(_directive(name, None) for name in ("sum", "avg", "min", "max")),
 )
+AGGREGATE_NAMES = frozenset(directive.name for directive in AGGREGATES)
 
 SHAPING = (
     WHERE,

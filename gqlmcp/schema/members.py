@@ -11,10 +11,12 @@ from graphql import (
     GraphQLNamedType,
     GraphQLObjectType,
     GraphQLSchema,
+    GraphQLType,
     GraphQLUnionType,
     get_named_type,
     get_nullable_type,
     is_composite_type,
+    is_list_type,
 )
 
 from gqlmcp.schema.bindings import BINDING, Key, Route, Whole, binding_of
@@ -34,6 +36,10 @@ class ApiSchema(GraphQLSchema):
     def get_field(self, parent_type: GraphQLCompositeType, field_name: str) -> GraphQLField | None:
         field = super().get_field(parent_type, field_name) or fields_of(parent_type).get(field_name)
         return field or (EACH_FIELD if field_name == EACH else None)
+
+
+def is_list(type_: GraphQLType) -> bool:
+    return is_list_type(get_nullable_type(type_))  # type: ignore[call-overload]
 
 
 def fields_of(type_: GraphQLNamedType) -> Mapping[str, GraphQLField]:

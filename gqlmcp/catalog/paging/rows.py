@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from gqlmcp.catalog.shapes import Choice, ListOf, Object, OneOf, Ref, Scalar, Shape
 
@@ -81,3 +82,11 @@ def lists_in(
             for item in properties:
                 if anything or len(properties) <= _MOST_KEYS or plain(item.key) in _USUAL:
                     yield from lists_in(item.shape, objects, paged, (*at, item.key))
+
+
+def placed(holder: Any, keys: Keys, value: Any) -> Any:
+    """A copy of the object with the value at these keys."""
+    if not keys:
+        return value
+    holder = holder if isinstance(holder, dict) else {}
+    return {**holder, keys[0]: placed(holder.get(keys[0]), keys[1:], value)}

@@ -11,11 +11,11 @@ from typing import Literal
 from graphql import GraphQLEnumType, GraphQLField, GraphQLNamedType, get_named_type, is_composite_type
 
 from gqlmcp.discovery.lists import Path, is_grid
-from gqlmcp.discovery.render.outline import is_list, is_required
+from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, OPAQUE, SYNONYMS
 from gqlmcp.discovery.search.words import SHORTEST_PREFIX, name_terms, same_term
 from gqlmcp.schema.bindings import Key, Route, binding_of
-from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.members import fields_of, is_list
 
 Kind = Literal["number", "time", "flag", "enum", "text", "id", "object", "json"]
 

@@ -16,12 +16,13 @@ from graphql import (
 from gqlmcp.catalog.policy.suggestions import really_writes
 from gqlmcp.discovery.lists import paging_of
 from gqlmcp.discovery.render.member_scores import Interest
-from gqlmcp.discovery.render.outline import is_list, is_required, sketch
+from gqlmcp.discovery.render.outline import is_required, sketch
 from gqlmcp.discovery.render.text import head
 from gqlmcp.discovery.search.vocabulary import IDENTIFIERS
 from gqlmcp.discovery.search.words import name_terms, terms
 from gqlmcp.discovery.tree import TreeEntry
 from gqlmcp.schema.inputs import FILE_INPUT
+from gqlmcp.schema.members import is_list
 from gqlmcp.schema.notes import mentions
 from gqlmcp.schema.printing import Input
 

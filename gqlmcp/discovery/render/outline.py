@@ -14,8 +14,6 @@ from graphql import (
     GraphQLType,
     GraphQLUnionType,
     get_named_type,
-    get_nullable_type,
-    is_list_type,
     is_non_null_type,
     is_specified_scalar_type,
 )
@@ -28,6 +26,7 @@ from gqlmcp.discovery.search.vocabulary import IDENTIFIERS, LABELS
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.schema import scalars
 from gqlmcp.schema.bindings import Key, Route, binding_of
+from gqlmcp.schema.members import is_list
 from gqlmcp.schema.notes import ONE_OF, mentions, sketch_of
 from gqlmcp.schema.printing import Input, print_input, print_signature
 
@@ -115,10 +114,6 @@ def worth_showing(type_: GraphQLType) -> GraphQLNamedType | None:
 
 def is_required(value: Input) -> bool:
     return is_non_null_type(value.type) and value.default is None
-
-
-def is_list(type_: GraphQLType) -> bool:
-    return is_list_type(get_nullable_type(type_))  # type: ignore[call-overload]
 
 
 def sketch(value: Input | GraphQLField) -> str:

@@ -31,9 +31,7 @@ from graphql import (
     VariableNode,
     Visitor,
     get_named_type,
-    get_nullable_type,
     is_leaf_type,
-    is_list_type,
     visit,
 )
 
@@ -42,14 +40,13 @@ from gqlmcp.engine.document.graphql_core import type_named_in
 from gqlmcp.engine.document.inputs import argument_of, directive_of
 from gqlmcp.engine.refusal import listed
 from gqlmcp.schema.bindings import READS, Group, Route, binding_of
-from gqlmcp.schema.directives import AGGREGATES
-from gqlmcp.schema.members import EACH
+from gqlmcp.schema.directives import AGGREGATE_NAMES
+from gqlmcp.schema.members import EACH, is_list
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
 from gqlmcp.schema.printing import print_input, print_signature
 from gqlmcp.schema.scalars import JSON
 
 _MESSAGE_CHARACTERS = 600
-_AGGREGATES = tuple(directive.name for directive in AGGREGATES)
 _COUNTING = "To count rows, select `{ n: __typename @count }`."
 _GROUPING = "To group, select the keys beside an aggregate: `{ status n: id @count }`."
 _DOWN = "The service '{}' is down, and joins once it is up. Leave it out, or try again later."
@@ -146,7 +143,7 @@ def _hint(schema: GraphQLSchema, node: Node, holder: Any, types: TypeInfo, in_mu
     if directive:
         usage = DIRECTIVE_USAGE.get(directive.name)
         place = f"Write it after a field's arguments, as in `{usage}`." if usage else ""
-        return _sentences(place, _GROUPING if directive.name in _AGGREGATES else "")
+        return _sentences(place, _GROUPING if directive.name in AGGREGATE_NAMES else "")
     if isinstance(node, DirectiveNode):
         steps = "To repeat a route: `{each}`, after `{export}`.".format_map(DIRECTIVE_USAGE)
         return _sentences(SHAPING_USAGE, steps if in_mutation else _GROUPING)
@@ -167,13 +164,13 @@ def _misused_field(node: Node, definition: GraphQLField, types: TypeInfo) -> str
     if isinstance(binding_of(definition), Group):
         return _contents(named)
     if isinstance(node, FieldNode) and not node.selection_set and not is_leaf_type(named):
-        counts = _COUNTING if _has(node, _AGGREGATES) else ""
+        counts = _COUNTING if _has(node, AGGREGATE_NAMES) else ""
         return _sentences(counts, _contents(named), _signature(definition))
     inner = get_named_type(types.get_input_type()) or get_named_type(types.get_parent_input_type())
     if not _contents(inner) and "body" in definition.args:
         inner = get_named_type(definition.args["body"].type)
     # An argument that a list lacks is mostly a filter or a limit.
-    narrows = isinstance(node, ArgumentNode) and is_list_type(get_nullable_type(definition.type))
+    narrows = isinstance(node, ArgumentNode) and is_list(definition.type)
     return _sentences(_signature(definition), _contents(inner), SHAPING_USAGE if narrows else "")
 
 
@@ -189,7 +186,9 @@ def _unknown_field(
         inside = f"'{name}' is inside: {listed(holders)}." if holders else ""
         inside = inside or _COUNTING * (name.lower() in ("count", "_count", "totalcount", "total_count"))
         computed = f"A new name is an alias of any leaf: `{name[:80]}: __typename @...`."
-        return _sentences(computed if _has(node, ("calc", *_AGGREGATES)) else inside, _contents(parent, name))
+        return _sentences(
+            computed if _has(node, ("calc", *AGGREGATE_NAMES)) else inside, _contents(parent, name)
+        )
     if name == READS and not in_mutation:
         return f"Only a mutation needs `{READS}`. Here, write its contents directly."
     places = _places(schema, in_mutation)

@@ -29,7 +29,6 @@ from graphql import (
     get_variable_values,
     is_input_type,
     is_leaf_type,
-    is_list_type,
     is_type_sub_type_of,
     type_from_ast,
 )
@@ -46,6 +45,7 @@ from gqlmcp.engine.document.inputs import (
 )
 from gqlmcp.engine.document.json_text import parsed_throughout
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError, listed, refuse
+from gqlmcp.schema.members import is_list
 from gqlmcp.schema.scalars import JSON, STAND_INS, literal_value
 from gqlmcp.settings import Settings
 
@@ -61,7 +61,7 @@ def _declared_name(definition: VariableDefinitionNode) -> str:
     return node.name.value
 
 
-def _is_list(definition: VariableDefinitionNode) -> bool:
+def _declares_list(definition: VariableDefinitionNode) -> bool:
     node = definition.type
     return isinstance(node.type if isinstance(node, NonNullTypeNode) else node, ListTypeNode)
 
@@ -130,7 +130,7 @@ class StandInsAllowedRule(VariablesInAllowedPositionRule):
         filled = usage.default_value is not Undefined or (default and not isinstance(default, NullValueNode))
         expected = get_nullable_type(usage.type) if filled else usage.type
         if not _may_stand(self.context.schema, definition, expected):
-            if _is_list(definition) and not is_list_type(get_nullable_type(expected)):
+            if _declares_list(definition) and not is_list(expected):
                 error.message += f" {each_advice(definition.variable.name.value)}"
             super().report_error(error)
 
@@ -163,7 +163,7 @@ class Variables:
         ]
         for name in definitions.keys() - {definition.variable.name.value for definition, _ in places}:
             # Only `@each` uses it, so `$id: Int!` is the type of its items.
-            if not _is_list(one := definitions[name]) and _declared_name(one) != JSON.name:
+            if not _declares_list(one := definitions[name]) and _declared_name(one) != JSON.name:
                 definitions[name] = replace(one, type=ListTypeNode(type=one.type))
         retyped: dict[str, str] = {}
         for definition, expected in places:
@@ -206,7 +206,7 @@ class Variables:
         if isinstance(coerced, list):
             for one in self.definitions:
                 name, is_json = one.variable.name.value, _declared_name(one) == JSON.name
-                if isinstance(written.get(name), list) and not (is_json or _is_list(one)):
+                if isinstance(written.get(name), list) and not (is_json or _declares_list(one)):
                     coerced[0].message += f" ${name} is a list. {each_advice(name)}"
                     break
             raise RefusedError("variables", *with_type_hints(self._schema, coerced))

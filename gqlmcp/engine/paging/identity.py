@@ -10,8 +10,9 @@ from msgspec import DecodeError, defstruct
 from msgspec.json import Decoder
 
 from gqlmcp.catalog.paging.rows import OWN_IDS, plain
-from gqlmcp.engine.paging.reading import Reading, members_of
+from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.seen import Marks, SeenMarks
+from gqlmcp.jsonio import raw_members
 
 IdReader = Callable[[Reading, str], list[Any] | None]
 """Gives each row's value at a key. None if a row has none."""
@@ -75,7 +76,7 @@ def _hashes(ids: list[Any]) -> Marks:
 def id_key(reading: Reading, path: str) -> str | None:
     """The key of a row's own id: `id`, or `order_id` among orders."""
     try:
-        keys = {plain(key): key for key in members_of(reading.rows[0])}
+        keys = {plain(key): key for key in raw_members(reading.rows[0])}
     except (IndexError, DecodeError):
         return None
     collection = plain(path.rstrip("/").rpartition("/")[2])

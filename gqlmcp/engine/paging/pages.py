@@ -12,7 +12,7 @@ from gqlmcp.engine.paging.calls import PageCalls
 from gqlmcp.engine.paging.guesses import Guesses, is_unpaged
 from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
-from gqlmcp.engine.paging.onward import Onward
+from gqlmcp.engine.paging.onward import PAST_THE_END, Onward
 from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
 from gqlmcp.engine.paging.request import Overlay, PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
@@ -107,7 +107,7 @@ class Pages:
             try:
                 reading = await self._calls.read(overlay)
             except CallError as error:
-                return progress.total if not expected and error.code in ("HTTP_404", "HTTP_416") else None
+                return progress.total if not expected and error.code in PAST_THE_END else None
             text = reading.fingerprint
             same_total = reading.total in (progress.total, None) or not expected
             if reading.is_broken or reading.count != expected or not same_total or text in texts:

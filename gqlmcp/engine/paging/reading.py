@@ -7,16 +7,14 @@ from functools import cached_property
 from typing import Any
 
 from msgspec import DecodeError, Raw
-from msgspec.json import Decoder
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.paging.model import HEADER, Paging, Role
 from gqlmcp.catalog.paging.rows import DEPTH, Keys, is_envelope, main_lists, plain
 from gqlmcp.catalog.paging.signals import may_hold_signals, plainly_pages, roles_of
+from gqlmcp.jsonio import raw_items, raw_members
 from gqlmcp.upstream import Reply
 
-members_of = Decoder(dict[str, Raw]).decode
-items_of = Decoder(list[Raw]).decode
 _OPENING = re.compile(rb"\s*(\[\s*[\[{\]]?|\{)")
 _LINK = re.compile(r"<([^<>]*)>([^<]*)")
 _RELATIONS = re.compile(r"""\brel\s*=\s*(?:"([^"]*)"|'?([\w-]+))""")
@@ -67,7 +65,7 @@ class Reading:
 
     @cached_property
     def rows(self) -> list[Raw]:
-        return items_of(self.raw)
+        return raw_items(self.raw)
 
     @cached_property
     def count(self) -> int:
@@ -121,12 +119,12 @@ class Reading:
         body = jsonio.dumps(reply.value) if isinstance(reply.value, list) else reply.json
         opening = _OPENING.match(body or b"")
         if body and opening and opening[1] == b"{":
-            self._top = members_of(body)
+            self._top = raw_members(body)
             self._read_object(self._top, ())
         elif body and opening:
             self.lists[()] = Raw(body)
             if reply.length is None:
-                self.rows = items_of(body)
+                self.rows = raw_items(body)
 
     def _read_object(self, members: dict[str, Raw], at: Keys) -> None:
         if len(members) > _MOST_KEYS:
@@ -144,7 +142,7 @@ class Reading:
                     self._read_link_list(jsonio.loads(bytes(raw)), place)
             elif first == 123:  # {
                 if len(place) < max(DEPTH, len(expected or ())) and (leads_to_rows or may_hold_signals(key)):
-                    self._read_object(members_of(raw), place)
+                    self._read_object(raw_members(raw), place)
             elif len(raw) < _LONGEST_SIGNAL:
                 self.values[place] = jsonio.loads(bytes(raw))
 
@@ -180,7 +178,7 @@ class Reading:
         if len(self.candidates) < 2:
             return self.candidates[0] if self.candidates else None
         asked_for = [at for at in self.candidates if at in places]
-        return max(asked_for or self.candidates, key=lambda at: len(items_of(self.lists[at])))
+        return max(asked_for or self.candidates, key=lambda at: len(raw_items(self.lists[at])))
 
     def _read_signals(self) -> None:
         declared = self._paging.signals

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.catalog.paging.fields import role_of
 from gqlmcp.catalog.paging.model import Control, PageStyle, Paging
-from gqlmcp.catalog.paging.rows import Keys, plain
+from gqlmcp.catalog.paging.rows import placed, plain
 from gqlmcp.catalog.paging.signals import is_private
 from gqlmcp.engine.paging.reading import whole
 
@@ -74,7 +74,7 @@ class PagedRequest:
         changed: Arguments = {}
         for control, value in overlay.items():
             beneath = changed.get(control.slot, self.arguments.get(control.slot))
-            changed[control.slot] = _placed(beneath, control.inside, str(value) if control.text else value)
+            changed[control.slot] = placed(beneath, control.inside, str(value) if control.text else value)
         return changed
 
     def laid(self, overlay: Overlay) -> Arguments:
@@ -115,10 +115,3 @@ def is_url(value: Any) -> bool:
 def _query_name(control: Control) -> str:
     nested = control.slot[0] == "query" and plain(control.slot[1]) == "page"
     return plain("".join((control.slot[1], *control.inside)) if nested else control.key)
-
-
-def _placed(holder: Any, keys: Keys, value: Any) -> Any:
-    if not keys:
-        return value
-    holder = holder if isinstance(holder, dict) else {}
-    return {**holder, keys[0]: _placed(holder.get(keys[0]), keys[1:], value)}

@@ -125,6 +125,9 @@ class NumberedWalk(Walk):
     numbered = True
     _style: PageStyle
 
+    def _at(self, position: int) -> Overlay:
+        return self.sizing | {self._style.position: position}
+
     def reconsider(self, before: Marks, marks: Marks, repeats: bool) -> bool:
         """Whether the second page disproves an assumption, so that another call must replace it."""
         raise NotImplementedError
@@ -154,9 +157,6 @@ class OffsetWalk(NumberedWalk):
         self._offset += self.step
         unproven = not (self.sure and self._base_is_known) and self.step > 1
         self._aim(int(unproven or (self._checked and self.step >= _LEAST_TO_OVERLAP)))
-
-    def _at(self, offset: int) -> Overlay:
-        return self.sizing | {self._style.position: offset}
 
     def _aim(self, overlap: int) -> None:
         self.overlap = overlap
@@ -223,9 +223,6 @@ class PageNumberWalk(NumberedWalk):
         if not written or written == self._base:
             return 0
         return (written - self._base) * self.step if self._base is not None and first.is_full else None
-
-    def _at(self, number: int) -> Overlay:
-        return self.sizing | {self._style.position: number}
 
     @property
     def following(self) -> Overlay | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from graphql import DirectiveNode, FieldNode, get_nullable_type, is_list_type
+from graphql import DirectiveNode, FieldNode
 
 from gqlmcp.engine.plan import paths
 from gqlmcp.engine.plan.arguments import Values, wire_value
@@ -29,12 +29,11 @@ from gqlmcp.engine.refusal import invalid, listed, over_limit, refused_at
 from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers
 from gqlmcp.engine.shaping.expressions import paths_in
 from gqlmcp.errors import CallError
-from gqlmcp.schema.directives import AGGREGATES, CONDITIONS, PICK
-from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.directives import AGGREGATE_NAMES, CONDITIONS, PICK
+from gqlmcp.schema.members import fields_of, is_list
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
-_AGGREGATES = frozenset(directive.name for directive in AGGREGATES)
 _ON_LISTS = ("where", "sort", "slice", "flatten")
 _MAX_PER_FIELD = 100
 """Conditions, sorts and picked paths on one field. Each costs a pass over the data."""
@@ -44,7 +43,7 @@ _MAX_CALC_CHAIN = 10
 
 
 def is_computed(node: FieldNode) -> bool:
-    return any(one.name.value == "calc" or one.name.value in _AGGREGATES for one in node.directives or ())
+    return any(one.name.value == "calc" or one.name.value in AGGREGATE_NAMES for one in node.directives or ())
 
 
 def refuse_regrouping(steps: Iterable[FieldStep]) -> None:
@@ -78,7 +77,7 @@ class Directives:
                 if name in _ON_LISTS or (name == "all" and step.fetch.answer is not step):
                     _require_list(name, step, type_)
                     step.is_list, step.flatten = True, step.flatten or name == "flatten"
-                elif name == "calc" or name in _AGGREGATES:
+                elif name == "calc" or name in AGGREGATE_NAMES:
                     self._compute(step, node)
                 elif name == "pick" and (step.type is not JSON or step.node.selection_set):
                     what = "has a selection" if step.type is JSON else f"is {type_}"
@@ -321,6 +320,6 @@ def _check_number(count: int) -> None:
 def _require_list(directive: str, step: FieldStep, type_: Any) -> None:
     if step.is_list is False:
         fields = fields_of(step.type).items()
-        lists = [name for name, field in fields if is_list_type(get_nullable_type(field.type))]
+        lists = [name for name, field in fields if is_list(field.type)]
         advice = f"Put it on a list inside: {listed(lists)}." if lists else "Remove it."
         raise invalid(f"@{directive} acts on lists, and '{step.node.name.value}' is {type_}. {advice}")

@@ -11,6 +11,7 @@ from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.shaping.expressions import Constant
 from gqlmcp.engine.shaping.operators import FUNCTIONS, OF_TEXT
 from gqlmcp.errors import CallError, did_you_mean
+from gqlmcp.schema.directives import AGGREGATE_NAMES
 
 _MAX_CHARACTERS, _MAX_NESTING, _MAX_TERMS = 2000, 20, 100
 _TOKEN = re.compile(
@@ -38,7 +39,6 @@ _INSTEAD = {
     "$": "An expression holds no variable. Use @where(field: ..., gt: $name), or send all of it as one.",
     "": "Something is missing, such as a value or a closing bracket.",
 }
-_AGGREGATES = ("sum", "count", "avg", "min", "max")
 
 
 class _Token(NamedTuple):
@@ -180,7 +180,7 @@ class _ExpressionParser:
             advice = did_you_mean(name.text, FUNCTIONS)
             if name.text in ("any", "all"):
                 advice = ' Write `value in a.b`, or @where(field: "a.b", gt: 1), which any item may meet.'
-            elif name.text.lower() in _AGGREGATES:
+            elif name.text.lower() in AGGREGATE_NAMES:
                 advice = f" Select `n: field @{name.text.lower()}`, and use `n` here."
             raise invalid(f"There is no function {name.text}().{advice} There are: {', '.join(FUNCTIONS)}.")
         return self._built(name.start, self._terms.call, name.text, self._items(")")[0])

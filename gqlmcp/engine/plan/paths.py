@@ -14,7 +14,7 @@ from graphql import (
 )
 
 from gqlmcp.engine.plan.links import plan_link
-from gqlmcp.engine.plan.steps import Fetch, FieldPath, FieldStep, Needs, Path, row_fields
+from gqlmcp.engine.plan.steps import Fetch, FieldPath, FieldStep, Needs, Path, is_summary, row_fields
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.errors import did_you_mean
 from gqlmcp.schema.bindings import BINDING, Key, Route, binding_of
@@ -90,7 +90,7 @@ def plan_path(rows: FieldStep, owner: FieldStep, names: list[str], text: str, gr
         step = path.steps[-1]
     for one in path.steps:
         one.used_by = one.used_by or owner
-        is_reduced = one.is_list and one.holds_aggregate and all(map(_is_summary, row_fields(one)))
+        is_reduced = one.is_list and one.holds_aggregate and all(map(is_summary, row_fields(one)))
         path.one_row |= bool(is_reduced and one is not step and not path.may_be_list)
         path.may_be_list |= one.is_list is not False and not (one.flatten or is_reduced or one.aggregate)
     path.one_row &= not path.may_be_list
@@ -105,15 +105,11 @@ def plan_path(rows: FieldStep, owner: FieldStep, names: list[str], text: str, gr
     return path
 
 
-def _is_summary(step: FieldStep) -> bool:
-    return bool(step.aggregate or step.after_grouping)
-
-
 def uses_aggregate(path: FieldPath) -> bool:
     """Whether it ends in a result of grouping the rows that it starts from."""
     for step in path.steps:
-        if _is_summary(step) or not step.lifts:
-            return _is_summary(step)
+        if is_summary(step) or not step.lifts:
+            return is_summary(step)
     return False
 
 

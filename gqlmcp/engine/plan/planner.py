@@ -43,6 +43,7 @@ from gqlmcp.engine.plan.steps import (
     UnionForm,
     item_form,
     leaf_form,
+    object_forms,
 )
 from gqlmcp.engine.refusal import invalid, refused_at
 from gqlmcp.schema.bindings import BINDING, Group, Route, binding_of, members_of
@@ -136,7 +137,7 @@ class Planner:
         answer.is_list = True
         self._select(answer, GraphQLList(fetch.definition.type), nodes)
         shaping = answer.shaping
-        fetch.gathers = bool(shaping and (shaping.slice or not shaping.only_slices))
+        fetch.gathers = bool(shaping and shaping.changes_rows)
         if not fetch.gathers:
             assert isinstance(answer.form, ListForm)
             answer.is_list, answer.form, answer.shaping = False, answer.form.item, None
@@ -264,9 +265,7 @@ class Planner:
 def _keys_in_row(step: FieldStep) -> Iterable[str]:
     if not (step.flatten and step.node.selection_set):
         return (step.name,)
-    form = item_form(step.form)
-    forms = form.members.values() if isinstance(form, UnionForm) else [form]
-    return dict.fromkeys(key for one in forms if isinstance(one, ObjectForm) for key in one.blank)
+    return dict.fromkeys(key for form in object_forms(step) for key in form.blank)
 
 
 def _claim(form: ObjectForm, key: str, node: FieldNode, value: str | None) -> None:

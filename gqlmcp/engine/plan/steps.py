@@ -249,6 +249,11 @@ class Shaping(Struct, eq=False):
     ungrouped: str | None = None
     """Why the rows cannot be grouped: a sort or a filter would then need a value that a group lacks."""
 
+    @property
+    def changes_rows(self) -> bool:
+        """False where it only asks for more pages."""
+        return bool(self.slice) or not self.only_slices
+
 
 class Plan(Struct, eq=False):
     writes: bool = False
@@ -288,19 +293,27 @@ def row_fields(step: FieldStep) -> list[FieldStep]:
     return form.fields if isinstance(form, ObjectForm) else []
 
 
+def is_summary(step: FieldStep) -> bool:
+    return bool(step.aggregate or step.after_grouping)
+
+
 def makes_one_row(step: FieldStep) -> bool:
     """All that it selects is summarised, so nothing tells its rows apart."""
     fields = row_fields(step)
-    return bool(fields) and all(
-        one.aggregate or one.after_grouping or (one.lifts and makes_one_row(one)) for one in fields
-    )
+    return bool(fields) and all(is_summary(one) or (one.lifts and makes_one_row(one)) for one in fields)
+
+
+def object_forms(step: FieldStep) -> list[ObjectForm]:
+    """The form of its objects, or of each member of its union. Empty for a leaf."""
+    form = item_form(step.form)
+    if isinstance(form, UnionForm):
+        return list(form.members.values())
+    return [form] if isinstance(form, ObjectForm) else []
 
 
 def inner_steps(step: FieldStep) -> list[FieldStep]:
     """The steps that are selected inside it, in any member, without the repeats of a recursive field."""
-    form = item_form(step.form)
-    forms = form.members.values() if isinstance(form, UnionForm) else [form]
-    steps = dict.fromkeys(inner for one in forms if isinstance(one, ObjectForm) for inner in one.fields)
+    steps = dict.fromkeys(inner for form in object_forms(step) for inner in form.fields)
     return [inner for inner in steps if inner.path[:-1] == step.path]
 
 

@@ -10,9 +10,7 @@ from graphql import (
     GraphQLBoolean,
     GraphQLInt,
     GraphQLString,
-    get_nullable_type,
     is_composite_type,
-    is_list_type,
 )
 
 from gqlmcp.engine.plan.steps import FieldStep, Term
@@ -30,7 +28,7 @@ from gqlmcp.engine.shaping.expressions import (
     Tested,
     truths,
 )
-from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.members import fields_of, is_list
 from gqlmcp.schema.scalars import DATE_TIME, DECIMAL, JSON
 
 COMPARISONS = {"==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
@@ -227,9 +225,7 @@ def _require_length(term: Term) -> None:
         is_composite_type(term.leaf) or family_of(term.leaf) not in (None, Family.TEXT)
     ):
         fields = fields_of(term.leaf).items()
-        lists = [
-            f"len({term.text}.{name})" for name, one in fields if is_list_type(get_nullable_type(one.type))
-        ]
+        lists = [f"len({term.text}.{name})" for name, one in fields if is_list(one.type)]
         raise invalid(
             f"`{term.text}` is {term.leaf}, and len() takes a list or text. {listed(lists)}".strip()
         )

@@ -13,7 +13,7 @@ import msgspec
 
 from gqlmcp.catalog.model import Arguments, Batch, Link
 from gqlmcp.catalog.paging.rows import Keys
-from gqlmcp.engine.meter import Meter
+from gqlmcp.engine.meter import JSON_BYTES_PER_UNIT, Meter
 from gqlmcp.engine.run.calls import Calls
 from gqlmcp.engine.run.links import LinkKey, fill, id_text, link_arguments, values_at
 from gqlmcp.errors import CallError
@@ -23,7 +23,6 @@ Use = Callable[[LinkKey, Reply], Awaitable[None]]
 
 _FEW = 4
 """No more ids than this that a batch left out are likelier gone than cut off, and are not batched again."""
-_BYTES_PER_UNIT = 64
 
 
 class Batches:
@@ -78,7 +77,7 @@ class Batches:
         except CallError:
             self._is_useless = True
             return {}
-        await self._meter.work(reply.size // _BYTES_PER_UNIT, reply.size)
+        await self._meter.work(reply.size // JSON_BYTES_PER_UNIT, reply.size)
         try:
             rows, heads = (_decoded_rows(reply.json or b"", batch.rows_at, key) for key in (None, batch.key))
         except (msgspec.DecodeError, ValueError, RecursionError):

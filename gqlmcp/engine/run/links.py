@@ -7,7 +7,7 @@ from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments, Link, LinkInput
-from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.catalog.paging.rows import Keys, placed
 from gqlmcp.engine.meter import Meter
 from gqlmcp.engine.plan.steps import Fetch
 from gqlmcp.engine.run.bad_values import mismatch
@@ -65,14 +65,6 @@ def link_arguments(
 
 def fill(arguments: Arguments, place: LinkInput, value: Any) -> None:
     arguments[place.slot] = placed(arguments.get(place.slot), place.inside, value)
-
-
-def placed(holder: Any, keys: tuple[str, ...], value: Any) -> Any:
-    """A copy of the object with the value at these keys."""
-    if not keys:
-        return value
-    holder = holder if isinstance(holder, dict) else {}
-    return {**holder, keys[0]: placed(holder.get(keys[0]), keys[1:], value)}
 
 
 def values_at(rows: list[Any], keys: Keys) -> list[Any]:

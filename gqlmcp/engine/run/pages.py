@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Arguments
-from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.catalog.paging.rows import Keys, placed
 from gqlmcp.engine.document.inputs import directive_of
 from gqlmcp.engine.paging import Page, Pages, Progress, Reading
 from gqlmcp.engine.plan.steps import Fetch, UnionForm, inner_steps
 from gqlmcp.engine.run.link_answers import for_links
-from gqlmcp.engine.run.links import placed, values_at
+from gqlmcp.engine.run.links import values_at
 from gqlmcp.engine.run.sinks import Sink
 from gqlmcp.engine.run.unread import PagedReply, entry_of, places_of_rows
 from gqlmcp.errors import CallError, Code
@@ -225,7 +225,7 @@ class PagedRead:
             f"Read {rows} rows of {self._fetch.route.operation.label}, since a paging argument names a page."
         )
         advice = "Leave out the paging arguments to read every page, or add @all to read on from this one."
-        if shaping and (shaping.slice or not shaping.only_slices):
+        if shaping and shaping.changes_rows:
             details = {"read": progress.read} | ({"total": progress.total} if progress.total else {})
             return CallError(Code.INCOMPLETE, f"{said} The directives saw only those. {advice}", **details)
         if step.is_exported:

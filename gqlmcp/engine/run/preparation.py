@@ -18,7 +18,7 @@ from gqlmcp.engine.shaping.operands import operands_of
 from gqlmcp.errors import CallError, Code
 
 _UNITS_PER_CALL = 50
-_BYTES_PER_UNIT = 16
+_REQUEST_BYTES_PER_UNIT = 16
 
 
 @dataclass(slots=True)
@@ -125,7 +125,7 @@ class Preparation:
             ready.previews.append(preview(context.calls.session, operation, arguments))
         if uses:
             size = len(jsonio.dumps([*arguments.values()]))
-            await context.meter.work(_UNITS_PER_CALL + size // _BYTES_PER_UNIT)
+            await context.meter.work(_UNITS_PER_CALL + size // _REQUEST_BYTES_PER_UNIT)
         ready.calls.append(arguments)
 
 

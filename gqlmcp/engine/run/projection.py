@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import Raw
 
 from gqlmcp import jsonio
-from gqlmcp.engine.meter import CHUNK, chunks
+from gqlmcp.engine.meter import CHUNK, JSON_BYTES_PER_UNIT, chunks
 from gqlmcp.engine.plan.steps import (
     Fetch,
     FieldStep,
@@ -41,7 +41,6 @@ _WORTH_A_RECORD = 8
 _LARGE_OUTPUT, _WORTH_ENCODING = 256 * 1024, 128
 """In bytes: of the output so far, and of one value."""
 _UNITS_PER_OBJECT = 3
-_BYTES_PER_UNIT = 64
 
 
 class Wanted:
@@ -241,9 +240,9 @@ class Projection:
         encoded, size = [], 0
         for value in values:
             encoded.append(Raw(json := jsonio.dumps(value)))
-            if (size := size + len(json)) > CHUNK * _BYTES_PER_UNIT or len(encoded) == len(values):
+            if (size := size + len(json)) > CHUNK * JSON_BYTES_PER_UNIT or len(encoded) == len(values):
                 self._notes.spend(self._copies * size)
-                await self._meter.work(size // _BYTES_PER_UNIT)
+                await self._meter.work(size // JSON_BYTES_PER_UNIT)
                 size = 0
         return encoded
 

@@ -5,6 +5,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from gqlmcp.catalog.model import Arguments
+from gqlmcp.engine.meter import JSON_BYTES_PER_UNIT
 from gqlmcp.engine.plan.arguments import NO_ITEM
 from gqlmcp.engine.plan.links import unknown_scope
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
@@ -25,7 +26,6 @@ from gqlmcp.errors import CallError
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
 
-_BYTES_PER_UNIT = 64
 _UNITS_PER_REPLY = 200
 _SMALL_REPLY = 4096
 
@@ -159,7 +159,7 @@ class RowReader:
 
     async def earn(self, reply: Reply) -> None:
         """Before a reply is decoded."""
-        await self.meter.work(_UNITS_PER_REPLY + reply.size // _BYTES_PER_UNIT, reply.size)
+        await self.meter.work(_UNITS_PER_REPLY + reply.size // JSON_BYTES_PER_UNIT, reply.size)
 
     async def _answers(self, fetch: Fetch, keys: list[Any]) -> list[Any]:
         """The answer for each key, or for each list of keys. A key's call is made once."""

@@ -11,12 +11,12 @@ import msgspec
 from graphql import GraphQLFloat
 
 from gqlmcp import jsonio
-from gqlmcp.engine.paging.reading import items_of
 from gqlmcp.engine.plan.steps import Fetch, LeafForm, Needs
 from gqlmcp.engine.run.bad_values import excerpt
 from gqlmcp.engine.run.expected import UnprovedError, Way, checked, expected_of
 from gqlmcp.engine.run.plain import NEVER, NotPlainError, PlainSelection, pruned
 from gqlmcp.errors import USE_RAW, CallError, Code
+from gqlmcp.jsonio import raw_items
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.upstream.messages import Reply
 
@@ -111,7 +111,7 @@ async def transcoded_in_parts(fetch: Fetch, reply: Reply) -> bytes | None:
 def _parts_of(body: bytes, reply: Reply) -> Iterator[bytes]:
     """A JSON list as shorter ones. Nothing if it is malformed."""
     try:
-        rows = items_of(body)
+        rows = raw_items(body)
     except _REFUSED:
         return
     reply.length, step = len(rows), max(1, len(rows) * _PART_BYTES // len(body))

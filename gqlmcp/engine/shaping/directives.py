@@ -6,7 +6,7 @@ still be in the result are kept.
 
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import chain, compress, product, repeat
+from itertools import chain, compress, product
 from typing import Any
 
 from gqlmcp.engine.meter import CHUNK, chunks
@@ -15,7 +15,7 @@ from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.shaping.comparison import PLAIN_NUMBERS, identities
 from gqlmcp.engine.shaping.conditions import Condition
 from gqlmcp.engine.shaping.expressions import evaluate, truths
-from gqlmcp.engine.shaping.field_path import Many, RowSource
+from gqlmcp.engine.shaping.field_path import Many, RowSource, owners_of
 from gqlmcp.engine.shaping.groups import Regrouping
 from gqlmcp.engine.shaping.operands import Check, Operands
 from gqlmcp.engine.shaping.ordering import Ordering, sort_keys, stable_sort
@@ -76,7 +76,7 @@ class Shaper:
 
     async def feed(self, lists: list[list[Any]]) -> None:
         every_row = lists[0] if len(lists) == 1 else list(chain.from_iterable(lists))
-        every_owner = list(chain.from_iterable(map(repeat, range(len(lists)), map(len, lists))))
+        every_owner = owners_of(lists)
         for indexes, rows in chunks(every_row):
             owners = every_owner[indexes[0] : indexes[-1] + 1]
             if not self._step.holds_flatten or self._step.flatten:

@@ -1,7 +1,7 @@
 """Reads a path for all rows of a level."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any, Protocol
 
 from gqlmcp.engine.meter import Meter, chunks
@@ -76,3 +76,8 @@ def split(items: list[Any], lists: Sequence[Sequence[Any]]) -> list[list[Any]]:
         return [items]
     remaining = iter(items)
     return [list(islice(remaining, length)) for length in map(len, lists)]
+
+
+def owners_of(lists: Sequence[Sequence[Any]]) -> list[int]:
+    """For each item of the lists in turn, the index of the list that holds it."""
+    return list(chain.from_iterable(map(repeat, range(len(lists)), map(len, lists))))

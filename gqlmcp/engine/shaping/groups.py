@@ -5,7 +5,7 @@ them under the step that selects it, where later steps find them.
 """
 
 from collections.abc import Hashable
-from itertools import chain, repeat
+from itertools import chain
 from typing import Any
 
 from gqlmcp.engine.meter import chunks
@@ -24,7 +24,7 @@ from gqlmcp.engine.refusal import invalid
 from gqlmcp.engine.shaping.aggregates import Summary, by_group, summary_for
 from gqlmcp.engine.shaping.comparison import identities
 from gqlmcp.engine.shaping.expressions import evaluate
-from gqlmcp.engine.shaping.field_path import RowSource, annotated, failure_in, read_path, split
+from gqlmcp.engine.shaping.field_path import RowSource, annotated, failure_in, owners_of, read_path, split
 from gqlmcp.errors import CallError
 
 _UNITS_PER_COPY = 8
@@ -51,7 +51,7 @@ class Regrouping:
             if not inner.flatten and self._keeps_its_own(inner, values):
                 continue
             lists = [_items_of(inner, value) for value in values] if inner.flatten else [[v] for v in values]
-            parents = list(chain.from_iterable(map(repeat, range(len(lists)), map(len, lists))))
+            parents = owners_of(lists)
             pairs: list[tuple[int, Any]] = []
             for indexes, chunk in chunks(list(chain.from_iterable(lists))):
                 items, sources = await self.flattened(inner, chunk)

@@ -13,6 +13,7 @@ from typing import Any, Literal
 import msgspec
 
 from gqlmcp import jsonio
+from gqlmcp.jsonio import raw_items, raw_members
 
 MARK = "...[truncated]"
 
@@ -24,10 +25,7 @@ _LEAST_IN_RECORD = 48
 _LEAST_IN_MAP = 256
 
 _OPENERS: dict[type, int] = {dict: ord("{"), list: ord("["), str: ord('"')}
-_split = {
-    ord("["): msgspec.json.Decoder(list[msgspec.Raw]).decode,
-    ord("{"): msgspec.json.Decoder(dict[str, msgspec.Raw]).decode,
-}
+_split = {ord("["): raw_items, ord("{"): raw_members}
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -8,12 +8,12 @@ import msgspec
 from gqlmcp import jsonio
 from gqlmcp.engine.run.account import numbers_of
 from gqlmcp.errors import Code
+from gqlmcp.jsonio import raw_members
 from gqlmcp.server.mcp.cutting import MARK, Cut, Cutter, Fitted
 
 _FIRST_NOTICE = 640
 """Room for the first notice at its longest. It must leave some of the smallest `max_result_bytes`."""
 _SHOWN_PATH = 160
-_members = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +38,8 @@ def truncate(body: bytes, limit: int, advice: Advice) -> bytes:
 
 def _without_accounts(body: bytes, limit: int) -> tuple[bytes, bytes | None]:
     """`extensions.each` is never cut. If it would take half of the room, it keeps only its numbers."""
-    response = _members(body)
-    extensions = _members(response.get("extensions", b"{}"))
+    response = raw_members(body)
+    extensions = raw_members(response.get("extensions", b"{}"))
     if "each" not in extensions:
         return body, None
     accounts = bytes(extensions.pop("each"))
@@ -61,7 +61,7 @@ def _cut(body: bytes, limit: int, advice: Advice) -> dict[str, Any]:
 
 def _with_errors(fitted: Fitted, notices: list[msgspec.Raw]) -> dict[str, Any]:
     response: dict[str, Any] = (
-        _members(fitted.value) if isinstance(fitted.value, msgspec.Raw) else fitted.value
+        raw_members(fitted.value) if isinstance(fitted.value, msgspec.Raw) else fitted.value
     )
     errors = response.get("errors", [])
     if isinstance(errors, msgspec.Raw):
