@@ -18,3 +18,8 @@ def claim_stdout() -> BinaryIO:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     return result
+
+
+def discard_writes(file: BinaryIO) -> None:
+    """After a failed write, since what is left in the buffer would fail again at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())

@@ -73,3 +73,8 @@ def _regex(path: str, variables: Mapping[str, PathValue]) -> str:
         regex += (value if variable in seen else f"({value})") + re.escape(literal)
         seen.add(variable)
     return f"^{regex}$"
+
+
+def is_catch_all(template: str) -> bool:
+    """Its last variable takes the rest of the path, slashes included."""
+    return template.endswith(":path}")

@@ -1,12 +1,11 @@
 """Results to standard output and messages to standard error, with the app's text kept harmless."""
 
-import os
 import re
 import sys
 import traceback
 
 from gqlmcp.errors import TargetError, UsageError
-from gqlmcp.stdout import claim_stdout
+from gqlmcp.stdout import claim_stdout, discard_writes
 
 # Control characters, the marks that reorder a line, and what starts an older CI runner's commands.
 _ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]|(?<=##)\[")
@@ -39,7 +38,7 @@ def write(text: str) -> None:
         stdout.write(text.removesuffix("\n").encode(errors="backslashreplace") + b"\n")
         stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stdout.fileno())
+        discard_writes(stdout)
         # A reader such as `head` has all it wants. The command goes on to its own exit code.
         if not isinstance(error, BrokenPipeError):
             raise UsageError(f"Cannot write the result: {error.strerror}.") from None

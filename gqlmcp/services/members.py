@@ -2,15 +2,13 @@
 
 import logging
 import os
-import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 from gqlmcp.catalog.facts import Facts
@@ -19,8 +17,8 @@ from gqlmcp.errors import SettingsError, TargetDown, about_service
 from gqlmcp.settings import Settings, services_of
 from gqlmcp.source import Source, load_source, target_of
 from gqlmcp.source.targets import is_document, is_url, split_target
+from gqlmcp.threads import in_thread
 
-T = TypeVar("T")
 logger = logging.getLogger("gqlmcp")
 
 PATIENCE_SECONDS = 5
@@ -64,21 +62,6 @@ class ServiceMember:
 
 
 Members = dict[str, ServiceMember]
-
-
-def in_thread(job: Callable[[], T]) -> "Future[T]":
-    """Run it in a daemon thread. At exit Python would wait for a pool's thread, even if a service hangs."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(job())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 def start_members(

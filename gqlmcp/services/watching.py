@@ -13,7 +13,8 @@ import anyio
 import anyio.to_thread
 
 from gqlmcp.errors import TargetError, UsageError, about_service
-from gqlmcp.services.members import PATIENCE_SECONDS, Members, ServiceMember, in_thread, log_down
+from gqlmcp.services.members import PATIENCE_SECONDS, Members, ServiceMember, log_down
+from gqlmcp.threads import in_thread
 
 logger = logging.getLogger("gqlmcp")
 

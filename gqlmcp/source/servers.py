@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey, RouteFacts
-from gqlmcp.catalog.openapi.document import operations_of
+from gqlmcp.catalog.openapi.document import as_dict, as_list, operations_of
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.errors import SettingsError, did_you_mean
 from gqlmcp.origins import origin
@@ -97,12 +97,10 @@ def _rebased(url: str, usual: str, own_path: str) -> str | None:
 
 def _servers(holder: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     """The URL and the variables of each server that is well formed."""
-    listed = holder.get("servers")
     servers = []
-    for server in listed if isinstance(listed, list) else ():
+    for server in as_list(holder.get("servers")):
         if isinstance(server, dict) and isinstance(server.get("url"), str):
-            variables = server.get("variables")
-            declared = variables.items() if isinstance(variables, dict) else ()
+            declared = as_dict(server.get("variables")).items()
             servers.append(
                 (server["url"].strip(), {name: item for name, item in declared if isinstance(item, dict)})
             )

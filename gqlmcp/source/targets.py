@@ -23,8 +23,7 @@ def is_document(target: str) -> bool:
     path = Path(target)
     if path.suffix.lower() in (".json", ".yaml", ".yml"):
         if not path.exists():
-            hint = did_you_mean(path.name, (sibling.name for sibling in path.parent.glob("*")))
-            raise TargetError(f"There is no file {target}.{hint}")
+            raise TargetError(f"There is no file {target}.{did_you_mean_file(path)}")
         return True
     return path.suffix != ".py" and path.exists() and not path.is_dir()
 
@@ -76,3 +75,8 @@ def _entrypoint(pyproject: Path) -> str | None:
         case {"tool": {"fastapi": {"entrypoint": str(entrypoint)}}}:
             return entrypoint
     return None
+
+
+def did_you_mean_file(path: Path) -> str:
+    """Like `did_you_mean`, among the files beside a missing one."""
+    return did_you_mean(path.name, (sibling.name for sibling in path.parent.glob("*")))

@@ -200,7 +200,7 @@ class Call(asyncio.Future[Reply]):
             self._resolve(failures.broke_off(response))
         else:
             self.finished = True
-            response.error = response.unreadable("its body broke off before the end")
+            response.error = response.unfinished()
             self._resolve(self._outcome(response))
 
     def died(self) -> None:

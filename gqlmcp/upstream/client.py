@@ -22,7 +22,7 @@ from gqlmcp.upstream.call import Call
 from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request.builder import RequestBuilder
 from gqlmcp.upstream.response.redirects import Redirects
-from gqlmcp.upstream.scheduler import Scheduler, Share
+from gqlmcp.upstream.scheduler import Scheduler, Share, slots_per_request
 from gqlmcp.upstream.service import Service
 from gqlmcp.upstream.transports.authorized import authorized
 from gqlmcp.upstream.transports.base import HostedApp, Transport
@@ -183,7 +183,7 @@ class Session:
 
     def width(self, operation: Operation) -> int:
         """How many calls of that operation the request may have in flight."""
-        return max(1, self.upstream.settings.max_concurrency // 4)
+        return slots_per_request(self.upstream.settings.max_concurrency)
 
     def preview(self, operation: Operation, arguments: Arguments) -> HttpRequest:
         """The request that `call` would send, without the operator's credentials. Raises CallError."""

@@ -12,7 +12,7 @@ from gqlmcp.errors import CallError, Code
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.budget import no_room
 from gqlmcp.upstream.messages import Caller, Headers, Reply
-from gqlmcp.upstream.response.reader import ResponseReader
+from gqlmcp.upstream.response.reader import ResponseReader, too_slow
 
 DETAIL_BYTES = 8000
 _KEPT_MEMBERS = 10
@@ -181,9 +181,7 @@ def timed_out(operation: Operation, limit: str, started: bool) -> CallError:
         )
     if operation.writes:
         return _outcome_unknown(f"{operation.label} did not answer within {limit} and may still be running")
-    return CallError(
-        Code.TIMEOUT, f"{operation.label} did not finish its answer within {limit}. Ask the route for less."
-    )
+    return too_slow(operation, limit)
 
 
 def connection_lost(operation: Operation, sent: bool, problem: str | None) -> CallError:
@@ -203,7 +201,7 @@ def connection_lost(operation: Operation, sent: bool, problem: str | None) -> Ca
 def crashed(response: ResponseReader) -> CallError:
     """The app raised an exception after it had sent a 2xx status."""
     if not response.operation.writes:
-        return response.unreadable("its body broke off before the end")
+        return response.unfinished()
     return _after_status(response, "then failed, perhaps as it committed; the operator's log has the cause")
 
 

@@ -35,13 +35,17 @@ class Share(Struct, eq=False):
     waiting: OrderedDict[Scheduled, None] = field(default_factory=OrderedDict)
 
 
+def slots_per_request(size: int) -> int:
+    return max(1, size // 4)
+
+
 class Slots:
     """A request holds at most a quarter of the slots. A freed slot goes to the one that holds fewest."""
 
     def __init__(self, size: int, max_queue: int, backoff: Backoff) -> None:
         self._backoff = backoff
         self._free = size
-        self._per_request = max(1, size // 4)
+        self._per_request = slots_per_request(size)
         self._queue_room = self._max_queue = max_queue
         self._entitled: dict[int, OrderedDict[Share, None]] = {}
         """Requests that wait only for a free slot, by how many they hold, the longest waiting first."""

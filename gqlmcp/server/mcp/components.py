@@ -66,8 +66,7 @@ class DefinedTool(Tool):
         answer = await self.definition.call(arguments, caller)
         if asking and answer.question:
             return asking.ask(answer.question)
-        content = [{"type": "text", "text": answer.text.decode()}, *answer.images]
-        result = mcp_types.CallToolResult.model_validate({"content": content})
+        result = mcp_types.CallToolResult.model_validate({"content": answer.content})
         structured = from_json(answer.structured) if answer.structured else None
         return ToolResult(result.content, structured, is_error=answer.failed)
 

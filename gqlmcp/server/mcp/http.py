@@ -160,8 +160,7 @@ class McpEndpoint:
             logger.exception("Error calling tool %r", tool.name)
             spans.mark_crashed()
             answer = Answer(f"Error calling tool {tool.name!r}".encode(), failed=True)
-        content = [{"type": "text", "text": answer.text.decode()}, *answer.images]
-        result: dict[str, Any] = {"content": content, "isError": answer.failed}
+        result: dict[str, Any] = {"content": answer.content, "isError": answer.failed}
         if answer.structured:
             result["structuredContent"] = msgspec.Raw(answer.structured)
         if version not in HANDSHAKE_PROTOCOL_VERSIONS:

@@ -4,10 +4,8 @@ import asyncio
 import io
 import os
 import select
-import threading
-from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, ExitStack
-from typing import IO, Any, BinaryIO
+from typing import Any, BinaryIO
 
 import anyio
 import anyio.to_thread
@@ -20,8 +18,9 @@ from gqlmcp.server.mcp.internals import end_subscriptions, serve_streams
 from gqlmcp.server.mcp.server import Server
 from gqlmcp.server.signals import stopping_with
 from gqlmcp.settings import Settings
-from gqlmcp.stdout import claim_stdout
+from gqlmcp.stdout import claim_stdout, discard_writes
 from gqlmcp.telemetry import exporting
+from gqlmcp.threads import in_thread
 from gqlmcp.upstream import AnyUpstream
 
 _LAST_ANSWERS_SECONDS = 5
@@ -58,7 +57,7 @@ class _Channel(anyio.AsyncFile[str]):
             self._stopped.set_result("")
 
     async def readline(self) -> str:
-        reading = _next_line(self.wrapped)
+        reading = asyncio.wrap_future(in_thread(self.wrapped.readline))
         await asyncio.wait([reading, self._stopped], return_when=asyncio.FIRST_COMPLETED)
         if self._stopped.done():
             # The calls time out with the grace period, and their errors need a moment to be written.
@@ -79,8 +78,7 @@ class _Channel(anyio.AsyncFile[str]):
         try:
             await anyio.to_thread.run_sync(self._send, b.encode())
         except BrokenPipeError:
-            # What is left in the buffer would fail again at exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), self._replies.fileno())
+            discard_writes(self._replies)
             self._unanswered.clear()
             self.stop()
         if (message := _envelope(b)).method is None:
@@ -134,21 +132,6 @@ def _has_reader(output: BinaryIO) -> bool:
     poller = select.poll()
     poller.register(output, 0)
     return not poller.poll(0)
-
-
-def _next_line(file: IO[str]) -> asyncio.Future[str]:
-    """Read in a daemon thread: the exit would wait for a pool's thread, and so for the client's next line."""
-    line: Future[str] = Future()
-    line.set_running_or_notify_cancel()
-
-    def read() -> None:
-        try:
-            line.set_result(file.readline())
-        except OSError as error:
-            line.set_exception(error)
-
-    threading.Thread(target=read, daemon=True).start()
-    return asyncio.wrap_future(line)
 
 
 def _envelope(line: str) -> _Envelope:

@@ -14,7 +14,8 @@ from fastapi.openapi.constants import REF_PREFIX
 from fastapi.params import Form
 from typing_extensions import is_typeddict
 
-from gqlmcp.source.apps.components import Components, Json
+from gqlmcp.catalog.openapi.document import Node
+from gqlmcp.source.apps.components import Components
 from gqlmcp.source.apps.corrections import input_key, parameter_fields
 from gqlmcp.source.apps.versions import is_pydantic_1, is_required
 
@@ -28,7 +29,7 @@ class Annotator:
         self._components = components
         self._marked: set[str] = set()
 
-    def annotate(self, operation: Json, route: Any) -> None:
+    def annotate(self, operation: Node, route: Any) -> None:
         self._mark_empty_defaults(operation, route)
         model = route.response_model or getattr(route, "stream_item_type", None)
         for status, response in operation.get("responses", {}).items():
@@ -36,10 +37,10 @@ class Annotator:
             if model is not None and not is_pydantic_1(route.response_field) and str(status).startswith("2"):
                 self._mark_decimals(model, response.get("content"))
 
-    def _schema(self, reference: str) -> Json:
+    def _schema(self, reference: str) -> Node:
         return self._components.merged.get("schemas", {}).get(reference.removeprefix(REF_PREFIX)) or {}
 
-    def _mark_empty_defaults(self, operation: Json, route: Any) -> None:
+    def _mark_empty_defaults(self, operation: Node, route: Any) -> None:
         """A query or a form cannot spell an empty list, so only such a default lets a caller pass one."""
         names = set()
         for _, field in parameter_fields(route.dependant):
@@ -105,7 +106,7 @@ def _empty_by_default(field: Any) -> set[str]:
     return {input_key(name, info) for name, info in fields if info.default_factory in _EMPTY}
 
 
-def _nodes(schema: Any) -> Iterator[Json]:
+def _nodes(schema: Any) -> Iterator[Node]:
     if isinstance(schema, dict):
         yield schema
         schema = [

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from gqlmcp.source.apps.components import Json
+from gqlmcp.catalog.openapi.document import Node
 from gqlmcp.source.apps.corrections import dependants
 from gqlmcp.source.apps.entries import Entry
 from gqlmcp.source.apps.generation import ANYTHING
 
-_FORM: Json = {"application/x-www-form-urlencoded": {"schema": {"type": "object"}}}
-_BYTES: Json = {"*/*": {}}
+_FORM: Node = {"application/x-www-form-urlencoded": {"schema": {"type": "object"}}}
+_BYTES: Node = {"*/*": {}}
 _PASSED_ON = ""
 _READS = frozenset(("json", "body", "stream"))
 
 
-def with_undeclared_body(operation: Json, entry: Entry, method: str) -> Json:
+def with_undeclared_body(operation: Node, entry: Entry, method: str) -> Node:
     """The body is optional, so a wrong guess costs the caller nothing."""
     if method in ("GET", "HEAD") or "requestBody" in operation:
         return operation

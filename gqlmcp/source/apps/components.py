@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-Json = dict[str, Any]
+from gqlmcp.catalog.openapi.document import Node
+
 _PREFIX = "#/components/"
 
 
@@ -14,7 +15,7 @@ class Components:
     """Equal components are shared. One that differs from an earlier namesake gets a longer name."""
 
     def __init__(self) -> None:
-        self.merged: dict[str, Json] = {}
+        self.merged: dict[str, Node] = {}
 
     def absorb(self, components: Mapping[str, Any], users: Any, prefix: str) -> Any:
         """Add the components, and return their users with references that fit the merged set."""
@@ -33,7 +34,7 @@ class Components:
             self.merged.setdefault(kind, {}).setdefault(name, component)
         return users
 
-    def _clashing(self, incoming: Json) -> set[str]:
+    def _clashing(self, incoming: Node) -> set[str]:
         """Those that differ from their namesake, or refer to one that does."""
         clashing, referrers = set(), defaultdict(list)
         for key, component in incoming.items():
@@ -61,7 +62,7 @@ def references(value: Any) -> Iterator[str]:
         yield "/".join(value.split("/")[2:4])
 
 
-def _longer(key: str, prefix: str, taken: Json) -> str:
+def _longer(key: str, prefix: str, taken: Node) -> str:
     longer = key.replace("/", f"/{prefix}", 1)
     return _longer(longer, prefix, taken) if longer in taken else longer
 
@@ -81,6 +82,6 @@ def _renamed(value: Any, names: Mapping[str, str]) -> Any:
     return value
 
 
-def _renamed_schemes(requirement: Json, names: Mapping[str, str]) -> Json:
+def _renamed_schemes(requirement: Node, names: Mapping[str, str]) -> Node:
     kind = "securitySchemes/"
     return {names.get(kind + name, name).removeprefix(kind): scopes for name, scopes in requirement.items()}

@@ -8,25 +8,26 @@ from typing import Any, get_origin
 
 from fastapi.dependencies.utils import get_typed_return_annotation
 from fastapi.openapi.constants import REF_PREFIX
-from fastapi.responses import JSONResponse, Response
+from fastapi.responses import Response
 from pydantic.fields import FieldInfo
 from starlette.convertors import FloatConvertor, IntegerConvertor, UUIDConvertor
 
-from gqlmcp.source.apps.components import Components, Json
+from gqlmcp.catalog.openapi.document import Node
+from gqlmcp.source.apps.components import Components
 from gqlmcp.source.apps.entries import Entry
-from gqlmcp.source.apps.generation import ANYTHING, response_class
+from gqlmcp.source.apps.generation import ANYTHING, media_type_of
 from gqlmcp.source.apps.variants import is_variant, schema_of, variant_schema
 from gqlmcp.source.apps.versions import is_required
 
 _LOCAL_PREFIX = "#/$defs/"
-_CONVERTED: dict[type, Json] = {
+_CONVERTED: dict[type, Node] = {
     IntegerConvertor: {"type": "integer", "minimum": 0},
     FloatConvertor: {"type": "number", "minimum": 0},
     UUIDConvertor: {"type": "string", "format": "uuid"},
 }
 
 
-def with_path_variables(operation: Json, entry: Entry) -> Json:
+def with_path_variables(operation: Node, entry: Entry) -> Node:
     """A mount's variables, and those that the endpoint does not take, are still needed in the URL."""
     parameters = operation.get("parameters", [])
     if any("$ref" in parameter for parameter in parameters):
@@ -45,7 +46,7 @@ def with_path_variables(operation: Json, entry: Entry) -> Json:
     return {**operation, "parameters": [*missing, *parameters]} if missing else operation
 
 
-def with_hidden_requirements(operation: Json, route: Any, components: Components) -> Json:
+def with_hidden_requirements(operation: Node, route: Any, components: Components) -> Node:
     """No call can succeed without a required parameter, even one that has include_in_schema=False."""
     parameters = list(operation.get("parameters", ()))
     for location, field in parameter_fields(route.dependant):
@@ -82,13 +83,13 @@ def parameter_fields(root: Any) -> Iterator[tuple[str, Any]]:
             yield from ((location, field) for field in getattr(dependant, f"{location}_params"))
 
 
-def with_definitions_moved(operation: Json, components: Components) -> Json:
+def with_definitions_moved(operation: Node, components: Components) -> Node:
     """Pydantic's schema, pasted into `openapi_extra` or `responses`, refers to `#/$defs` of its own."""
     if not _has_definitions(operation):
         return operation
-    definitions: Json = {}
+    definitions: Node = {}
     moved = _without_definitions(operation, definitions)
-    absorbed: Json = components.absorb({"schemas": definitions}, moved, "Inline")
+    absorbed: Node = components.absorb({"schemas": definitions}, moved, "Inline")
     return absorbed
 
 
@@ -98,7 +99,7 @@ def _has_definitions(value: Any) -> bool:
     return isinstance(value, list) and any(map(_has_definitions, value))
 
 
-def _without_definitions(value: Any, definitions: Json) -> Any:
+def _without_definitions(value: Any, definitions: Node) -> Any:
     if isinstance(value, list):
         return [_without_definitions(item, definitions) for item in value]
     if not isinstance(value, dict):
@@ -110,7 +111,7 @@ def _without_definitions(value: Any, definitions: Json) -> Any:
     return copy
 
 
-def with_true_response(operation: Json, route: Any, components: Components) -> Json:
+def with_true_response(operation: Node, route: Any, components: Components) -> Node:
     responses = operation.get("responses", {})
     status = next((code for code in responses if str(code).startswith("2")), None)
     if status is None:
@@ -122,7 +123,7 @@ def with_true_response(operation: Json, route: Any, components: Components) -> J
     return {**operation, "responses": {**responses, status: {**responses[status], "content": content}}}
 
 
-def _true_content(content: Json | None, route: Any, components: Components) -> Json:
+def _true_content(content: Node | None, route: Any, components: Components) -> Node:
     if content and is_variant(route):
         if route.response_field is not None:
             return _with_schema(content, variant_schema(route, route.response_model, components), route)
@@ -149,12 +150,12 @@ def _returns_none(endpoint: Any) -> bool:
     return inspect.signature(endpoint).return_annotation in (None, type(None), "None")
 
 
-def _with_schema(content: Json, schema: Json, route: Any) -> Json:
-    media_type = response_class(route).media_type or JSONResponse.media_type
+def _with_schema(content: Node, schema: Node, route: Any) -> Node:
+    media_type = media_type_of(route)
     return {**content, media_type: {"schema": schema}} if "json" in media_type else content
 
 
-def _with_items(content: Json, schema: Json) -> Json:
+def _with_items(content: Node, schema: Node) -> Node:
     if "text/event-stream" not in content:
         return {**content, "application/jsonl": {"itemSchema": schema}}
     event = content["text/event-stream"]["itemSchema"]

@@ -11,12 +11,12 @@ from dataclasses import replace
 from typing import Any
 
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts
-from gqlmcp.catalog.openapi.document import put_operation
+from gqlmcp.catalog.openapi.document import Node, put_operation
 from gqlmcp.catalog.paths import PATH_VARIABLE
 from gqlmcp.source.apps import corrections
 from gqlmcp.source.apps.annotations import Annotator
 from gqlmcp.source.apps.bodies import with_undeclared_body
-from gqlmcp.source.apps.components import Components, Json
+from gqlmcp.source.apps.components import Components
 from gqlmcp.source.apps.entries import Entry, fastapi_apps, list_entries, root_path_of
 from gqlmcp.source.apps.generation import (
     ANYTHING,
@@ -34,7 +34,7 @@ from gqlmcp.source.apps.variants import type_prefix
 from gqlmcp.source.apps.versions import describes_input
 
 
-def describe_app(app: Any, label: str) -> tuple[Json, Facts]:
+def describe_app(app: Any, label: str) -> tuple[Node, Facts]:
     entries = list_entries(app)
     if not fastapi_apps(entries) and not hasattr(app, "openapi"):
         raise not_fastapi(app, label)
@@ -52,8 +52,8 @@ class _Description:
         self._published = Publications(entries, self._components)
         self._router = AppRouter(entries, self._published.unrouted)
 
-    def build(self) -> tuple[Json, Facts]:
-        paths: Json = {}
+    def build(self) -> tuple[Node, Facts]:
+        paths: Node = {}
         facts: dict[OperationKey, RouteFacts] = {}
         completer = Completer(self._components)
         # All are described first, since a schema that is completed no longer equals its namesakes.
@@ -71,18 +71,18 @@ class _Description:
         }
         return document, Facts(facts, self._router.patterns(root_path_of(self._apps[0])))
 
-    def _front(self) -> Json:
+    def _front(self) -> Node:
         # An app that only mounts others often keeps FastAPI's default title.
         app = next((app for app in self._apps if app.title != "FastAPI"), self._apps[0])
         about = app.description or getattr(app, "summary", None)
         info = {"title": app.title, "version": app.version, "description": about}
-        tags: list[Json] = []
+        tags: list[Node] = []
         for mounted in self._apps:
             tags += self._published.documents.get(id(mounted), {}).get("tags") or mounted.openapi_tags or ()
         published = self._published.documents.get(id(self._apps[0]), {}).get("info")
         return {"info": published or {key: value for key, value in info.items() if value}, "tags": tags}
 
-    def _operations(self) -> Iterator[tuple[OperationKey, Json, RouteFacts]]:
+    def _operations(self) -> Iterator[tuple[OperationKey, Node, RouteFacts]]:
         generated = self._generate()
         for (method, path), entry in self._router.served.items():
             described = generated.get(entry) or Described({"responses": {"200": {"content": ANYTHING}}})
@@ -97,7 +97,7 @@ class _Description:
             if key not in self._router.served:
                 yield key, operation, RouteFacts("", problem=self._router.unrouted_problem(*key))
 
-    def _usable(self, method: str, entry: Entry) -> Json | None:
+    def _usable(self, method: str, entry: Entry) -> Node | None:
         """The published operation, unless FastAPI is known to document such a route wrongly."""
         operation = self._published.operations.get((method, entry))
         if operation is None or not entry.is_api:
@@ -171,7 +171,7 @@ def _is_sparse(route: Any) -> bool:
     return bool(route.response_model_exclude_unset or route.response_model_exclude_defaults)
 
 
-def _renamed_variables(operation: Json, facts: RouteFacts, old: str, new: str) -> tuple[Json, RouteFacts]:
+def _renamed_variables(operation: Node, facts: RouteFacts, old: str, new: str) -> tuple[Node, RouteFacts]:
     names = dict(zip(PATH_VARIABLE.findall(old), PATH_VARIABLE.findall(new)))
     parameters = [
         {**parameter, "name": names[parameter["name"]]}

@@ -13,18 +13,19 @@ from fastapi.dependencies.models import Dependant
 from fastapi.openapi.utils import get_openapi
 from fastapi.responses import JSONResponse
 
-from gqlmcp.source.apps.components import Components, Json, references
+from gqlmcp.catalog.openapi.document import Node
+from gqlmcp.source.apps.components import Components, references
 from gqlmcp.source.apps.entries import Entry
 from gqlmcp.source.apps.versions import describes_input
 
-ANYTHING: Json = {"application/json": {"schema": {}}}
+ANYTHING: Node = {"application/json": {"schema": {}}}
 
 
 @dataclass
 class Described:
     """One route's operation, and what could not be said in it."""
 
-    operation: Json
+    operation: Node
     degraded: tuple[str, str] | None = None
     problem: tuple[str, str] | None = None
 
@@ -40,6 +41,11 @@ def undescribable(error: Exception) -> tuple[str, str]:
 def response_class(route: Any) -> Any:
     declared = route.response_class
     return declared.value if isinstance(declared, DefaultPlaceholder) else declared
+
+
+def media_type_of(route: Any) -> str:
+    media_type: str = response_class(route).media_type or JSONResponse.media_type
+    return media_type
 
 
 def hides_its_model(route: Any) -> bool:
@@ -80,12 +86,12 @@ def _stand_in(entry: Entry, number: int) -> Any:
     if describes_input(route.response_field):
         route.response_field = replace(route.response_field, mode="serialization")
     if hides_its_model(route):
-        media_type = response_class(route).media_type or JSONResponse.media_type
+        media_type = media_type_of(route)
         route.response_class = type("Documented", (JSONResponse,), {"media_type": media_type})
     return route
 
 
-def _document(routes: Sequence[Any]) -> Json:
+def _document(routes: Sequence[Any]) -> Node:
     # Input and output schemas stay separate even where the app merges them: their keys can differ.
     document = get_openapi(title="app", version="0", routes=routes)
     # Some versions raise no error for a model without a schema, and leave Pydantic's working name for it.
@@ -97,7 +103,7 @@ def _document(routes: Sequence[Any]) -> Json:
     return document
 
 
-def _documents(routes: Sequence[Any], described: dict[str, Described]) -> Iterator[Json]:
+def _documents(routes: Sequence[Any], described: dict[str, Described]) -> Iterator[Node]:
     """One document; or, when a route spoils it, those of the halves, with that route mended."""
     try:
         document = _document(routes)
@@ -111,17 +117,17 @@ def _documents(routes: Sequence[Any], described: dict[str, Described]) -> Iterat
         yield document
 
 
-def _mended(route: Any, described: Described, error: Exception) -> Json:
+def _mended(route: Any, described: Described, error: Exception) -> Node:
     """Leave out the least that lets FastAPI describe the route."""
-    no_response: Json = {
+    no_response: Node = {
         "response_field": None,
         "stream_item_field": None,
         "response_fields": {},
         "responses": {},
     }
-    no_body: Json = {"body_field": None, "openapi_extra": None}
+    no_body: Node = {"body_field": None, "openapi_extra": None}
     if route.body_field is not None:
-        content: Json = {route.body_field.field_info.media_type: {"schema": {}}}
+        content: Node = {route.body_field.field_info.media_type: {"schema": {}}}
         no_body["openapi_extra"] = {"requestBody": {"content": content}}
     for changes in (no_response, no_body, no_response | no_body):
         trial = copy.copy(route)

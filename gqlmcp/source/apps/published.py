@@ -11,9 +11,9 @@ from typing import Any
 from fastapi import FastAPI
 
 from gqlmcp.catalog.facts import OperationKey
-from gqlmcp.catalog.openapi.document import operations_of
+from gqlmcp.catalog.openapi.document import Node, operations_of
 from gqlmcp.catalog.paths import PATH_VARIABLE, unnamed
-from gqlmcp.source.apps.components import Components, Json
+from gqlmcp.source.apps.components import Components
 from gqlmcp.source.apps.entries import Entry, fastapi_apps
 from gqlmcp.source.apps.variants import type_prefix
 from gqlmcp.source.servers import base_path
@@ -25,11 +25,11 @@ class Publications:
     """The changed documents of an app and of those mounted in it."""
 
     def __init__(self, entries: Sequence[Entry], components: Components) -> None:
-        self.operations: dict[tuple[str, Entry], Json] = {}
+        self.operations: dict[tuple[str, Entry], Node] = {}
         """By method and route, where the operation can be used as it stands."""
-        self.unrouted: dict[OperationKey, Json] = {}
+        self.unrouted: dict[OperationKey, Node] = {}
         """Operations that no route of the app stands for. Middleware or a mount may serve them."""
-        self.documents: dict[int, Json] = {}
+        self.documents: dict[int, Node] = {}
         """By the id of the app."""
         self._listed: set[tuple[str, Entry]] = set()
         for app, mounted_at in fastapi_apps(entries):
@@ -44,7 +44,7 @@ class Publications:
             return False
         return not (entry.is_api and entry.route.include_in_schema) or id(entry.owner) in self.documents
 
-    def _add(self, document: Json, entries: Sequence[Entry], mounted_at: str, components: Components) -> None:
+    def _add(self, document: Node, entries: Sequence[Entry], mounted_at: str, components: Components) -> None:
         operations = components.absorb(
             document.get("components") or {}, _operations(document), type_prefix(mounted_at) or "Mounted"
         )
@@ -58,7 +58,7 @@ class Publications:
                 self.operations.setdefault((method, routes[0]), operations[method, path])
 
 
-def _published_document(app: FastAPI) -> Json | None:
+def _published_document(app: FastAPI) -> Node | None:
     """None when FastAPI would only generate the usual one."""
     cached = app.openapi_schema
     if not cached and getattr(app.openapi, "__func__", None) is FastAPI.openapi:
@@ -78,11 +78,11 @@ def _published_document(app: FastAPI) -> Json | None:
     return deepcopy(document) if usable else None
 
 
-def _operations(document: Json) -> dict[OperationKey, Json]:
+def _operations(document: Node) -> dict[OperationKey, Node]:
     """Each operation with what it inherits, since it will stand in another document."""
     operations = {}
     for method, path, item, operation in operations_of(document):
-        whole: Json = {"responses": {}} | {
+        whole: Node = {"responses": {}} | {
             key: value for key, value in operation.items() if value is not None
         }
         whole.pop("servers", None)
@@ -95,7 +95,7 @@ def _operations(document: Json) -> dict[OperationKey, Json]:
 
 
 def _pair_with_routes(
-    operations: dict[OperationKey, Json], entries: Sequence[Entry], mounted_at: str, document: Json
+    operations: dict[OperationKey, Node], entries: Sequence[Entry], mounted_at: str, document: Node
 ) -> dict[OperationKey, list[Entry]]:
     """The routes that each operation may stand for. An override can add a prefix to paths, or drop one."""
     by_path, by_id, by_own_path = defaultdict(list), defaultdict(list), defaultdict(list)
@@ -106,7 +106,7 @@ def _pair_with_routes(
             by_own_path[method, unnamed(entry.route.path_format)].append(entry)
     base = base_path(document)
 
-    def clues(method: str, path: str, operation: Json) -> Iterator[list[Entry]]:
+    def clues(method: str, path: str, operation: Node) -> Iterator[list[Entry]]:
         yield by_path[method, unnamed(mounted_at + path)]
         if len(namesakes := by_id[method, str(operation.get("operationId"))]) == 1:
             yield namesakes

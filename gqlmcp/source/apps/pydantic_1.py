@@ -14,7 +14,8 @@ from uuid import UUID
 
 from fastapi.openapi.constants import REF_PREFIX
 
-from gqlmcp.source.apps.components import Components, Json
+from gqlmcp.catalog.openapi.document import Node
+from gqlmcp.source.apps.components import Components
 from gqlmcp.source.apps.versions import is_pydantic_1
 
 _ENCODED = (datetime.date, datetime.time, datetime.timedelta, Decimal, Enum, UUID, bytes, float, int)
@@ -24,7 +25,7 @@ _NEVER_SENT = "Pydantic 1 documents {}, which is excluded from every response, s
 _FIX = "Give the route a response model of just what it sends, or move to Pydantic 2."
 
 
-def schema_of(field: Any, by_alias: bool) -> tuple[Json, Json]:
+def schema_of(field: Any, by_alias: bool) -> tuple[Node, Node]:
     """The schema of a field's type, and its definitions."""
     pydantic = import_module(type(field).__module__.replace(".fields", ".schema"))
     names = pydantic.get_model_name_map(pydantic.get_flat_models_from_field(field, set()))
@@ -40,7 +41,7 @@ class Completer:
     def __init__(self, components: Components) -> None:
         self._components = components
 
-    def complete(self, operation: Json, route: Any) -> tuple[str, str] | None:
+    def complete(self, operation: Node, route: Any) -> tuple[str, str] | None:
         """Gives what stays unknown, and the fix."""
         if is_pydantic_1(route.body_field):
             for schema in _schemas_in(operation.get("requestBody", {})):
@@ -56,10 +57,10 @@ class Completer:
         reasons = [reason.format(", ".join(sorted(names))) for reason, names in lost.items()]
         return (" ".join(reasons), _FIX) if reasons else None
 
-    def _mark(self, root: Any, root_schema: Json, lost: dict[str, set[str]] | None = None) -> None:
+    def _mark(self, root: Any, root_schema: Node, lost: dict[str, set[str]] | None = None) -> None:
         """For a response, `lost` gets the names of the fields that its schema cannot tell, by reason."""
         seen = set()
-        pending: list[tuple[Any, Json, str, tuple[type, ...]]] = [(root, root_schema, "", ())]
+        pending: list[tuple[Any, Node, str, tuple[type, ...]]] = [(root, root_schema, "", ())]
         while pending:
             field, schema, name, encoded = pending.pop()
             if field is not root and field.allow_none:
@@ -78,7 +79,7 @@ class Completer:
                 encoded = encoded or _encoded_types(model)
                 pending += [(*member, encoded) for member in self._members(model, _reference(schema))]
 
-    def _members(self, model: Any, reference: str) -> Iterator[tuple[Any, Json, str]]:
+    def _members(self, model: Any, reference: str) -> Iterator[tuple[Any, Node, str]]:
         schema = self._components.merged.get("schemas", {}).get(reference, {})
         properties = {"__root__": schema, **schema.get("properties", {})}
         for name, field in model.__fields__.items():
@@ -88,12 +89,12 @@ class Completer:
                 yield field, found, f"{model.__name__}.{name}"
 
 
-def _schemas_in(holder: Json) -> list[Json]:
+def _schemas_in(holder: Node) -> list[Node]:
     content = holder.get("content") or {}
     return [media["schema"] for kind, media in content.items() if "json" in kind and media.get("schema")]
 
 
-def _parts(field: Any, schema: Json) -> list[tuple[Any, Json]]:
+def _parts(field: Any, schema: Node) -> list[tuple[Any, Node]]:
     """The members of a union or a tuple, or the items of a list or a mapping, with their schemas."""
     keywords = ("anyOf", "oneOf", "items", "prefixItems", "additionalProperties")
     found: Any = next(filter(None, map(schema.get, keywords)), [])
@@ -101,7 +102,7 @@ def _parts(field: Any, schema: Json) -> list[tuple[Any, Json]]:
     return [(part, part_schema) for part, part_schema in pairs if isinstance(part_schema, dict)]
 
 
-def _reference(schema: Json) -> str:
+def _reference(schema: Node) -> str:
     """Beside a title or a default, a reference is wrapped in `allOf`."""
     return str((schema.get("allOf") or [schema])[0].get("$ref", "")).removeprefix(REF_PREFIX)
 

@@ -11,7 +11,7 @@ from fastapi import FastAPI
 from starlette import convertors as builtin
 
 from gqlmcp.catalog.facts import OperationKey, RoutePattern
-from gqlmcp.catalog.paths import PATH_VARIABLE, plain_pattern
+from gqlmcp.catalog.paths import PATH_VARIABLE, is_catch_all, plain_pattern
 from gqlmcp.catalog.router import Router
 from gqlmcp.source.apps.entries import Entry
 
@@ -57,7 +57,7 @@ class AppRouter:
                 "Withhold it with --exclude.",
             )
         first = self._first_match(method, path, {})
-        return _shadowed_by(first) if first and first.is_api and not _is_catch_all(first) else None
+        return _shadowed_by(first) if first and first.is_api and not is_catch_all(first.template) else None
 
     def patterns(self, root_path: str) -> tuple[RoutePattern, ...]:
         """An operation without a route goes just before the mount or catch-all that it falls under."""
@@ -115,10 +115,6 @@ def _is_operation(entry: Entry) -> bool:
     if not entry.methods:
         return False
     return entry.is_api or getattr(entry.route.endpoint, "__module__", None) != FastAPI.__module__
-
-
-def _is_catch_all(entry: Entry) -> bool:
-    return entry.template.endswith(":path}")
 
 
 def _shadowed_by(first: Entry) -> tuple[str, str]:

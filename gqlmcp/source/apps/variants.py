@@ -11,8 +11,9 @@ from fastapi.encoders import jsonable_encoder
 from fastapi.openapi.constants import REF_PREFIX
 from fastapi.openapi.models import Schema
 
+from gqlmcp.catalog.openapi.document import Node
 from gqlmcp.source.apps import pydantic_1
-from gqlmcp.source.apps.components import Components, Json, references
+from gqlmcp.source.apps.components import Components, references
 from gqlmcp.source.apps.versions import is_pydantic_1
 
 Choice = Optional[Mapping[Any, Any]]
@@ -28,7 +29,7 @@ def is_variant(route: Any) -> bool:
     return chooses or not route.response_model_by_alias
 
 
-def schema_of(field: Any, annotation: Any, mode: Any, by_alias: bool = True) -> tuple[Json, Json]:
+def schema_of(field: Any, annotation: Any, mode: Any, by_alias: bool = True) -> tuple[Node, Node]:
     """Pydantic's schema of a field of that type, and its definitions, written as FastAPI writes them."""
     if is_pydantic_1(field):
         schema, shared = pydantic_1.schema_of(field, by_alias)
@@ -45,7 +46,7 @@ def schema_of(field: Any, annotation: Any, mode: Any, by_alias: bool = True) -> 
     return schema, definitions
 
 
-def variant_schema(route: Any, model: Any, components: Components) -> Json:
+def variant_schema(route: Any, model: Any, components: Components) -> Node:
     field = route.response_field
     wire, definitions = schema_of(field, model, "serialization", route.response_model_by_alias)
     named, named_definitions = schema_of(field, model, "serialization", by_alias=False)
@@ -64,8 +65,8 @@ def _choice(given: Any) -> Choice:
     return given if isinstance(given, Mapping) else dict.fromkeys(given, True)
 
 
-def _reachable(schema: Json, definitions: Json) -> Json:
-    used: Json = {}
+def _reachable(schema: Node, definitions: Node) -> Node:
+    used: Node = {}
     pending = [schema]
     while pending:
         for reference in references(pending.pop()):
@@ -78,7 +79,7 @@ def _reachable(schema: Json, definitions: Json) -> Json:
 class _Pruner:
     """Choices name fields, not aliases, so the wire schema is walked beside one that has the names."""
 
-    def __init__(self, wire: Json, named: Json, prefix: str) -> None:
+    def __init__(self, wire: Node, named: Node, prefix: str) -> None:
         self._wire, self._named, self._prefix = wire, named, prefix
 
     def prune(self, wire: Any, named: Any, include: Choice, exclude: Choice) -> Any:
@@ -99,7 +100,7 @@ class _Pruner:
             pruned["required"] = [key for key in wire.get("required", ()) if key in pruned["properties"]]
         return pruned
 
-    def _definition(self, wire: Json, named: Json, include: Choice, exclude: Choice) -> str:
+    def _definition(self, wire: Node, named: Node, include: Choice, exclude: Choice) -> str:
         name = str(wire["$ref"]).removeprefix(REF_PREFIX)
         whole = self._wire[name]
         pruned = self.prune(whole, self._named[named["$ref"].removeprefix(REF_PREFIX)], include, exclude)
@@ -112,7 +113,7 @@ class _Pruner:
         included = include.get("__all__") if include is not None and len(include) == 1 else None
         return self.prune(wire, named, _choice(included), _choice((exclude or {}).get("__all__")))
 
-    def _properties(self, wire: Json, named: Json, include: Choice, exclude: Choice) -> Json:
+    def _properties(self, wire: Node, named: Node, include: Choice, exclude: Choice) -> Node:
         kept = {}
         for (key, schema), (name, twin) in zip(wire.items(), named.items()):
             included = True if include is None else include.get(name, include.get("__all__"))

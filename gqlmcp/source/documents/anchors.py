@@ -7,15 +7,14 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin
 
-from gqlmcp.catalog.openapi.document import pointer_to
+from gqlmcp.catalog.openapi.document import Node, pointer_to
 
-Json = dict[str, Any]
 Location = tuple[str, ...]
 
 _NAMED_IN_SWAGGER = (("definitions",), ("parameters",), ("responses",))
 
 
-def objects_in(value: Any, location: Location = ()) -> Iterator[tuple[Json, Location]]:
+def objects_in(value: Any, location: Location = ()) -> Iterator[tuple[Node, Location]]:
     """Every object with its place, apart from examples and extensions, which are only data."""
     pending = deque([(value, location)])
     seen = set()
@@ -36,7 +35,7 @@ def objects_in(value: Any, location: Location = ()) -> Iterator[tuple[Json, Loca
             yield node, where
 
 
-def mapping_keys(node: Json, where: Location) -> list[str]:
+def mapping_keys(node: Node, where: Location) -> list[str]:
     """The keys of a discriminator, or of its mapping, that hold a reference and not a schema's name."""
     if where[-2:] == ("discriminator", "mapping"):
         keys = list(node)
@@ -49,7 +48,7 @@ def resolve_names(root: Any, url: str) -> dict[str, str]:
     """Turn each reference to a name in the file into a pointer. Returns the pointer for each name's URL."""
     names: dict[str, str] = {}
     places: set[str] = set()
-    references: list[tuple[Json, str, str]] = []
+    references: list[tuple[Node, str, str]] = []
     bases: dict[Location, str] = {(): url}
     for node, where in objects_in(root):
         base = next(bases[where[:n]] for n in range(len(where), -1, -1) if where[:n] in bases)

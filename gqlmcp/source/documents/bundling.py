@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.openapi.document import as_dict, pointed_at, pointer_to
+from gqlmcp.catalog.openapi.document import Node, as_dict, pointed_at, pointer_to
 from gqlmcp.errors import TargetError
-from gqlmcp.source.documents.anchors import Json, Location, mapping_keys, objects_in, resolve_names
+from gqlmcp.source.documents.anchors import Location, mapping_keys, objects_in, resolve_names
 from gqlmcp.source.documents.parsing import parse
 from gqlmcp.source.documents.reading import Reader, TooLarge
 
@@ -22,7 +22,7 @@ logger = logging.getLogger("gqlmcp")
 MAX_FILES = 10_000
 
 
-def bundle(document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
+def bundle(document: Node, reader: Reader, redact: Callable[[str], str]) -> None:
     """Make every reference that can be followed a local one. The others stay, and spoil only their users."""
     if re.search(rb'"\$(?:ref":"(?:[^#]|#[^/"])|id":"|dynamicRef":")', jsonio.dumps(document)):
         _Bundler(document, reader, redact).run()
@@ -31,7 +31,7 @@ def bundle(document: Json, reader: Reader, redact: Callable[[str], str]) -> None
 class _Bundler:
     """A schema moves to the named ones, under its own name. Anything else replaces its first reference."""
 
-    def __init__(self, document: Json, reader: Reader, redact: Callable[[str], str]) -> None:
+    def __init__(self, document: Node, reader: Reader, redact: Callable[[str], str]) -> None:
         self._document = document
         self._home: Location = ("components", "schemas") if "openapi" in document else ("definitions",)
         self._defined = set(() if "openapi" in document else as_dict(document.get("definitions")))
@@ -43,9 +43,9 @@ class _Bundler:
         self._logged: set[str] = set()
         self._names: dict[str, str] = {}
         self._placed: dict[str, str] = {}
-        self._done: dict[int, Json] = {}
-        self._pending: deque[tuple[Json, str, str, Location]] = deque()
-        self._schemas: deque[tuple[Json, str, str, Location]] = deque()
+        self._done: dict[int, Node] = {}
+        self._pending: deque[tuple[Node, str, str, Location]] = deque()
+        self._schemas: deque[tuple[Node, str, str, Location]] = deque()
 
     def run(self) -> None:
         self._names = resolve_names(self._document, self._reader.url)
@@ -86,7 +86,7 @@ class _Bundler:
                 )
             self._schemas.extend((node, key, base, (*where, "schema")) for key in mapping_keys(node, where))
 
-    def _follow(self, holder: Json, key: str, url: str, location: Location) -> None:
+    def _follow(self, holder: Node, key: str, url: str, location: Location) -> None:
         file, fragment = urldefrag(url)
         if file.partition("?")[0] == self._reader.url.partition("?")[0]:
             holder[key] = (
@@ -116,7 +116,7 @@ class _Bundler:
         self._collect(target, file, (*self._home, name))
         return self._placed[url]
 
-    def _replace(self, holder: Json, url: str, location: Location) -> None:
+    def _replace(self, holder: Node, url: str, location: Location) -> None:
         target = self._resolve(url)
         if not isinstance(target, dict):
             raise TargetError("it is not an object")

@@ -183,8 +183,7 @@ class ResponseReader:
         if self.stream is not None:
             self.cut = limit
         else:
-            problem = f"{self.operation.label} did not finish its answer within {limit}"
-            self.error = CallError(Code.TIMEOUT, f"{problem}. Ask the route for less.")
+            self.error = too_slow(self.operation, limit)
 
     def _read_stream(self, stream: Stream, chunk: bytes | None) -> None:
         try:
@@ -223,6 +222,9 @@ class ResponseReader:
             chunk = self._inflater.unused_data
         return b"".join(pieces)
 
+    def unfinished(self) -> CallError:
+        return self.unreadable("its body broke off before the end")
+
     def unreadable(self, problem: str, **details: object) -> CallError:
         return CallError(
             Code.BAD_RESPONSE,
@@ -231,3 +233,9 @@ class ResponseReader:
             http_status=self.status,
             **details,
         )
+
+
+def too_slow(operation: Operation, limit: str) -> CallError:
+    return CallError(
+        Code.TIMEOUT, f"{operation.label} did not finish its answer within {limit}. Ask the route for less."
+    )

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.media import essence
 from gqlmcp.engine.messages import ApprovalQuestion, Outcome
 from gqlmcp.engine.refusal import lacks_rights
 from gqlmcp.errors import CallError, Code, did_you_mean
@@ -41,6 +42,11 @@ class Answer:
     from_engine: bool = False
     """The engine has written the log line."""
     question: ApprovalQuestion | None = None
+
+    @property
+    def content(self) -> list[Mapping[str, Any]]:
+        """The text and the images, as MCP's content list."""
+        return [{"type": "text", "text": self.text.decode()}, *self.images]
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +118,7 @@ def _lift_images(outcome: Outcome, room: int) -> tuple[bytes, list[Mapping[str, 
         path, file = _find(response["data"], dotted)
         if image["size"] <= room:
             room -= image["size"]
-            media_type = image["content_type"].partition(";")[0].strip().lower()
+            media_type = essence(image["content_type"])
             images.append({"type": "image", "data": image["base64"], "mimeType": media_type})
             note = f"(sent as image {len(images)} of this result)"
         else:

@@ -118,9 +118,7 @@ def _executor(engine: "Engine", no_mutation: str | None) -> Callable[..., Any]:
 
     async def run(arguments: Mapping[str, Any], caller: Caller) -> Answer:
         check_names(arguments, accepted)
-        query, variables = arguments["query"], arguments.get("variables")
-        if not isinstance(query, str):
-            raise bad_argument("query", "must be a string.")
+        query, variables = _text(arguments, "query"), arguments.get("variables")
         variables = None if variables is None else _variables(variables)
         name = _text(arguments, "operationName") if arguments.get("operationName") else None
         dry_run = dry_run_of(arguments.get(DRY_RUN))

@@ -11,6 +11,7 @@ from gqlmcp.catalog.openapi.keywords import TYPES
 from gqlmcp.errors import TargetError, did_you_mean
 from gqlmcp.source.documents.anchors import objects_in
 from gqlmcp.source.documents.parsing import parse
+from gqlmcp.source.targets import did_you_mean_file
 
 logger = logging.getLogger("gqlmcp")
 
@@ -35,7 +36,7 @@ def read_actions(path: Path) -> list[Action]:
     try:
         overlay = as_dict(parse(path.read_bytes(), str(path)))
     except OSError as error:
-        hint = did_you_mean(path.name, (sibling.name for sibling in path.parent.glob("*")))
+        hint = did_you_mean_file(path)
         raise TargetError(f"Cannot read the overlay {path}: {error.strerror}.{hint}") from None
     if "overlay" not in overlay:
         raise TargetError(f"{path} is not an overlay, which starts with a key such as `overlay: 1.1.0`.")

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gqlmcp.catalog.facts import Facts, OperationKey, RouteFacts, RoutePattern
 from gqlmcp.catalog.openapi.document import Node, as_dict, operations_of
-from gqlmcp.catalog.paths import PATH_VARIABLE, plain_pattern
+from gqlmcp.catalog.paths import PATH_VARIABLE, is_catch_all, plain_pattern
 from gqlmcp.catalog.router import Router
 from gqlmcp.settings import Settings
 from gqlmcp.source.documents.overlays import overlaid
@@ -35,7 +35,7 @@ def _contents(operation: Node) -> list[object]:
 
 def _problem(key: OperationKey, server: RoutePattern | None) -> tuple[str, str] | None:
     """An overlay may describe what a mount, a catch-all route or middleware serves."""
-    if server is None or server.template.endswith(":path}"):
+    if server is None or is_catch_all(server.template):
         return None
     return (
         f"An overlay adds it, but the app's route {server.template} would get its requests.",
