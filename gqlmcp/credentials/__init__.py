@@ -26,9 +26,15 @@ _IDENTIFIES = re.compile(
     r"|(.*-)?(project|partition|sort|space|routing|idempotency)-?key"
 ).fullmatch
 """Names of values that are no secret, and that the service's data is likely to hold."""
+CREDENTIAL_WORDS = "secret|session|cookie"
+"""A pattern of the words that mark a credential in any header's or parameter's name.
+
+Paging and the advice after a 401 or 403 add their own, since a wrong guess has another cost in each.
+"""
 _AUTHENTICATES = re.compile(
-    r"auth(?!or\b)|key|token|secret|pass|pwd|\bsig|session|\bsid\b|cookie|credential|jwt|bearer"
+    CREDENTIAL_WORDS + r"|auth(?!or\b)|key|token|pass|pwd|\bsig|\bsid\b|credential|jwt|bearer"
 ).search
+"""Wide, since a miss could leak a value. `_DESCRIBES` and `_IDENTIFIES` take back the harmless names."""
 _ORDINARY_WORD = re.compile(r"[A-Za-z][a-z]{,7}|\d{,7}|.{,3}").fullmatch
 _READABLE_PIECE = re.compile(r"([A-Z]?[a-z]{,13}|[A-Z]{,13})\d{,2}|\d{,4}").fullmatch
 _PAIRS = re.compile(r'([\w.-]+)="?([^\s";,=][^\s";,]*)').findall

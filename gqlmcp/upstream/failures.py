@@ -8,6 +8,7 @@ from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Operation
+from gqlmcp.credentials import CREDENTIAL_WORDS
 from gqlmcp.errors import CallError, Code
 from gqlmcp.settings import Settings
 from gqlmcp.upstream.budget import no_room
@@ -21,7 +22,8 @@ _STACK_TRACE = re.compile(
     rb'Traceback \(most recent call last\)|"(?:stack|stack_?trace|trace|traceback|exception)"\s*:',
     re.IGNORECASE,
 )
-_LOOKS_LIKE_A_CREDENTIAL = re.compile(r"(?!mcp-|sec-|proxy-).*(auth|cookie|key|token|secret|session|tenant)")
+_LOOKS_LIKE_A_CREDENTIAL = re.compile(f"(?!mcp-|sec-|proxy-).*({CREDENTIAL_WORDS}|auth|key|token|tenant)")
+"""Only chooses the headers that advice names. A tenant is no secret, but a route may refuse without it."""
 _ADVICE = {
     304: "What you already hold is current; leave out the condition to get it again.",
     404: "Check the ids in the arguments; a list or search route gives valid ones.",

@@ -7,6 +7,7 @@ from functools import lru_cache
 from gqlmcp.catalog.paging.model import HEADER, Paging, Role
 from gqlmcp.catalog.paging.rows import DEPTH, Keys, plain
 from gqlmcp.catalog.shapes import Anything, Object, OneOf, Property, Ref, Scalar, Shape
+from gqlmcp.credentials import CREDENTIAL_WORDS
 
 _CONTAINER = re.compile(
     "(hydra|response|result|list|search|request)?(meta(data)?|info|information|view|context|attr|header|"
@@ -33,8 +34,9 @@ _PATTERNS = {role: re.compile(f"(?:odata|hydra)?(?:{names})") for role, names in
 _PLAINLY = re.compile("hasmore.*|hasnextpage|next(page.*|cursor|token)|pagination|paging|pageinfo")
 _TELLING = re.compile("total|next|cursor|continu|more|marker|bookmark|page")
 _PRIVATE = re.compile(
-    "cookie|auth|secret|session|passw|credential|csrf|xsrf|api-?key|access|refresh|signat|jwt"
+    CREDENTIAL_WORDS + "|auth|passw|credential|csrf|xsrf|api-?key|access|refresh|signat|jwt"
 )
+"""Without "token" and "key", which name cursors too. The kinds of token that are no cursor stand in."""
 _NOT_ROWS = re.compile("rate|quota|time|duration|cost|bytes|cache")
 _SAYS_NEXT = re.compile(
     r"\bnext (page|set|batch)|(pagination|paging|continuation) (token|cursor)|\bcursor\b", re.IGNORECASE

@@ -27,6 +27,7 @@ _SECRET = re.compile(
     r"|(password|passwd|secret|token)_(hash|digest|value|key)"
     r"|(api|access|private|signing|encryption|license)_?key|authorization(_header)?)"
 )
+"""The whole name of a field of data. `CREDENTIAL_WORDS` does not fit: a `session` is often a record."""
 _CONTENTS = ("data", "string_data", "value", "key", "hash", "sha1", "sha256", "plaintext")
 _HOLDS_A_SECRET = re.compile(r"(secret|token|credentials?|api_?key)(_(read|out|response|created))?$")
 _PAGING = re.compile("next|page|continu|cursor|sync|resume")
