@@ -9,7 +9,6 @@ _ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}
 
 @dataclass(frozen=True)
 class Urls:
-    base: str
     mcp: str
     graphql: str
     graphiql: str | None
@@ -27,4 +26,4 @@ def urls_of(settings: Settings, port: int, with_app: bool) -> Urls:
     base = public_url(settings.model_copy(update={"port": port}))
     graphiql = base + settings.graphiql_path if settings.graphiql_path else None
     app = base if with_app else None
-    return Urls(base, base + settings.mcp_path, base + settings.graphql_path, graphiql, app)
+    return Urls(base + settings.mcp_path, base + settings.graphql_path, graphiql, app)

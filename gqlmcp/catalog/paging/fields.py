@@ -128,8 +128,8 @@ class RequestField:
             only_listed=bool(listed),
         )
 
-    def as_size(self, sure: bool = True) -> Control:
-        control = self.control(sure)
+    def as_size(self) -> Control:
+        control = self.control(sure=True)
         said = _MAXIMUM.search(self.about)
         maximum = control.maximum or (int(said[1].replace(",", "")) if said else None)
         # Zero and -1 stand for "all", and the largest integer for "no bound".

@@ -49,7 +49,7 @@ def list_reports(operations: Iterable[Operation]) -> tuple[ListReport, ...]:
     reads = [(operation, paging) for operation in operations if (paging := operation.paging)]
     sequels = [operation for operation, paging in reads if _only_continues(paging)]
     for operation, paging in reads:
-        trouble = _goes_on_elsewhere(operation, paging, sequels) or _trouble(operation, paging)
+        trouble = _goes_on_elsewhere(operation, paging, sequels) or _trouble(paging)
         if paging.source != "configured" and trouble:
             reports.append(
                 ListReport(operation, paging, trouble[0], {"select": selector_of(operation), **trouble[1]})
@@ -75,7 +75,7 @@ def _goes_on_elsewhere(
     return None
 
 
-def _trouble(operation: Operation, paging: Paging) -> tuple[str, dict[str, Any]] | None:
+def _trouble(paging: Paging) -> tuple[str, dict[str, Any]] | None:
     convention, size = paging.convention, paging.size
     next_place = paging.place_of("next", "token")
     if convention == "cursor" and next_place is None and paging.rows and paging.place_of("more") is None:

@@ -96,7 +96,7 @@ class Exports:
 
         def find() -> list[Exported]:
             value = jsonio.loads_own(answer)
-            return [_found(export, value, fetch, items) for export in fetch.exports]
+            return [_found(export, value, items) for export in fetch.exports]
 
         for export, exported in zip(fetch.exports, await self.run(fetch.exports, find), strict=True):
             self.known[export.name] = exported
@@ -187,7 +187,7 @@ class Exports:
         return value
 
 
-def _found(export: Export, answer: Any, fetch: Fetch, items: Exported | None) -> Exported:
+def _found(export: Export, answer: Any, items: Exported | None) -> Exported:
     found = Exported({(): answer})
     if items is not None:
         found = Exported(dict(zip(items.values, answer or (), strict=False)), items.lists)
