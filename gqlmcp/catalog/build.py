@@ -192,7 +192,8 @@ def _outline(endpoint: Endpoint, service: str) -> Operation:
     operation_id = as_text(node.get("operationId"))
     summary = as_text(node.get("summary"))
     if endpoint.from_fastapi and summary and pascal(summary).lower() == pascal(endpoint.function).lower():
-        # FastAPI makes a summary of the function's name, which is news only if mending hid its letters.
+        # FastAPI makes a summary of the function's name, so it says nothing new.
+        # Keep it only if it has non-ASCII letters, which the field's name has lost.
         summary = None if summary.isascii() else summary
     return Operation(
         endpoint.method,

@@ -1,4 +1,4 @@
-"""Document -> limits -> execution -> projection. Every face and every mode runs through here."""
+"""Prepares a document, plans it, runs it and writes its response, for every endpoint and every mode."""
 
 from gqlmcp.engine.engine import Engine
 from gqlmcp.engine.messages import Outcome, Request

@@ -46,7 +46,7 @@ _MANY_VALUES = 1_000
 
 
 class Engine:
-    """`whole` is set for a view: the engine of the callers who lack some of that one's operations."""
+    """A view serves callers who lack some scopes. Its `whole` is the engine with every operation."""
 
     def __init__(
         self,

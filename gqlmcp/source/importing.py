@@ -19,6 +19,7 @@ Value = TypeVar("Value")
 
 _PACKAGE = Path(__file__).parent.parent
 _LOADING_THRESHOLD = 999_983
+"""A number that no app would choose, so that it shows afterwards whether the app set its own."""
 _ELSEWHERE = "If the app has an environment of its own, name it with --python."
 
 

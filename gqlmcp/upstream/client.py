@@ -32,8 +32,8 @@ from gqlmcp.upstream.transports.progress import ASGIApp
 
 
 @dataclass(slots=True)
-class _Lines:
-    """What the calls on one event loop go through. It outlasts a reload, so one drain covers them all."""
+class _LoopState:
+    """An event loop's scheduler and transports. They outlast a reload, so one drain covers every call."""
 
     scheduler: Scheduler
     transports: dict[str | None, Transport] = field(default_factory=dict)
@@ -72,7 +72,9 @@ class Upstream:
         self._base_url = base_url
         self._base_paths = base_paths or {}
         self._name = name
-        self._lines: dict[asyncio.AbstractEventLoop, _Lines] = {} if earlier is None else earlier._lines
+        self._loop_states: dict[asyncio.AbstractEventLoop, _LoopState] = (
+            {} if earlier is None else earlier._loop_states
+        )
         if earlier is not None:
             self._in_process = earlier._in_process
 
@@ -101,21 +103,21 @@ class Upstream:
 
         On exit, calls and tasks get the grace period to finish before the app stops.
         """
-        lines, local = self._lines[self.service().scheduler.loop], self._in_process
+        shared, local = self._loop_states[self.service().scheduler.loop], self._in_process
         async with AsyncExitStack() as stack:
             if lifespan and self._app is not None:
                 state = await stack.enter_async_context(lifespan_of(self._app))
             if state is not None and local is not None:
                 local.state = state
-            lines.users += 1
+            shared.users += 1
             try:
                 yield {} if state is None else state
             finally:
-                lines.users -= 1
-                if not lines.users:
+                shared.users -= 1
+                if not shared.users:
                     with anyio.CancelScope(shield=True):
-                        await lines.scheduler.drain()
-                        for transport in list(lines.transports.values()):
+                        await shared.scheduler.drain()
+                        for transport in list(shared.transports.values()):
                             await transport.close()
                     if local is not None:
                         local.state = None
@@ -124,19 +126,19 @@ class Upstream:
         """The one for the running event loop."""
         loop = asyncio.get_running_loop()
         if loop not in self.services:
-            for old in [old for old in (*self.services, *self._lines) if old.is_closed()]:
+            for old in [old for old in (*self.services, *self._loop_states) if old.is_closed()]:
                 self.services.pop(old, None)
-                self._lines.pop(old, None)
-            if (lines := self._lines.get(loop)) is None:
-                lines = self._lines[loop] = _Lines(Scheduler(loop, self.settings, self._name))
-            if self._base_url not in lines.transports:
-                lines.transports[self._base_url] = self._in_process or self.hosted or self._remote()
+                self._loop_states.pop(old, None)
+            if (shared := self._loop_states.get(loop)) is None:
+                shared = self._loop_states[loop] = _LoopState(Scheduler(loop, self.settings, self._name))
+            if self._base_url not in shared.transports:
+                shared.transports[self._base_url] = self._in_process or self.hosted or self._remote()
             self.services[loop] = Service(
                 self.catalog,
                 self.settings,
                 self.credentials,
-                lines.scheduler,
-                authorized(lines.transports[self._base_url], self.credentials),
+                shared.scheduler,
+                authorized(shared.transports[self._base_url], self.credentials),
                 cache(lambda: Redirects(self.catalog.operations, self._router, self._base_paths)),
                 None if self._base_url is None else urlsplit(self._base_url).path.rstrip("/"),
                 str(self._base_url or id(self._app)),

@@ -81,7 +81,7 @@ class Reply(Struct):
     headers: Mapping[str, str] = {}
     """Those that callers see, by lower-case name: paging, a few standard ones, and the documented ones."""
     other_headers: Sequence[tuple[bytes, bytes]] = ()
-    """The rest, for a list. One may hold its cursor, and none is for the caller."""
+    """The other headers of a paged route, since one may hold its cursor. Callers never see them."""
     notice: CallError | None = None
     """Reported beside the value: a stream was cut at its bound, or a write may still be running."""
     undocumented: Any = None

@@ -20,7 +20,7 @@ _LOGGED_BYTES = 16_384
 
 @dataclass(slots=True)
 class Service:
-    """There is one for each event loop."""
+    """One service's API as the calls on one event loop see it. `Upstream` makes one for each loop."""
 
     catalog: Catalog
     settings: Settings

@@ -186,7 +186,7 @@ class Entities:
 
     def _resembles_record(self, key: str, collection: Segments, is_named: bool) -> bool:
         resources = self._resources
-        # Not every ship is one of `/my/ships`.
+        # A collection beneath the caller, such as `/my/ships`, holds only some of its entity.
         if not _CALLER.isdisjoint(without_key(collection)[:-1]) or self.other_homes(key, collection):
             return False
         own = key_words(resources.objects[key])

@@ -55,7 +55,7 @@ class Controls:
             said = bool(_PAGING.search(field.about))
             if not said and (_TIME.search(field.about) or _NOT_ROWS.search(field.about)):
                 continue
-            # Alone, it may name a page of a book.
+            # With no size parameter, `page` may be a field of the data, such as a page of a book.
             if not self._sized and (field.slot[0] == "path" or (field.name in self._row_keys and not said)):
                 continue
             may_count_rows = self._sized and field.is_number and self._names.isdisjoint(_RANGE_ENDS)
@@ -130,7 +130,7 @@ class Controls:
 
     @property
     def unknown(self) -> tuple[Control, ...]:
-        """With them are fields whose role cannot be used, such as a `page` that takes a list."""
+        """Parameters that look like paging but cannot be used for it, such as a `page` that is a list."""
         if any(style.position.sure for style in self.styles):
             return ()
         known = [field for role, entries in self._by_role.items() if role for field, _ in entries]

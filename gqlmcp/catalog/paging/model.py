@@ -76,8 +76,9 @@ class PageStyle:
 
 @dataclass(frozen=True, slots=True)
 class Paging:
-    """A read whose answer may hold rows has one, since any such answer may show that there are more.
+    """How a route gives its rows in pages.
 
+    Every read whose answer may hold rows has one, since any such answer may show that there are more.
     `convention` is None unless the document or the settings show paging.
     """
 

@@ -191,6 +191,7 @@ def _step(clause: str, api: ApiWords) -> TaskStep:
     # In "new users per month" and "posts by author", the first word is no order.
     orders = plain and first != "new"
     if intents == _READ and orders:
+        # "Get rid of" starts like a read, but deletes.
         asks = read_question(clause).summarises and second != "rid"
     else:
         asks = not (intents and orders) and _asks_for_rows(clause, orders, api)

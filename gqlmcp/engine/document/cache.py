@@ -221,7 +221,7 @@ class Documents:
         return len(self._cache) < most and self._size + prepared.size <= most_bytes
 
     def _was_turned_away(self, key: Hashable) -> bool:
-        """From now on it was."""
+        """Whether it was turned away before. If not, remember that it is now."""
         if (mark := hash(key)) in self._turned_away:
             return True
         if len(self._turned_away) == _MAX_TURNED_AWAY:

@@ -1,4 +1,8 @@
-"""Ways on that no name gives away. Each is tried on known rows, and used only if it holds."""
+"""Guesses a way on where no parameter's name reveals one.
+
+In this package a "way on" is a way to ask for the next page. Each guess is tried on known rows, and used
+only if it holds.
+"""
 
 import re
 from collections.abc import Iterable

@@ -44,7 +44,7 @@ class Progress:
 @dataclass(frozen=True, slots=True)
 class Doubt:
     cause: str
-    """It follows "but"."""
+    """The clause after "but" in the error's message."""
     gave_up: bool = True
     advice: str | None = None
     """In place of the route's filters and the next call."""

@@ -109,7 +109,7 @@ class Directives:
                 self._plan.warnings += ((step.path, message) for message in surprises(step, step.shaping))
 
     def close(self, answer: FieldStep) -> None:
-        """Nothing is above a route's answer."""
+        """Refuse an aggregate or @flatten that has no list above it."""
         step, certain = answer, answer.is_list is False
         while certain and _holds(step) and not step.flatten:
             step = next(

@@ -55,7 +55,7 @@ def plan_steps(plan: Plan, inputs: InputPlaces) -> None:
 
 
 def require_filters(plan: Plan, values: Values) -> None:
-    """Elsewhere such a condition is dropped. In a mutation, that slip would select every row."""
+    """Refuse an unset filter variable. A query drops its condition, but a mutation would take every row."""
     for node, takes_null in plan.filter_variables:
         name = node.name.value
         if name not in values.variables or (values.variables[name] is None and not takes_null):

@@ -270,7 +270,7 @@ class Plan(Struct, eq=False):
     filter_variables: list[tuple[VariableNode, bool]] = []
     """In a mutation: each variable that narrows rows, and whether null does so too."""
     deletion_filters: list[list[VariableNode]] = []
-    """For each DELETE on a collection that only variables narrow: those."""
+    """The variables of each DELETE on a collection whose filters are all variables."""
     warnings: list[tuple[Path, str]] = []
 
     def __del__(self) -> None:

@@ -141,12 +141,12 @@ def checked(way: Way, answer: Any, is_partial: bool) -> Any:
             if {} in rows:
                 raise UnprovedError
         elif (doubtful := expected.doubtful(rows)) or not is_sound:
-            strangers = {id(row) for row in doubtful if expected.is_other_shape(row)}
-            if strangers or not is_sound:
-                _replace(parents, key, lists, strangers, Misfits(expected.name))
-                rows = [row for row in rows if id(row) not in strangers]
+            other_shaped = {id(row) for row in doubtful if expected.is_other_shape(row)}
+            if other_shaped or not is_sound:
+                _replace(parents, key, lists, other_shaped, Misfits(expected.name))
+                rows = [row for row in rows if id(row) not in other_shaped]
             for row in doubtful:
-                if id(row) not in strangers:
+                if id(row) not in other_shaped:
                     expected.mark_missing(row)
         if rows and expected.inside:
             levels += ((rows, inner, below) for inner, below in expected.inside.items())
@@ -165,12 +165,12 @@ def _objects(values: list[Any], lists: int) -> tuple[list[Any], bool]:
     return values, is_sound
 
 
-def _replace(parents: list[Any], key: str, lists: int, strangers: set[int], misfits: Misfits) -> None:
+def _replace(parents: list[Any], key: str, lists: int, other_shaped: set[int], misfits: Misfits) -> None:
     def replaced(value: Any, lists: int) -> Any:
         if lists and type(value) is list:
             return [replaced(item, lists - 1) for item in value]
         if not lists and type(value) is dict:
-            return misfits.other_shape(value) if id(value) in strangers else value
+            return misfits.other_shape(value) if id(value) in other_shaped else value
         return misfits.other_kind(value, is_list=bool(lists))
 
     for parent in parents:

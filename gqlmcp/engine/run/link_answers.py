@@ -37,7 +37,7 @@ def memory_of(value: Any, depth: int = 6) -> int:
 
 
 async def _check_rows(meter: Meter, link: Link, arguments: Arguments, answer: Any) -> None:
-    """Dropping a stranger would not do: the page would be short, and the envelope's total still wrong."""
+    """Refuse a row of another parent. Dropping it would leave the page short and the total wrong."""
     assert link.check is not None
     place, rows_at, keys = link.check
     (sent,), (rows,) = values_at([arguments[place.slot]], place.inside), values_at([answer], rows_at)

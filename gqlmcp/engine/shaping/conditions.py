@@ -29,7 +29,7 @@ Test = Callable[[Any], bool | None]
 
 ORDERINGS = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 _NEVER_TEXT = ("Int", "Float", "BigInt", "Boolean")
-_NO_LISTS = frozenset((list, Many))
+_LIST_TYPES = frozenset((list, Many))
 
 
 class Condition:
@@ -55,7 +55,7 @@ class Condition:
     async def holds(self, source: RowSource, values: list[Any]) -> list[Any]:
         """Whether each row's value, or one element of it, meets all conditions. A CallError stays one."""
         kinds = set(map(type, values))
-        if kinds.isdisjoint(_NO_LISTS):
+        if kinds.isdisjoint(_LIST_TYPES):
             met = await self._met(source, self._tests, values, kinds)
             if self._sought:
                 source.evidence.sought(self.term, self._sought, values)

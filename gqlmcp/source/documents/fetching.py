@@ -19,6 +19,7 @@ from gqlmcp.settings import Settings
 from gqlmcp.source.documents.reading import Reader
 
 logger = logging.getLogger("gqlmcp")
+_FIRST_PAUSE_SECONDS = 0.1
 _MAX_REDIRECTS = 5
 _ADVICE = {
     **dict.fromkeys(
@@ -70,7 +71,7 @@ class Origin(Reader):
 
     def read_root(self) -> bytes:
         deadline = time.monotonic() + self._wait
-        pause = 0.1
+        pause = _FIRST_PAUSE_SECONDS
         while True:
             try:
                 self.url, data = self._fetch(self.url)
@@ -79,7 +80,7 @@ class Origin(Reader):
                 if left <= 0:
                     waited = f" Waited {self._wait:g} s (--document-wait)." if self._wait else ""
                     raise TargetDown(f"{error} Check that the service is running.{waited}") from None
-                if pause == 0.1:
+                if pause == _FIRST_PAUSE_SECONDS:
                     logger.warning("Waiting up to %g s for %s", self._wait, self.label)
                 time.sleep(min(pause, left))
                 pause = min(pause * 2, 1)

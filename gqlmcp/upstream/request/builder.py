@@ -131,7 +131,7 @@ class RequestBuilder:
                 self._add_parameter(request, self._closed[slot], value, nesting)
 
     def _add_body(self, request: HttpRequest, body: Body, value: Any, nesting: Nesting) -> None:
-        # Outside JSON, text is the only way to write a value, and so is no slip.
+        # Outside JSON every value is text, so JSON text needs no warning.
         warnings = nesting.warnings if media_kind(body.media_type) == "json" else {}
         value = self._json_text.parsed(value, body.shape, body.slot[1] or "body", warnings)
         value = fixed_body(value, self._operation.fixed)
