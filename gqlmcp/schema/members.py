@@ -38,8 +38,8 @@ class ApiSchema(GraphQLSchema):
         return field or (EACH_FIELD if field_name == EACH else None)
 
 
-def is_list(type_: GraphQLType) -> bool:
-    return is_list_type(get_nullable_type(type_))  # type: ignore[call-overload]
+def is_list(type_: GraphQLType | None) -> bool:
+    return is_list_type(get_nullable_type(type_))  # type: ignore[arg-type]
 
 
 def fields_of(type_: GraphQLNamedType) -> Mapping[str, GraphQLField]:

@@ -20,7 +20,6 @@ from gqlmcp.catalog.shapes import (
     Scalar,
     Shape,
     alternatives,
-    is_string,
 )
 
 _SUCCESS = re.compile(r"2(\d\d|XX)", re.IGNORECASE)
@@ -145,7 +144,7 @@ def _result(
     if not schema:
         return Result("any")
     shape = shapes.read(schema, name)
-    if is_string(shape) and kind == "unknown":
+    if isinstance(shape, Scalar) and shape.kind == "string" and kind == "unknown":
         return Result("binary") if shape.format == "binary" else Result("any", Anything())
     return Result("any" if isinstance(shape, Anything) else "json", shape)
 

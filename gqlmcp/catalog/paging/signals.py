@@ -36,7 +36,7 @@ _TELLING = re.compile("total|next|cursor|continu|more|marker|bookmark|page")
 _PRIVATE = re.compile(
     CREDENTIAL_WORDS + "|auth|passw|credential|csrf|xsrf|api-?key|access|refresh|signat|jwt"
 )
-"""Without "token" and "key", which name cursors too. The kinds of token that are no cursor stand in."""
+"""Without "token" and "key", which name cursors too. It lists the secret kinds of token instead."""
 _NOT_ROWS = re.compile("rate|quota|time|duration|cost|bytes|cache")
 _SAYS_NEXT = re.compile(
     r"\bnext (page|set|batch)|(pagination|paging|continuation) (token|cursor)|\bcursor\b", re.IGNORECASE

@@ -57,6 +57,7 @@ class _Channel(anyio.AsyncFile[str]):
             self._stopped.set_result("")
 
     async def readline(self) -> str:
+        # Not a pool's thread: the exit would wait for it, and so for the client's next line.
         reading = asyncio.wrap_future(in_thread(self.wrapped.readline))
         await asyncio.wait([reading, self._stopped], return_when=asyncio.FIRST_COMPLETED)
         if self._stopped.done():

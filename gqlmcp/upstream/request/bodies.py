@@ -10,15 +10,9 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.media import OCTETS, RECORD_SEPARATOR, concrete, is_sequence, media_kind, media_of
 from gqlmcp.catalog.model import Body, Encoding
-from gqlmcp.catalog.shapes import Anything, ListOf, OneOf, Scalar, Shape, Upload, parts
+from gqlmcp.catalog.shapes import Anything, ListOf, Objects, OneOf, Scalar, Shape, Upload, parts
 from gqlmcp.upstream.request import styles
-from gqlmcp.upstream.request.empty_values import (
-    Objects,
-    check_omission,
-    is_blank,
-    property_of,
-    without_blanks,
-)
+from gqlmcp.upstream.request.empty_values import check_omission, is_blank, property_of, without_blanks
 from gqlmcp.upstream.request.nesting import Nesting
 from gqlmcp.upstream.request.styles import header_value
 
