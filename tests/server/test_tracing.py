@@ -2,16 +2,15 @@
 
 import json
 import os
-from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
-from fastapi import FastAPI, Request
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.child.environments import twin
 from tests.cli.running import gqlmcp
+from tests.collector import otlp_collector
 from tests.server.calls import ME, OFFICE, answer, ask, bearer
 from tests.server.mcp.clients import NEW
 from tests.servers import ROOT, gqlmcp_serve, serving
@@ -22,12 +21,7 @@ OUTER_TRACE, OUTER_SPAN = "ab" * 16, "cd" * 8
 
 @pytest.fixture(scope="module", params=["own", pytest.param("child", marks=pytest.mark.heavy)])
 def exported(request):
-    collector, bodies = FastAPI(), defaultdict(list)
-
-    @collector.post("/v1/{signal}")
-    async def collect(signal: str, request: Request):
-        bodies[signal].append(await request.body())
-
+    collector, bodies = otlp_collector()
     with serving(collector) as endpoint:
         environment = os.environ | {"OTEL_EXPORTER_OTLP_ENDPOINT": endpoint, "OTEL_SERVICE_NAME": "office"}
         python = ("--python", twin()) if request.param == "child" else ()
@@ -104,12 +98,7 @@ def test_no_credential_or_argument_is_exported_even_in_the_apps_own_spans(export
 
 
 def test_several_exporters_can_be_listed():
-    collector, received = FastAPI(), {}
-
-    @collector.post("/v1/{signal}")
-    async def collect(signal: str, request: Request):
-        received[signal] = await request.body()
-
+    collector, received = otlp_collector()
     with serving(collector) as url:
         variables = {
             "OTEL_EXPORTER_OTLP_ENDPOINT": url,
@@ -120,5 +109,5 @@ def test_several_exporters_can_be_listed():
         done = gqlmcp("query", OFFICE, "-q", ME, cwd=ROOT, env=variables)
     assert "desk" in json.loads(done.stdout)["data"]
     for signal, name in {"traces": "graphql.execute", "metrics": "gqlmcp.route.calls"}.items():
-        assert name.encode() in received[signal]
+        assert name.encode() in b"".join(received[signal])
         assert f'"name": "{name}"' in done.stderr

@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from fastapi import FastAPI, Request
 
+from tests.collector import otlp_collector
 from tests.servers import ROOT, serving
 
 pytest.importorskip("opentelemetry.sdk")
@@ -63,15 +63,10 @@ def test_no_credential_or_argument_is_recorded(recorded):
 
 
 def test_the_standard_variables_switch_on_export():
-    collector, received = FastAPI(), {}
-
-    @collector.post("/v1/{signal}")
-    async def collect(signal: str, request: Request):
-        received[signal] = await request.body()
-
+    collector, received = otlp_collector()
     with serving(collector) as url:
         query = ("query", "tests.upstream.traced_run:app", "-q", '{ t { echo(word: "s3cret") } }')
         python("-m", "gqlmcp", *query, OTEL_EXPORTER_OTLP_ENDPOINT=url, no_proxy="127.0.0.1")
-    assert b"graphql.execute" in received["traces"]
-    assert b"s3cret" not in received["traces"]
-    assert b"gqlmcp.route.calls" in received["metrics"]
+    assert b"graphql.execute" in b"".join(received["traces"])
+    assert b"s3cret" not in b"".join(received["traces"])
+    assert b"gqlmcp.route.calls" in b"".join(received["metrics"])
