@@ -22,9 +22,9 @@ def main():
     import uvloop
 
     from tests.benchmarks import (
-        faces,
         features,
         growth,
+        interfaces,
         links,
         pressure,
         side_by_side,
@@ -39,7 +39,14 @@ def main():
         *(side_by_side.cpu, side_by_side.callers, side_by_side.tools, side_by_side.traced),
         side_by_side.remote,
         *(side_by_side.own_routes, side_by_side.child, side_by_side.join, starting.cli, starting.github),
-        *(faces.faces, features.features, features.refusals, growth.growth, growth.routes, growth.large),
+        *(
+            interfaces.interfaces,
+            features.features,
+            features.refusals,
+            growth.growth,
+            growth.routes,
+            growth.large,
+        ),
         *(steps.steps, links.links),
         *(whole_lists.top_ten, whole_lists.sum_pages, score.tasks),
         *(pressure.stalls, pressure.nested, pressure.in_flight),

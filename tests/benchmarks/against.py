@@ -3,6 +3,7 @@
 python -m tests.benchmarks.against FOLDER [PART...]
 """
 
+import os
 import statistics
 import sys
 from contextlib import ExitStack, contextmanager
@@ -116,6 +117,7 @@ async def main(folder, *names):
 
 
 if __name__ == "__main__":
+    os.environ["GQLMCP_PYTHON"] = sys.executable  # A checkout's own .venv would otherwise run the apps.
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     uvloop.run(main(*sys.argv[1:]))

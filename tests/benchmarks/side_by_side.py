@@ -172,12 +172,16 @@ async def child(effort):
     flags, rows = ("--mode", "simple", *WHOLE_RESULTS), []
     with other(rest, SHOP) as plain, ours(SHOP, *flags) as one, ours(SHOP, *flags, "--python", twin()) as two:
         for label, jobs in (WORK[0], WORK[3], WORK[4]):
-            for face, way in {"/graphql": by_graphql, "MCP": by_graphql_tool, "Own route": by_rest}.items():
+            for through, way in {
+                "/graphql": by_graphql,
+                "MCP": by_graphql_tool,
+                "Own route": by_rest,
+            }.items():
                 pair = {server.url: await checked(server, way, jobs, plain) for server in (one, two)}
                 alone, both = (
                     await cpu_per_job(pair, Effort(3 * effort.rounds, effort.seconds / 3))
                 ).values()
-                rows.append([label, face, duration(alone), duration(both), times(both / alone)])
+                rows.append([label, through, duration(alone), duration(both), times(both / alone)])
     table("The app in a child process", ["Work", "Through", "In process", "Both processes", "Ratio"], rows)
 
 

@@ -29,7 +29,7 @@ async def tasks(_effort):
     """Whole tasks, from the attempts that `python -m tests.benchmarks.tasks` recorded."""
     rows = [
         [name, title, *row([json.loads(line) for line in (ATTEMPTS / name / f"{bridge}.jsonl").open()])]
-        for name in ("practice", "scored")
+        for name in ("practice", "first", "second")
         for bridge, title in TITLES.items()
     ]
     header = ["Right", "Wrong with no doubt", "Calls", "Failed calls", "Tool list", "Read", "Written"]

@@ -118,7 +118,7 @@ CASES = (
 )
 
 
-async def faces(effort):
+async def interfaces(effort):
     """Pages, aggregates, link filters, `@each`, hidden fields, a child and ten services, at two sizes."""
     rows, effort = [], Effort(effort.rounds, effort.seconds / 2)
     for case in CASES:
