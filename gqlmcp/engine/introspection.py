@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from graphql import DocumentNode, ExecutionResult, FieldNode, GraphQLSchema, SelectionSetNode
@@ -11,6 +10,7 @@ from gqlmcp.engine.document.cache import PreparedOperation
 from gqlmcp.engine.document.graphql_core import execute_at_most
 from gqlmcp.engine.document.inputs import with_floats
 from gqlmcp.engine.refusal import refuse
+from gqlmcp.schema.members import kept_on_type
 
 _FIELDS_PER_ELEMENT = 25
 """The full introspection query asks for at most about 20 fields for each type, field, argument and value."""
@@ -33,7 +33,7 @@ def introspect(
     return result
 
 
-@lru_cache(maxsize=8)
+@kept_on_type
 def _budget(schema: GraphQLSchema) -> int:
     elements = 0
     for type_ in schema.type_map.values():

@@ -126,7 +126,7 @@ def _check(documents: Documents, text: str, name: str) -> None:
     """Validate the operation, and as much of its plan and its directives as waits for no variable."""
     operation = documents.prepare(text).operations[name]
     if operation.variables:
-        operation.variables.require_undeclared(())  # Its tool has an argument only for what it declares.
+        operation.variables.require_exact_declarations()
     inputs, values = operation.facts.inputs, Values({}, {})
     places = [node.loc.start for node, _ in inputs.variables if node.loc]
 

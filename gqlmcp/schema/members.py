@@ -1,8 +1,8 @@
 """The fields that can be read from an object, or from a union without knowing the member."""
 
-from collections.abc import Collection, Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from functools import wraps
+from typing import Any, TypeVar
 
 from graphql import (
     GraphQLCompositeType,
@@ -22,6 +22,8 @@ from graphql import (
 from gqlmcp.schema.bindings import BINDING, Key, Route, Whole, binding_of
 from gqlmcp.schema.scalars import JSON
 
+Holder = TypeVar("Holder")
+T = TypeVar("T")
 EACH = "_each"
 EACH_FIELD = GraphQLField(JSON)
 """Shows the item of `@each`. Like `__typename`, every object has it and no type lists it."""
@@ -38,6 +40,21 @@ class ApiSchema(GraphQLSchema):
         return field or (EACH_FIELD if field_name == EACH else None)
 
 
+def kept_on_type(find: Callable[[Holder], T]) -> Callable[[Holder], T]:
+    """A cache that goes with the type or schema. A shared one would keep each old schema after a reload."""
+    name = f"{find.__module__}.{find.__name__}"
+
+    @wraps(find)
+    def kept(holder: Holder) -> T:
+        try:
+            found: T = holder.__dict__[name]
+        except KeyError:
+            found = holder.__dict__[name] = find(holder)
+        return found
+
+    return kept
+
+
 def is_list(type_: GraphQLType | None) -> bool:
     return is_list_type(get_nullable_type(type_))  # type: ignore[arg-type]
 
@@ -50,7 +67,7 @@ def fields_of(type_: GraphQLNamedType) -> Mapping[str, GraphQLField]:
     return _of_any_member(type_) if isinstance(type_, GraphQLUnionType) else {}
 
 
-@lru_cache(maxsize=1024)
+@kept_on_type
 def _of_any_member(union: GraphQLUnionType) -> dict[str, GraphQLField]:
     by_name: dict[str, list[GraphQLField]] = {}
     for member in union.types:

@@ -225,6 +225,9 @@ PLANS = document(
         ("the longest job runs", 'job_runs(job_id: "<job_id>") @sort(by: "duration", desc: true)'),
         ("count job runs per namespace", "{ meta { namespace } n: __typename @count }"),
         ("count the job runs that have the label urgent", '@where(field: "labels", eq: "urgent")'),
+        ("count the job runs not finished with label urgent", '@where(field: "labels", eq: "urgent")'),
+        ("count the job runs that are not yet labelled urgent", '@where(field: "labels", ne: "urgent")'),
+        ("count job runs, but skip runs labelled urgent", '@where(field: "labels", ne: "urgent")'),
         ("how many jobs have run", "jobs { n: __typename @count }"),
     ],
 )

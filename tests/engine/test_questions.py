@@ -101,6 +101,10 @@ def warnings(response):
             """@slice(offset: 1, limit: 2) { all: id @calc(expr: "tags + ['new'] + lines.sku") }""",
             [{"all": ["gift", "new", "tent"]}, {"all": ["new", "peg"]}],
         ),
+        (
+            """@slice(offset: 2) { name: id @calc(expr: "('1' if size else '2') + lower(size or '')") }""",
+            [{"name": "11gi"}, {"name": "2"}],
+        ),
         ('{ share: id @calc(expr: "100 if tags else 0") @avg }', [{"share": 50}]),
         ("""{ n: id @calc(expr: "abs(size) if size == '1' else 1") @sum }""", [{"n": 4}]),
         ("{ late: id @calc(expr: \"status == 'late'\") @sum }", [{"late": 2}]),
@@ -252,6 +256,9 @@ async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
         ("""@where(expr: "max(id, 3) > 5") { id }""", "one list"),
         ("""{ id @calc(expr: "tags + 'new'") }""", "a list to a list"),
         ("""{ id @calc(expr: "['new'] + size") }""", "a list to a list"),
+        ("""{ id @calc(expr: "size + size + '-x'") }""", "`a + '' + b`"),
+        ("""{ id @calc(expr: "total + '5'") }""", "leave out the quotes"),
+        ('@where(field: "meta.usage[cpu.total][0]", eq: 1) { id }', "takes no index"),
         ("""@where(expr: "any(tags)") { id }""", "any item may meet"),
         ("""@where(expr: "1 if id > 2") { id }""", "at its end"),
         ("""@where(expr: "__import__('os')") { id }""", "no function"),
@@ -282,10 +289,17 @@ async def test_an_object_is_true_where_it_is_not_null(bridge, app):
     assert await answer(bridge, '@where(expr: "not customer") { id }') == [{"id": 5}]
 
 
-async def test_texts_that_double_each_other_run_out_of_work(bridge):
-    doubled = (f"""t{n + 1}: id @calc(expr: "t{n} + '' + t{n}")""" for n in range(40))
-    _, response = await ask(bridge, f"{{ t0: size {' '.join(doubled)} }}")
-    assert codes(response) == ["LIMIT_EXCEEDED"]
+@pytest.mark.parametrize(("first", "nothing"), [("size", "''"), ("tags", "[]")])
+async def test_values_that_double_each_other_run_out_of_work(bridge, app, first, nothing):
+    app.state.orders = [{**ORDERS[0], "size": "a" * 50_000, "tags": ["a" * 50_000]}]
+    doubled = (f"""t{n + 1}: id @calc(expr: "t{n} + {nothing} + t{n}")""" for n in range(13))
+    _, response = await ask(bridge, f"{{ t0: {first} {' '.join(doubled)} }}")
+    assert codes(response) == ["LIMIT_EXCEEDED"] and "--max-work" in message(response)
+
+
+async def test_a_decimal_that_is_zero_is_false_through_a_choice(bridge, app):
+    app.state.orders = [ORDERS[0], {**ORDERS[1], "total": "0.00"}]
+    assert await answer(bridge, '@where(expr: "total if id else null") { id }') == [{"id": 1}]
 
 
 async def test_an_aggregate_needs_a_list_above_it(bridge):

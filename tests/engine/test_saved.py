@@ -42,6 +42,13 @@ def test_a_mutation_whose_write_is_off_is_withheld(app, folder, writes):
     ("text", "said"),
     [
         ("\nquery Bad { books { nope } }", r"bad\.graphql:2.*nope"),
+        *(
+            (
+                f"query Bad{declared} {{ books {{ get_book(book_id: $id) @each(in: $id) {{ id }} }} }}",
+                "as a list",
+            )
+            for declared in ("", "($id: Int!)")
+        ),
         ("query Bad {", r"bad\.graphql:1: Syntax"),
         ("{ __typename }", "Only named"),
         ("query OneBook { __typename }", "defined twice"),

@@ -17,6 +17,7 @@ from gqlmcp.discovery.search.words import name_terms, stem, terms, words
 from gqlmcp.schema.printing import print_default
 
 _NEGATIONS = frozenset({"not", "non", "no", "except", "t", "without", "never", "unless", "none"})
+_SPARING = _NEGATIONS | {"keep", "leave", "skip", "ignore", "exclude", "excluding"}
 _NEGATION_REACH = 3
 _STATES = frozenset({"open", "active", "inactive", "late", "overdue", "done", "paid", "unpaid", "draft"})
 _TAGGED = re.compile(
@@ -166,8 +167,13 @@ class ExampleFilters:
             kind, before = found[1] or found[2], words(self._question.text[: found.start()])
             fitting = [one for one in texts if name_terms(one.path[0]) == (kind,)]
             self.used.update(terms(found[0]))
-            test = "ne" if self._negated(len(before)) else "eq"
+            # In "not running with tag old", the "not" belongs to the state.
+            said = (word for word in reversed(before) if word in _SPARING or self._says_more(word))
+            test = "ne" if next(said, None) in _SPARING else "eq"
             self._add(usual(fitting, (kind, *NAMES)), test, f'"{found[3]}"')
+
+    def _says_more(self, word: str) -> bool:
+        return word not in ("yet", "ones") and not set(self._subject).issuperset(terms(word))
 
     def _add_bounds(self) -> None:
         numbers = [column for column in self._plain if column.kind == "number"]

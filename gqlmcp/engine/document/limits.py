@@ -4,8 +4,6 @@ It expands fragments and merges fields as execution will, and stops at the first
 what the document uses, so that only the validation rules which it can trigger are set up.
 """
 
-from functools import lru_cache
-
 from graphql import (
     DocumentNode,
     FieldNode,
@@ -30,7 +28,7 @@ from gqlmcp.engine.document.variables import plainly_valid
 from gqlmcp.engine.refusal import over_limit, refuse
 from gqlmcp.schema.bindings import BINDING, Group, Key, Route, Whole, binding_of, is_stand_in
 from gqlmcp.schema.directives import SHAPING
-from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.members import fields_of, kept_on_type
 from gqlmcp.schema.scalars import JSON
 from gqlmcp.settings import Settings
 
@@ -284,16 +282,16 @@ class Inspection:
 
 def plain_leaf(parent: GraphQLNamedType | None, node: FieldNode) -> GraphQLField | None:
     """The field's definition, if all that it asks for is the scalars at one key. Most fields are such."""
-    if node.arguments or node.directives or node.selection_set:
+    if parent is None or node.arguments or node.directives or node.selection_set:
         return None
     return _leaves_of(parent).get(node.name.value)
 
 
-@lru_cache(maxsize=1024)
-def _leaves_of(parent: GraphQLNamedType | None) -> dict[str, GraphQLField]:
+@kept_on_type
+def _leaves_of(parent: GraphQLNamedType) -> dict[str, GraphQLField]:
     return {
         name: field
-        for name, field in (fields_of(parent) if parent else {}).items()
+        for name, field in fields_of(parent).items()
         if isinstance(binding_of(field), Key) and is_leaf_type(get_named_type(field.type)) and not field.args
     }
 

@@ -7,7 +7,6 @@ or free-form, or that an object needs braces.
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from graphql import (
@@ -30,6 +29,7 @@ from graphql import (
 from gqlmcp.engine.refusal import RefusedError, refuse
 from gqlmcp.schema.bindings import Key, Route, binding_of
 from gqlmcp.schema.defaults import plain_literal
+from gqlmcp.schema.members import kept_on_type
 from gqlmcp.schema.scalars import JSON
 
 Tree = dict[str, "Tree"]
@@ -183,7 +183,7 @@ def _field_for(holder: GraphQLObjectType, key: str) -> tuple[str, str] | None:
     return (names[head], rest) if head in names else None
 
 
-@lru_cache(maxsize=256)
+@kept_on_type
 def _names(holder: GraphQLObjectType) -> dict[str, str]:
     """Each field, under its name and under the key that it reads."""
     bindings = {name: binding_of(field) for name, field in holder.fields.items()}

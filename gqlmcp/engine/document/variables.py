@@ -149,6 +149,7 @@ class Variables:
         self._exported = inputs.exported
         definitions = {d.variable.name.value: d for d in operation.variable_definitions or ()}
         definitions = {name: d for name, d in definitions.items() if name not in inputs.exported}
+        self._declared_as_item: list[VariableDefinitionNode] = []
         self._undeclared: dict[str, VariableNode] = {}
         """The lists of `@each`, whose items are checked where they are used."""
         for node, _ in inputs.variables:
@@ -165,6 +166,7 @@ class Variables:
             # Only `@each` uses it, so `$id: Int!` is the type of its items.
             if not _declares_list(one := definitions[name]) and _declared_name(one) != JSON.name:
                 definitions[name] = replace(one, type=ListTypeNode(type=one.type))
+                self._declared_as_item.append(one)
         retyped: dict[str, str] = {}
         for definition, expected in places:
             named = get_named_type(expected)
@@ -196,7 +198,9 @@ class Variables:
         if both := self._exported.intersection(given):
             message = f"${min(both)} is both sent and exported. Leave it out of the variables, or rename one."
             raise refuse("variables", message)
-        self.require_undeclared(given)
+        for name, node in self._undeclared.items():
+            if name not in given:
+                raise _not_set(node)
         names = (*self._names, *self._undeclared)
         written = self._defaults | {name: given[name] for name in names if name in given}
         checkable = with_floats(written)
@@ -218,10 +222,11 @@ class Variables:
                 raise refuse("variables", message, definition)
         return written
 
-    def require_undeclared(self, given: Container[str]) -> None:
-        for name, node in self._undeclared.items():
-            if name not in given:
-                raise _not_set(node)
+    def require_exact_declarations(self) -> None:
+        """For a saved operation, whose tool takes its arguments from them."""
+        for node in (*self._undeclared.values(), *(one.variable for one in self._declared_as_item)):
+            message = f"Declare ${node.name.value} as a list, such as `[Int!]!`, or export it."
+            raise refuse("document", message, node)
 
     def _unquoted(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """With JSON text parsed, as it will be where the values are used."""

@@ -15,7 +15,7 @@ from graphql import (
 
 from gqlmcp.engine.plan.links import plan_link
 from gqlmcp.engine.plan.steps import Fetch, FieldPath, FieldStep, Needs, Path, is_summary, row_fields
-from gqlmcp.engine.refusal import invalid, listed
+from gqlmcp.engine.refusal import invalid, listed, shown
 from gqlmcp.errors import did_you_mean
 from gqlmcp.schema.bindings import BINDING, Key, Route, binding_of
 from gqlmcp.schema.members import fields_of
@@ -48,9 +48,9 @@ def new_step(holder: FieldStep, name: str, definition: GraphQLField, node: Field
     return step
 
 
-def untyped_step(holder: FieldStep, name: str, key: str, node: FieldNode, shown: str) -> FieldStep:
+def untyped_step(holder: FieldStep, name: str, key: str, node: FieldNode, text: str) -> FieldStep:
     step = new_step(holder, name, GraphQLField(JSON, extensions={BINDING: Key(key)}), node)
-    step.unchecked, step.needs.unchecked = shown, True
+    step.unchecked, step.needs.unchecked = text, True
     return step
 
 
@@ -76,7 +76,12 @@ def _link(step: FieldStep, holder: FieldStep, route: Route, definition: GraphQLF
 def split_path(text: str | None) -> list[str]:
     if text and (text.count(".") >= _MAX_KEYS or len(text) > _MAX_CHARACTERS):
         raise invalid(f"A path has at most {_MAX_KEYS} keys and {_MAX_CHARACTERS} characters.")
-    return ["".join(spellings) for spellings in _KEY.findall(f".{text}")] if text else []
+    if not text:
+        return []
+    if rest := _KEY.sub("", f".{text}"):
+        advice = "Write `a.b` or `a['b.c']`. A path takes no index: it goes through all items of a list."
+        raise invalid(f"The path cannot be read at {shown(rest)}. {advice}")
+    return ["".join(spellings) for spellings in _KEY.findall(f".{text}")]
 
 
 def plan_path(rows: FieldStep, owner: FieldStep, names: list[str], text: str, grouped: bool) -> FieldPath:

@@ -16,10 +16,11 @@ from graphql import (
 from gqlmcp.engine.plan.steps import FieldStep, Term
 from gqlmcp.engine.refusal import invalid, listed, shown
 from gqlmcp.engine.shaping import operators
-from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers, rank
+from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_numbers, rank, spells_number
 from gqlmcp.engine.shaping.conditions import ORDERINGS, Condition
 from gqlmcp.engine.shaping.expressions import (
     ON_ITEMS,
+    Added,
     Applied,
     Chosen,
     Constant,
@@ -65,7 +66,8 @@ class Terms:
         moments = [family_of(one.leaf) is Family.MOMENT for one in (left, right)]
         for operand in (left, right):
             _require(operand, Family.MOMENT if sign == "-" and any(moments) else Family.NUMBER)
-        return Applied(text, self._owner, DECIMAL, False, partial(operators.arithmetic, sign), [left, right])
+        kind = Added if sign == "+" else Applied
+        return kind(text, self._owner, DECIMAL, False, partial(operators.arithmetic, sign), [left, right])
 
     def comparison(self, text: str, name: str, left: Term, right: Term) -> Term:
         if isinstance(left, Constant):
@@ -123,10 +125,16 @@ class Terms:
         )
 
     def _joined(self, text: str, left: Term, right: Term) -> Term:
-        is_list = any(one.may_be_list for one in (left, right) if _joins(one))
+        is_list = any(map(_is_written_list, (left, right)))
         for operand in (_leaf(left), _leaf(right)):
             if operand.leaf is not JSON and operand.may_be_list != is_list:
                 raise invalid("`+` joins text to text, or a list to a list, as in `tags + ['new']`.")
+        for one, other in ((left, right), (right, left)):
+            if isinstance(one, Added) and any(may_spell_numbers(part.leaf) for part in one.operands):
+                raise invalid(f"`{one.text}` adds numbers. To join two fields, write `a + '' + b`.")
+            is_number = isinstance(one, Constant) and type(one.value) is str and spells_number(one.value)
+            if is_number and other.leaf is not GraphQLString:
+                raise invalid(f"{one.text} is text, which `+` would join. To add it, leave out the quotes.")
         function = operators.joined_lists if is_list else operators.joined_texts
         return Joined(text, self._owner, JSON if is_list else GraphQLString, is_list, function, [left, right])
 
@@ -142,7 +150,18 @@ class Terms:
 
 def _joins(term: Term) -> bool:
     """Two fields are always added as numbers, since a decimal may be sent as text."""
-    return isinstance(term, Joined) or (isinstance(term, Constant) and isinstance(term.value, str | list))
+    if isinstance(term, Either | Chosen):
+        return any(map(_joins, term.operands[-2:]))
+    if isinstance(term, Applied):
+        return isinstance(term, Joined) or term.function is operators.FUNCTIONS["lower"]
+    return isinstance(term, Constant) and isinstance(term.value, str | list)
+
+
+def _is_written_list(term: Term) -> bool:
+    """The type alone does not tell, since any `JSON` may be a list."""
+    if isinstance(term, Either | Chosen):
+        return any(map(_is_written_list, term.operands[-2:]))
+    return isinstance(term, Constant | Joined) and term.may_be_list
 
 
 def _result_of(name: str, operand: Term, other: Term | None = None) -> Any:
@@ -178,8 +197,13 @@ def _result_of(name: str, operand: Term, other: Term | None = None) -> Any:
 
 def _type_of_either(left: Term, right: Term) -> tuple[Any, bool]:
     """Its leaf, and whether it may be a list."""
-    alike = family_of(_leaf(left).leaf) is family_of(_leaf(right).leaf) is not Family.TEXT
-    return left.leaf if alike else JSON, left.may_be_list or right.may_be_list
+    leaves = [
+        _leaf(one).leaf for one in (left, right) if not isinstance(one, Constant) or one.value is not None
+    ]
+    families = set(map(family_of, leaves))
+    alike = len(families) == 1 and Family.TEXT not in families
+    leaf = (DECIMAL if DECIMAL in leaves else leaves[0]) if alike else JSON
+    return leaf, left.may_be_list or right.may_be_list
 
 
 def _leaf(term: Term) -> Term:

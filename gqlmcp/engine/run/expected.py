@@ -4,7 +4,7 @@ An error stands where the object stood, before any directive sees it, so it cann
 """
 
 from collections import deque
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import chain, repeat
 from operator import itemgetter
 from types import NoneType
@@ -23,7 +23,7 @@ from gqlmcp.catalog.documented_keys import DocumentedKeys
 from gqlmcp.engine.plan.steps import Fetch, Needs
 from gqlmcp.engine.run.bad_values import Misfits, lacking
 from gqlmcp.schema.bindings import BINDING, Key, binding_of
-from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.members import fields_of, kept_on_type
 from gqlmcp.schema.scalars import JSON
 
 _LISTS, _OBJECTS = frozenset((list, NoneType)), frozenset((dict, NoneType))
@@ -118,7 +118,7 @@ def _unwrapped(type_: Any) -> tuple[int, GraphQLNamedType]:
     return lists, type_
 
 
-@lru_cache(maxsize=1024)
+@kept_on_type
 def _types_by_key(type_: GraphQLNamedType) -> dict[str, Any]:
     """Of the keys that may hold objects."""
     fields = (field for field in fields_of(type_).values() if not is_leaf_type(_unwrapped(field.type)[1]))

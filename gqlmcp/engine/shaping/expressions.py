@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 from gqlmcp.engine.plan.steps import FieldPath, Term
@@ -27,6 +27,11 @@ class Constant(Term):
 class Applied(Term):
     function: Callable[..., Any]
     operands: list[Term]
+
+
+@dataclass(slots=True, eq=False)
+class Added(Applied):
+    """`+` on numbers."""
 
 
 @dataclass(slots=True, eq=False)
@@ -119,12 +124,21 @@ async def _single(source: RowSource, term: Term, rows: list[Any]) -> list[Any]:
     )
 
 
+async def _pay_by_size(source: RowSource, values: list[Any]) -> None:
+    """Values that are joined from each other grow fast, though their parts are shared until written."""
+    while values:
+        characters = sum(len(one) for one in values if type(one) is str)
+        # Going through a dict gives its keys.
+        holders = [one for one in values if isinstance(one, list | dict)]
+        await source.meter.work(sum(map(len, holders)) + characters // _CHARACTERS_PER_UNIT)
+        values = list(chain(*holders, *(one.values() for one in holders if isinstance(one, dict))))
+
+
 async def _applied(source: RowSource, term: Applied, columns: list[list[Any]]) -> list[Any]:
     function, kinds = term.function, {kind for column in columns for kind in map(type, column)}
     items = sum(len(one) for column in columns for one in column if type(one) is list) if list in kinds else 0
-    if isinstance(term, Joined):  # Texts that are made of each other grow fast.
-        characters = sum(len(one) for column in columns for one in column if type(one) is str)
-        items += characters // _CHARACTERS_PER_UNIT
+    if isinstance(term, Joined):
+        await _pay_by_size(source, list(chain.from_iterable(columns)))
     await source.meter.work(_UNITS_PER_VALUE * len(columns[0]) + items)
     try:
         if CallError not in kinds:
