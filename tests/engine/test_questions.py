@@ -283,6 +283,14 @@ async def test_a_bad_question_is_refused_before_any_call(bridge, calls, items, s
     assert said in message(response) and "data" not in response and not calls
 
 
+async def test_the_alias_of_a_total_inside_an_object_needs_no_path(bridge):
+    ages = "{ status customer { years: age @sum } }"
+    rows = await answer(bridge, f'@where(field: "years", gt: 9) @sort(by: "years", desc: true) {ages}')
+    assert [(row["status"], row["customer"]["years"]) for row in rows] == [("open", 80), ("late", 71)]
+    twice = "{ status customer { years: age @sum } meta { years: fees @count } }"
+    assert "no field 'years'" in message((await ask(bridge, f'@sort(by: "years") {twice}'))[1])
+
+
 async def test_an_object_is_true_where_it_is_not_null(bridge, app):
     app.state.orders = [*ORDERS[:1], order(5, None, "open", "1", "2026-01-01T00:00:00Z")]
     assert await answer(bridge, '@where(expr: "customer and id") { id }') == [{"id": 1}]

@@ -1,6 +1,7 @@
 """The step that reads one field, and a directive's dotted path as a chain of such steps."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from graphql import (
@@ -147,7 +148,18 @@ def _hop(holder: FieldStep, name: str, following: str | None, text: str, grouped
         for step in holder.selected.values():
             if step.flatten and name in fields_of(step.type):
                 return [step, *_hop(step, name, following, text, grouped)]
+        if len(inside := list(_totals_inside(holder, name))) == 1:
+            return inside[0]
     return [_unselected(holder, name, text)]
+
+
+def _totals_inside(holder: FieldStep, name: str) -> Iterator[list[FieldStep]]:
+    """The ways to an aggregate of the holder's rows that has this key, beneath the objects that hold it."""
+    for step in holder.selected.values():
+        if step.aggregate and step.name == name:
+            yield [step]
+        elif step.lifts:
+            yield from ([step, *way] for way in _totals_inside(step, name))
 
 
 def by_response_key(holder: FieldStep, name: str) -> list[FieldStep]:
