@@ -106,3 +106,16 @@ def make_shop(orders=ORDERS, customers=CUSTOMERS):
         return [one for one in own if status in (None, one["status"])]
 
     return app
+
+
+async def ask(bridge, items, route="orders", variables=None, declared=""):
+    response = await bridge.execute(
+        f"query{declared} {{ shop {{ {route} {{ items {items} }} }} }}", variables
+    )
+    return ((response.data or {}).get("shop", {}).get(route) or {}).get("items"), response
+
+
+async def answer(bridge, items, route="orders"):
+    rows, response = await ask(bridge, items, route)
+    assert response.errors is None and "warnings" not in (response.extensions or {})
+    return rows

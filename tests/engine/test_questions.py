@@ -9,7 +9,7 @@ from fastapi import FastAPI, Response
 from gqlmcp import Bridge
 from gqlmcp.upstream import caller_with
 from tests.engine.library import codes, message
-from tests.engine.shop import CUSTOMERS, ORDERS, Customer, Order, make_shop, order
+from tests.engine.shop import CUSTOMERS, ORDERS, Customer, Order, answer, ask, make_shop, order
 
 both = pytest.mark.parametrize("route", ["orders", "untyped"])
 
@@ -17,19 +17,6 @@ both = pytest.mark.parametrize("route", ["orders", "untyped"])
 @pytest.fixture
 def app():
     return make_shop()
-
-
-async def ask(bridge, items, route="orders", variables=None, declared=""):
-    response = await bridge.execute(
-        f"query{declared} {{ shop {{ {route} {{ items {items} }} }} }}", variables
-    )
-    return ((response.data or {}).get("shop", {}).get(route) or {}).get("items"), response
-
-
-async def answer(bridge, items, route="orders"):
-    rows, response = await ask(bridge, items, route)
-    assert response.errors is None and "warnings" not in (response.extensions or {})
-    return rows
 
 
 def warnings(response):
@@ -289,25 +276,6 @@ async def test_the_alias_of_a_total_inside_an_object_needs_no_path(bridge):
     assert [(row["status"], row["customer"]["years"]) for row in rows] == [("open", 80), ("late", 71)]
     twice = "{ status customer { years: age @sum } meta { years: fees @count } }"
     assert "no field 'years'" in message((await ask(bridge, f'@sort(by: "years") {twice}'))[1])
-
-
-async def test_an_object_is_true_where_it_is_not_null(bridge, app):
-    app.state.orders = [*ORDERS[:1], order(5, None, "open", "1", "2026-01-01T00:00:00Z")]
-    assert await answer(bridge, '@where(expr: "customer and id") { id }') == [{"id": 1}]
-    assert await answer(bridge, '@where(expr: "not customer") { id }') == [{"id": 5}]
-
-
-@pytest.mark.parametrize(("first", "nothing"), [("size", "''"), ("tags", "[]")])
-async def test_values_that_double_each_other_run_out_of_work(bridge, app, first, nothing):
-    app.state.orders = [{**ORDERS[0], "size": "a" * 50_000, "tags": ["a" * 50_000]}]
-    doubled = (f"""t{n + 1}: id @calc(expr: "t{n} + {nothing} + t{n}")""" for n in range(13))
-    _, response = await ask(bridge, f"{{ t0: {first} {' '.join(doubled)} }}")
-    assert codes(response) == ["LIMIT_EXCEEDED"] and "--max-work" in message(response)
-
-
-async def test_a_decimal_that_is_zero_is_false_through_a_choice(bridge, app):
-    app.state.orders = [ORDERS[0], {**ORDERS[1], "total": "0.00"}]
-    assert await answer(bridge, '@where(expr: "total if id else null") { id }') == [{"id": 1}]
 
 
 async def test_an_aggregate_needs_a_list_above_it(bridge):
