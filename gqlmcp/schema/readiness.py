@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args
 
@@ -16,6 +16,7 @@ from gqlmcp.catalog.policy.suggestions import (
     selector_of,
     with_nested_keys,
 )
+from gqlmcp.catalog.shapes import Objects
 from gqlmcp.catalog.status import Judge
 
 
@@ -29,20 +30,31 @@ class Readiness:
     write_suggestions: tuple[str, ...]
     """Selectors for `--write`: GETs that count as reads and may change something."""
     link_suggestions: tuple[Mapping[str, Any], ...]
-    slash_suggestions: tuple[str, ...]
-    """Names for `--slash-parameter`."""
-    nested_keys: tuple[str, ...]
-    """The operations that `--nested-keys` concerns, while it is not set."""
     services: Mapping[str, ServiceInfo]
     """Empty for a single target."""
     down: Mapping[str, str]
     """The services that are down, each with the reason."""
-    hide_suggestions: tuple[str, ...]
-    """Patterns for `--hide`: fields of answers that are named like secrets."""
+    objects: Objects = field(repr=False)
+
+    # What a server's start-up summary does not show is worked out on demand.
+
+    @cached_property
+    def hide_suggestions(self) -> tuple[str, ...]:
+        """Patterns for `--hide`: fields of answers that are named like secrets."""
+        return likely_secrets(self.operations, self.objects)
+
+    @cached_property
+    def slash_suggestions(self) -> tuple[str, ...]:
+        """Names for `--slash-parameter`."""
+        return likely_slashes(self.operations)
+
+    @cached_property
+    def nested_keys(self) -> tuple[str, ...]:
+        """The operations that `--nested-keys` concerns, while it is not set."""
+        return with_nested_keys(self.operations, self.objects)
 
     @cached_property
     def lists(self) -> tuple[ListReport, ...]:
-        """Worked out on demand, since a server's start-up summary does not show them."""
         return list_reports(self.operations)
 
     @property
@@ -111,11 +123,9 @@ def assess(catalog: Catalog) -> Readiness:
         likely_reads(catalog.operations),
         likely_writes(catalog.operations),
         catalog.link_suggestions,
-        likely_slashes(catalog.operations),
-        with_nested_keys(catalog.operations, catalog.objects),
         catalog.services,
         catalog.down,
-        likely_secrets(catalog.operations, catalog.objects),
+        catalog.objects,
     )
 
 
