@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 
+from gqlmcp.child.inside.garbage import fewer_collections
 from gqlmcp.errors import UsageError
 
 THREAD_GRACE = {"serve": None, "query": 30}
@@ -13,10 +14,12 @@ THREAD_GRACE = {"serve": None, "query": 30}
 def main() -> None:
     code, grace = 0, THREAD_GRACE.get("".join(sys.argv[1:2]), 2)
     try:
-        from gqlmcp.cli.commands import command_line
+        with fewer_collections():
+            from gqlmcp.cli.commands import command_line
 
+            command = command_line()
         # The shell's wildcards must not be expanded on Windows, since selectors are globs too.
-        command_line().main(prog_name="gqlmcp", windows_expand_args=False)
+        command.main(prog_name="gqlmcp", windows_expand_args=False)
     except SystemExit as stop:
         if not isinstance(stop.code, int | None):
             raise

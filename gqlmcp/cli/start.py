@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from gqlmcp.child.inside.garbage import fewer_collections
 from gqlmcp.cli.output import note
 from gqlmcp.errors import TargetError, about_service
 from gqlmcp.settings import Settings
@@ -49,10 +50,9 @@ def load_bridge(
     """
     if settings.servers and not serving:
         note(f"These are the top-level settings. --server NAME picks one of: {', '.join(settings.servers)}.")
-    from gqlmcp.services.members import start_members
-    from gqlmcp.source.importing import fewer_collections
-
     with _spinner("Loading the API", wanted=not serving or settings.workers == 1), fewer_collections():
+        from gqlmcp.services.members import start_members
+
         loaded = start_members(None, settings, serving)
         from gqlmcp.bridge import Bridge
 

@@ -1,13 +1,11 @@
 """From `module:attr` to an object, with errors that tell a wrong name from broken code."""
 
-import gc
 import os
 import pkgutil
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -18,8 +16,6 @@ from gqlmcp.errors import AppTraceback, TargetError, did_you_mean
 Value = TypeVar("Value")
 
 _PACKAGE = Path(__file__).parent.parent
-_LOADING_THRESHOLD = 999_983
-"""A number that no app would choose, so that it shows afterwards whether the app set its own."""
 _ELSEWHERE = "If the app has an environment of its own, name it with --python."
 
 
@@ -71,19 +67,6 @@ def users_traceback(error: BaseException) -> str:
 
 def _is_machinery(file: Path) -> bool:
     return file.is_relative_to(_PACKAGE) or "importlib" in (file.parent.name, *re.split(r"\W", file.name))
-
-
-@contextmanager
-def fewer_collections() -> Iterator[None]:
-    """Loading makes little garbage, and many objects that live for good. No collection need scan those."""
-    usual = gc.get_threshold()
-    gc.set_threshold(_LOADING_THRESHOLD)
-    try:
-        yield
-        gc.freeze()
-    finally:
-        if gc.get_threshold()[0] == _LOADING_THRESHOLD:  # Else the app has chosen its own.
-            gc.set_threshold(*usual)
 
 
 def _attribute(owner: Any, name: str, path: str) -> Any:

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from gqlmcp.child.channel import CONTROL, Channel, Note, plain
+from gqlmcp.child.inside.garbage import fewer_collections
 from gqlmcp.child.inside.streams import (
     Guest,
     GuestCall,
@@ -27,7 +28,6 @@ from gqlmcp.child.inside.streams import (
 )
 from gqlmcp.errors import TargetError
 from gqlmcp.source.apps import import_app
-from gqlmcp.source.importing import fewer_collections
 
 _STREAMS: dict[str, Callable[..., GuestStream]] = {
     "call": GuestCall,
