@@ -68,7 +68,8 @@ class Chooser:
 
     def _best_example(self, reads: list[Hit]) -> Example:
         question = self._ranking.task.question
-        if any(subject_of(hit[0].operation)[-2:] == question.rows for hit in reads[:_LISTS_TRIED]):
+        subjects = (subject_of(hit[0].operation)[-2:] for hit in reads[:_LISTS_TRIED])
+        if len(question.rows) == 2 and question.rows in subjects:
             # "Job runs" are no jobs.
             reads = [hit for hit in reads if subject_of(hit[0].operation) != question.rows[:-1]] or reads
         lists = [hit for hit in reads if self._examples.rows_of(hit[0])][:_LISTS_TRIED]
