@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -241,8 +242,9 @@ def test_sigterm_ends_a_subscription_and_lets_a_request_finish(line):
 def test_a_reload_ends_a_subscription(interpreter, tmp_path):
     (source := tmp_path / "main.py").write_text(f"from {RELAY} import app\n")
     port = free_port()
-    line = ["gqlmcp", "serve", "main:app", "--app-dir", tmp_path, "--reload", "--port", str(port)]
-    with process_on(port, [sys.executable, "-m", *line]) as server:
+    line = [sys.executable, "-m", "gqlmcp", "serve", "main:app", "--reload", "--port", str(port)]
+    # Started in the checkout, it would watch all of that too, and miss an edit while it sets that up.
+    with process_on(port, line, cwd=tmp_path, env={**os.environ, "PYTHONPATH": str(ROOT)}) as server:
         with subscription(server.url) as events:
             source.write_text(f"from {RELAY} import app  # edited\n")
             assert_ends_gracefully(events)
