@@ -61,8 +61,10 @@ class Terms:
         return Constant(text, self._owner, leaf, is_list, value)
 
     def arithmetic(self, text: str, sign: str, left: Term, right: Term) -> Term:
-        if sign == "+" and any(map(_joins, (left, right))):
-            return self._joined(text, left, right)
+        if sign == "+" and any(map(_joins, outcomes := _outcomes(left) + _outcomes(right))):
+            # The type alone does not tell, since any `JSON` may be a list.
+            lists = any(isinstance(one, Constant | Joined) and one.may_be_list for one in outcomes)
+            return self._joined(text, left, right, lists)
         moments = [family_of(one.leaf) is Family.MOMENT for one in (left, right)]
         for operand in (left, right):
             _require(operand, Family.MOMENT if sign == "-" and any(moments) else Family.NUMBER)
@@ -124,10 +126,9 @@ class Terms:
             text, self._owner, JSON if is_list else leaf, is_list, operators.FUNCTIONS[name], operands
         )
 
-    def _joined(self, text: str, left: Term, right: Term) -> Term:
-        is_list = any(map(_is_written_list, (left, right)))
+    def _joined(self, text: str, left: Term, right: Term, lists: bool) -> Term:
         for operand in (_leaf(left), _leaf(right)):
-            if operand.leaf is not JSON and operand.may_be_list != is_list:
+            if operand.leaf is not JSON and operand.may_be_list != lists:
                 raise invalid("`+` joins text to text, or a list to a list, as in `tags + ['new']`.")
         for one, other in ((left, right), (right, left)):
             if isinstance(one, Added) and any(may_spell_numbers(part.leaf) for part in one.operands):
@@ -135,8 +136,8 @@ class Terms:
             is_number = isinstance(one, Constant) and type(one.value) is str and spells_number(one.value)
             if is_number and other.leaf is not GraphQLString:
                 raise invalid(f"{one.text} is text, which `+` would join. To add it, leave out the quotes.")
-        function = operators.joined_lists if is_list else operators.joined_texts
-        return Joined(text, self._owner, JSON if is_list else GraphQLString, is_list, function, [left, right])
+        function = operators.joined_lists if lists else operators.joined_texts
+        return Joined(text, self._owner, JSON if lists else GraphQLString, lists, function, [left, right])
 
     def _truth(self, term: Term) -> Term:
         """An object is true even if none of its keys was read."""
@@ -148,20 +149,18 @@ class Terms:
         return Applied(text, self._owner, GraphQLBoolean, False, function, list(operands))
 
 
+def _outcomes(term: Term) -> list[Term]:
+    """The terms whose value it may take: both sides of `or`, `and` and `if else`, or else itself."""
+    if isinstance(term, Either | Chosen):
+        return [one for side in term.operands[-2:] for one in _outcomes(side)]
+    return [term]
+
+
 def _joins(term: Term) -> bool:
     """Two fields are always added as numbers, since a decimal may be sent as text."""
-    if isinstance(term, Either | Chosen):
-        return any(map(_joins, term.operands[-2:]))
     if isinstance(term, Applied):
         return isinstance(term, Joined) or term.function is operators.FUNCTIONS["lower"]
     return isinstance(term, Constant) and isinstance(term.value, str | list)
-
-
-def _is_written_list(term: Term) -> bool:
-    """The type alone does not tell, since any `JSON` may be a list."""
-    if isinstance(term, Either | Chosen):
-        return any(map(_is_written_list, term.operands[-2:]))
-    return isinstance(term, Constant | Joined) and term.may_be_list
 
 
 def _result_of(name: str, operand: Term, other: Term | None = None) -> Any:

@@ -82,11 +82,14 @@ def joined_texts(*values: Any) -> str | None:
 
 
 def joined_lists(left: Any, right: Any) -> list[Any]:
+    return [*_as_list(left), *_as_list(right)]
+
+
+def _as_list(value: Any, advice: str = "") -> list[Any]:
     """What is missing has no items."""
-    for value in (left, right):
-        if value is not None and not isinstance(value, list):
-            raise UnfitError(value, "a list")
-    return [*(left or ()), *(right or ())]
+    if value is not None and not isinstance(value, list):
+        raise UnfitError(value, f"a list{advice}")
+    return value or []
 
 
 def mean(total: int | Decimal, count: int, kinds: Any) -> Any:
@@ -148,9 +151,8 @@ def _has_affix(has: Callable[[str, Any], bool], value: Any, affixes: Any) -> boo
 
 def _items(name: str, value: Any) -> list[Any]:
     """Those that are not null, as for an aggregate."""
-    if value is not None and not isinstance(value, list):
-        raise UnfitError(value, f"a list. For all rows, select `n: field @{name}`")
-    return [item for item in value or () if item is not None]
+    items = _as_list(value, f". For all rows, select `n: field @{name}`")
+    return [item for item in items if item is not None]
 
 
 def _total(value: Any) -> Any:
