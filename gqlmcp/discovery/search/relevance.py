@@ -45,6 +45,9 @@ class Relevance:
         self._index = index
         self._profiles = profiles
         self._generic = generic
+        self._plural = task.question.plural or ""
+        self._changes_every = task.changes and task.question.every
+        self._reads_rows = not task.changes and (task.question.aggregate == "count" or task.lists)
         self.matches = {term: scores for term in task.terms if (scores := index.scores(term))}
         synonyms = {term: synonym for term in self.matches if (synonym := self._synonym(term))}
         for term, synonym in synonyms.items():
@@ -103,13 +106,8 @@ class Relevance:
         )
         if profile.subject:
             fit *= 1 + 0.4 * len(self.asked.intersection(profile.subject)) / len(profile.subject)
-        question = self._task.question
-        on_rows = (
-            question.every
-            if self._task.changes
-            else (question.aggregate == "count" or self._task.lists) and profile.has_rows
-        )
-        if on_rows and any(same_term(question.plural or "", noun) for noun in profile.subject[-1:]):
+        on_rows = self._changes_every or (self._reads_rows and profile.has_rows)
+        if on_rows and any(same_term(self._plural, noun) for noun in profile.subject[-1:]):
             fit *= _THE_PLURAL
         if "read" in profile.intents and profile.segments[-1:] == ("{}",) and self.asked.isdisjoint(OPAQUE):
             fit *= _TAKES_AN_ID

@@ -122,17 +122,12 @@ def read_task(text: str, api: ApiWords) -> Task:
 def _clauses(text: str, api: ApiWords) -> Iterator[TaskStep]:
     """The rest of a question gives no order, and "delete runs that failed and are old" asks nothing."""
     for sentence in _SENTENCE.findall(text):
-        is_question, asking, ordering, follows = sentence.endswith("?"), False, False, False
-        for clause in _BREAK.split(sentence):
+        is_question, asking, ordering = sentence.endswith("?"), False, False
+        for place, clause in enumerate(_BREAK.split(sentence)):
             step = _step(clause := _POLITE.sub("", clause), api)
             # In "list tasks by id and state", the last word is no verb.
-            is_noun = (
-                follows
-                and not ordering
-                and len(step.terms) == len(words(clause)) == 1
-                and step.intents == {"act"}
-            )
-            follows = True
+            is_one_word = len(step.terms) == len(words(clause)) == 1
+            is_noun = place > 0 and is_one_word and step.intents == {"act"} and not ordering
             if is_noun or asking or _REMARK.match(clause) or (ordering and _RELATIVE.match(clause)):
                 step = TaskStep(step.terms, "", frozenset())
             asking |= is_question and step.asks
