@@ -11,6 +11,7 @@ from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from gqlmcp.errors import UsageError
 from gqlmcp.server.logs import configure_logging
@@ -52,6 +53,21 @@ def _cannot_listen(error: OSError, settings: Settings) -> UsageError:
     )
 
 
+class PatientProtocol(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
+    """At a shutdown or a reload, uvicorn would close a connection whose request is still on its way."""
+
+    def shutdown(self) -> None:
+        asyncio.get_running_loop().call_later(_FIRST_BYTES_SECONDS, self._shut_down_now)
+
+    def _shut_down_now(self) -> None:
+        if self.transport.is_closing():
+            return
+        if (current := self.transport.get_protocol()) is self:
+            super().shutdown()
+        else:  # It has become a websocket meanwhile.
+            current.shutdown()
+
+
 def uvicorn_options(settings: Settings) -> dict[str, Any]:
     return {
         "host": settings.host,
@@ -59,7 +75,9 @@ def uvicorn_options(settings: Settings) -> dict[str, Any]:
         "root_path": settings.root_path,
         "proxy_headers": settings.proxy_headers,
         "forwarded_allow_ips": ",".join(settings.forwarded_allow_ips),
-        "timeout_graceful_shutdown": settings.grace_period,
+        # A little longer than ours, so that a call that outlasts it is still answered.
+        "timeout_graceful_shutdown": settings.grace_period + _FIRST_BYTES_SECONDS,
+        "http": PatientProtocol,
         "interface": "asgi3",
         "log_config": None,
         "access_log": False,
@@ -112,13 +130,12 @@ class AppServer(uvicorn.Server):
             listener.close()
         for connection in [connection for spare in spares for connection in _last_arrivals(spare)]:
             await asyncio.get_running_loop().connect_accepted_socket(self._protocol, connection)
-        if self.server_state.connections:
-            await asyncio.sleep(_FIRST_BYTES_SECONDS)
         await super().shutdown()
 
     def _protocol(self) -> asyncio.Protocol:
-        make: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
-        return make(config=self.config, server_state=self.server_state, app_state=self.lifespan.state)
+        return PatientProtocol(
+            config=self.config, server_state=self.server_state, app_state=self.lifespan.state
+        )
 
 
 async def abort_connection(receive: object) -> None:

@@ -249,5 +249,6 @@ def test_a_reload_ends_a_subscription(interpreter, tmp_path):
             source.write_text(f"from {RELAY} import app  # edited\n")
             assert_ends_gracefully(events)
         note("release")
+        wait_until(lambda: server.log.count("startup complete") > 1, "the new worker")
         assert answer(ask(f"{server.url}/mcp", DOCUMENT)) == ANSWER
         assert "Traceback" not in server.log

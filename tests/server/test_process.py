@@ -142,6 +142,23 @@ def test_sigterm_serves_the_connections_that_wait_to_be_accepted():
         assert {connection.recv(12) for connection in waiting} == {b"HTTP/1.1 200"}
 
 
+def test_a_worker_that_stops_serves_a_request_that_is_on_its_way(monkeypatch):
+    monkeypatch.setattr("gqlmcp.server.process._FIRST_BYTES_SECONDS", 60)
+    port, protocol = free_port(), uvicorn_options(load_settings({}))["http"]
+
+    def ask_once_the_port_is_closed(connection):
+        with closing(connection):
+            wait_until(lambda: not listens(port), "the shutdown")
+            connection.request("GET", "/graphql?query={__typename}")
+            return connection.getresponse().status
+
+    with ThreadPoolExecutor() as pool, serving(Bridge(office.create()).asgi(), port, http=protocol) as url:
+        (connection := HTTPConnection("127.0.0.1", port, timeout=30)).connect()
+        seen(f"{url}/graphql")  # By now the earlier connection has been accepted.
+        status = pool.submit(ask_once_the_port_is_closed, connection)
+    assert status.result() == 200
+
+
 def test_only_trusted_proxies_are_believed():
     headers = {"x-forwarded-for": "192.0.2.7", "x-forwarded-proto": "https"}
     options = uvicorn_options(load_settings({"root_path": "v1/", "forwarded_allow_ips": ["192.0.2.0/24"]}))
