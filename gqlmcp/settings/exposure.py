@@ -100,7 +100,9 @@ class ExposureSettings(Section):
         (), description="Rename an operation, describe it, fix its arguments or expose it as an MCP resource."
     )
     hide: tuple[str, ...] = Field(
-        (), description="Fields that no caller sees: globs over Type.field. '*.key' also applies inside JSON."
+        (),
+        description="Fields that no caller sees: globs over Type.field. '*.key' also applies inside JSON. "
+        "'!Type.field' shows a field that only looks like a hidden one.",
     )
     access: tuple[Access, ...] = Field(
         (), description="Operations that only callers with certain scopes have."

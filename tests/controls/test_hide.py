@@ -312,14 +312,15 @@ def staff_document():
     }
 
 
-async def test_a_field_is_hidden_in_the_types_that_inherit_it(tmp_path, caplog):
+async def test_a_field_is_hidden_in_the_types_that_inherit_it(tmp_path):
     app = FastAPI()
     app.get("/{any}")(lambda: {"id": "1", "pin": "MARKER"})
     (path := tmp_path / "staff.json").write_text(json.dumps(staff_document()))
     with serving(app) as url:
         async with Bridge(str(path), upstream=url, hide=["User.pin"]) as bridge:
             response = await bridge.execute(
-                '{ t { admin(q: "name:pin") @raw inline @raw guess: admin(q: "pin:MA*") @raw } }'
+                '{ t { admin(q: "name:pin") @raw inline @raw clone @raw guess: admin(q: "pin:MA*") @raw } }'
             )
-    assert response.data == {"t": {"admin": {"id": "1"}, "inline": {"id": "1"}, "guess": None}}
-    assert "add --hide Clone.pin" in caplog.text
+    assert response.data["t"] == {name: {"id": "1"} for name in ("admin", "inline", "clone")} | {
+        "guess": None
+    }

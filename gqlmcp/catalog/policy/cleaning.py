@@ -57,10 +57,11 @@ class HiddenKeys:
         return plain(key) in keys or any(self._names_key(glob, key) for glob in self.anywhere)
 
     def goes_from(self, key: str, holder: dict[str, Any]) -> bool:
-        """Whether an object that has no type is, by most of its keys, of one that hides this key."""
+        """Whether an object that has no type is, by its keys, of one that hides this key, or extends it."""
         for declared in self._types_hiding.get(plain(key), ()):
             shared = len(declared.intersection(map(plain, holder)))
-            if shared >= max(2, min(_KEYS_THAT_TELL, len(declared))) and 2 * shared > len(holder):
+            is_like = 2 * shared > len(holder) or has_nearly_all(shared, len(declared))
+            if is_like and shared >= max(2, min(_KEYS_THAT_TELL, len(declared))):
                 return True
         return False
 
@@ -241,6 +242,11 @@ class Cleaner:
 
 _Level = tuple[list[Any], Container[str] | None, list[Any], _Documented]
 """Lists or objects, the keys of theirs that are meant, the values there, and the place of those."""
+
+
+def has_nearly_all(shared: int, keys: int) -> bool:
+    """Of a model's keys. A subclass has them all, but may leave a few out of its answers."""
+    return 4 * shared >= 3 * keys
 
 
 def _words(text: str) -> set[str]:

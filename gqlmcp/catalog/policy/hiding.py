@@ -16,6 +16,7 @@ from gqlmcp.catalog.openapi.typenames import TypeNames
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.policy.cleaning import Cleaner, HiddenKeys
 from gqlmcp.catalog.policy.exposure import Diagnosis, marked
+from gqlmcp.catalog.policy.lookalikes import Lookalikes
 from gqlmcp.catalog.policy.shared import Among
 from gqlmcp.catalog.shapes import Anything, Object, Property, Ref, Scalar, reachable
 from gqlmcp.errors import SettingsError, did_you_mean
@@ -31,12 +32,18 @@ _SECRET = re.compile(
 _CONTENTS = ("data", "string_data", "value", "key", "hash", "sha1", "sha256", "plaintext")
 _HOLDS_A_SECRET = re.compile(r"(secret|token|credentials?|api_?key)(_(read|out|response|created))?$")
 _PAGING = re.compile("next|page|continu|cursor|sync|resume")
+_ALSO_HIDDEN = (
+    "%s.%s is hidden, and so is that field in the types that look like it: %s. "
+    "To confirm one, add --hide %s. To show it, add --hide '!%s'."
+)
 
 
 class _Pattern:
     def __init__(self, text: str, prefix: str) -> None:
         self.text, self._prefix = text, prefix
-        self.type, _, self.field = text.strip().partition(".")
+        self.shows = text.strip().startswith("!")
+        """It names a field that only looks like a hidden one."""
+        self.type, _, self.field = text.strip().removeprefix("!").partition(".")
         self.is_path = "." in self.field.replace("[.]", "")
         self.is_used = self.type == "*" and not self.is_path
         if not (self.type and self.field):
@@ -48,7 +55,7 @@ class _Pattern:
         names = (name, self._prefix + name, name.removeprefix(self._prefix)) if self._prefix else (name,)
         return any(fnmatchcase(one, self.type) for one in names)
 
-    def hides(self, type_name: str, key: str, name: str) -> bool:
+    def names(self, type_name: str, key: str, name: str) -> bool:
         found = self.names_type(type_name) and (names_key(self.field, key) or name == self.field)
         self.is_used |= found
         return found
@@ -71,48 +78,58 @@ def with_hidden_fields(
     among: Among,
 ) -> list[Operation]:
     """Takes the fields out of `objects`, and gives each operation what takes them out of its answers."""
-    patterns, whole = [_Pattern(text, pascal(among.service)) for text in texts], dict(objects)
-    unread: dict[str, frozenset[str]] = {}
-    unwritten: dict[str, frozenset[str]] = {}
-    for key, holder in whole.items():
-        unread[key] = _hidden_in(holder, patterns)
-        unwritten[key] = _hidden_in(holder, patterns, is_input=True)
-        if unread[key] or unwritten[key]:
-            objects[key] = replace(holder, properties=tuple(_left(holder, unread[key], unwritten[key])))
-    shapes = (one.result.shape for one in operations if one.callable and one.result.shape)
-    answered = reachable(shapes, whole)
-    for holder in _unread_types(document, names, objects):
-        whole[holder.key], unread[holder.key] = holder, _hidden_in(holder, patterns)
-    if any(pattern.type != "*" for pattern in patterns):
-        _warn_of_subclasses(whole, unread, answered)
+    patterns = [_Pattern(text, pascal(among.service)) for text in texts]
+    hiding, showing = [one for one in patterns if not one.shows], [one for one in patterns if one.shows]
+    whole = objects | {holder.key: holder for holder in _unread_types(document, names, objects)}
+    unread = {key: _named_in(holder, hiding) for key, holder in whole.items()}
+    unwritten = {key: _named_in(holder, hiding, is_input=True) for key, holder in objects.items()}
+    if any(pattern.type != "*" for pattern in hiding):
+        _hide_in_lookalikes(unread, whole, _answered(operations, objects), showing)
     _require_use(patterns, whole, among)
-    anywhere = [pattern.field for pattern in patterns if pattern.type == "*"]
+    for key in unwritten:
+        if unread[key] or unwritten[key]:
+            left = _left(whole[key], unread[key], unwritten[key])
+            objects[key] = replace(whole[key], properties=tuple(left))
+    anywhere = [pattern.field for pattern in hiding if pattern.type == "*"]
     hidden = HiddenKeys(whole, {key: keys for key, keys in unread.items() if keys}, anywhere, names_key)
     return [_guarded(one, hidden, whole, unwritten) if one.callable else one for one in operations]
 
 
-def _hidden_in(holder: Object, patterns: list[_Pattern], is_input: bool = False) -> frozenset[str]:
-    """In an answer, a field is also hidden in each type that inherits it."""
+def _named_in(holder: Object, patterns: list[_Pattern], is_input: bool = False) -> frozenset[str]:
+    """In an answer, a pattern also names the field in each type that inherits it."""
     own = {holder.input_name or holder.name} if is_input else {holder.name}
     types = {item.key: own if is_input else own.union(item.declared_by) for item in holder.properties}
     patterns = [one for one in patterns if any(map(one.names_type, own.union(*types.values())))]
     names = key_names(list(types)) if patterns else {}
     return frozenset(
-        key for key in names for one in patterns for name in types[key] if one.hides(name, key, names[key])
+        key for key in names for one in patterns for name in types[key] if one.names(name, key, names[key])
     )
 
 
-def _warn_of_subclasses(
-    objects: Mapping[str, Object], unread: Mapping[str, frozenset[str]], answered: set[str]
+def _hide_in_lookalikes(
+    unread: dict[str, frozenset[str]],
+    objects: Mapping[str, Object],
+    answered: set[str],
+    showing: list[_Pattern],
 ) -> None:
-    """A document does not say that a pydantic model extends another, but it then has all of its keys."""
-    keys = {key: {item.key for item in one.readable} for key, one in objects.items()}
-    for base, hidden in unread.items():
-        for other in sorted(answered) if hidden and len(keys[base]) > 2 else ():
-            if keys[base] <= keys[other] and (left := keys[base] & hidden - unread[other]):
-                message = "%s has all keys of %s, and still shows %s. If it should not, add --hide %s.%s"
-                name = objects[other].name
-                logger.warning(message, name, objects[base].name, min(left), name, min(left))
+    """Adds to `unread`. A pattern for an input type says what may be written, so it reaches no answer."""
+    lookalikes = Lookalikes(objects, sorted(answered))
+    shown = {key: _named_in(objects[key], showing) for key in answered}
+    models = [one for key, one in objects.items() if key in answered or one.key != one.input_name]
+    for model, field in [
+        (one, item) for one in models for item in one.readable if item.key in unread[one.key]
+    ]:
+        added = []
+        for other, item in lookalikes.of(model, field, is_named_like_a_secret(field.key)):
+            if item.key not in unread[other.key] | shown[other.key]:
+                unread[other.key] |= {item.key}
+                added.append(f"{other.name}.{item.key}")
+        if added:
+            logger.warning(_ALSO_HIDDEN, model.name, field.key, ", ".join(added), added[0], added[0])
+
+
+def _answered(operations: Iterable[Operation], objects: Mapping[str, Object]) -> set[str]:
+    return reachable((one.result.shape for one in operations if one.callable and one.result.shape), objects)
 
 
 def _left(holder: Object, unread: frozenset[str], unwritten: frozenset[str]) -> Iterator[Property]:
@@ -133,13 +150,14 @@ def _unread_types(document: Document, names: TypeNames, objects: Mapping[str, Ob
                     Property(str(wire), Anything(), declared_by=(*one.earlier_owners, one.owner))
                     for wire, one in declared
                 )
-                yield Object(name, name.removeprefix(names.prefix), tuple(properties))
+                own_name = name.removeprefix(names.prefix)
+                yield Object(name, own_name, tuple(properties), input_name=names.of_input(name))
 
 
 def _require_use(patterns: list[_Pattern], objects: Mapping[str, Object], among: Among) -> None:
     known = [(one.name, item.key) for one in objects.values() for item in one.properties]
     for pattern in patterns:
-        if pattern.is_used or any(pattern.hides(name, key, key) for name, key in known):
+        if pattern.is_used or any(pattern.names(name, key, key) for name, key in known):
             among.hiding.add(pattern.text)
         elif not (among.top and pattern.text in among.top.hide):
             nearest = did_you_mean(pattern.text, (f"{name}.{key}" for name, key in known))
@@ -186,8 +204,7 @@ def _guarded(
 
 def likely_secrets(operations: Iterable[Operation], objects: Mapping[str, Object]) -> tuple[str, ...]:
     """Patterns for `--hide`: the fields of answers that are named like secrets."""
-    shapes = (one.result.shape for one in operations if one.callable and one.result.shape)
-    holders = (objects[key] for key in reachable(shapes, objects))
+    holders = (objects[key] for key in _answered(operations, objects))
     return tuple(
         sorted(
             {f"{one.name}.{item.key}" for one in holders for item in one.readable if _is_secret(one, item)}
