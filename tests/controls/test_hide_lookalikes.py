@@ -115,7 +115,7 @@ def shown(hide, **models):
     app = FastAPI()
     for name, fields in models.items():
         fields = dict.fromkeys(fields.split(), str) if isinstance(fields, str) else fields
-        app.get(f"/{name}", name=name, tags=["t"], response_model=create_model(name, **fields))(lambda: {})
+        app.get(f"/{name}", name=name, tags=["t"], response_model=create_model(name, **fields))(lambda: None)
     types = Bridge(app, hide=hide, exclude=["/Withheld"] * ("Withheld" in models)).schema.type_map
     return {name: " ".join(types[name].fields).removesuffix(" _json") for name in models if name in types}
 
@@ -137,10 +137,8 @@ def test_types_that_only_share_some_keys_keep_the_field():
 
 
 def test_a_key_that_holds_another_kind_of_object_is_another_field():
-    pod, longer, ports = (
-        create_model(n, **dict.fromkeys(k, str)) for n, k in zip("ABC", ["ab", "abc", "xy"])
-    )
-    models = {"Pod": pod, "Job": longer, "Service": ports}
+    keys = {"Pod": "ab", "Job": "abc", "Service": "xy"}
+    models = {name: create_model(f"{name}Spec", **dict.fromkeys(keys[name], str)) for name in keys}
     left = shown(["Pod.spec"], **{name: {"kind": str, "spec": spec} for name, spec in models.items()})
     assert left == {"Pod": "kind", "Job": "kind", "Service": "kind spec"}
 
