@@ -32,6 +32,14 @@ def app():
     return make_ledger(10)
 
 
+@pytest.fixture
+def temporary_folder(tmp_path, monkeypatch):
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    return folder
+
+
 async def call(url, decide, tool="graphql_mutation", mode="auto", **arguments):
     """The response and the questions. `decide` gives the person's action."""
     questions = []
@@ -150,8 +158,24 @@ async def test_an_approval_is_not_made_up_moved_replayed_or_kept_past_its_time(a
     assert len(app.state.writes) == 1
 
 
+def test_an_approval_is_used_once_on_a_machine_and_forgotten_when_it_has_expired(app, temporary_folder):
+    (expired := temporary_folder / "gqlmcp-approval-1-00").touch()
+    with served(app, confirm_key=KEY, **CONFIRM) as one, served(app, confirm_key=KEY, **CONFIRM) as other:
+        state = leg(one)["requestState"]
+        assert [leg(url, state=state)["resultType"] for url in (one, other)] == ["complete", "input_required"]
+    assert len(app.state.writes) == len(list(temporary_folder.iterdir())) == 1 and not expired.exists()
+
+
+def test_an_approval_that_cannot_be_recorded_writes_nothing(app, temporary_folder):
+    with served(app, confirm_key=KEY, **CONFIRM) as url:
+        state = leg(url)["requestState"]
+        temporary_folder.rmdir()
+        assert "cannot be recorded" in leg(url, state=state)["content"][0]["text"]
+    assert app.state.writes == []
+
+
 @pytest.mark.parametrize(("other_key", "writes"), [(KEY, 1), ("x" * 32, 0)])
-def test_a_replica_takes_an_approval_only_if_it_shares_the_key(app, other_key, writes):
+def test_a_replica_takes_an_approval_only_if_it_shares_the_key(app, other_key, writes, temporary_folder):
     with (
         served(app, confirm_key=KEY, **CONFIRM) as one,
         served(app, confirm_key=other_key, **CONFIRM) as other,
@@ -176,12 +200,13 @@ async def test_one_replica_asks_and_the_other_takes_the_answer_behind_nginx(tmp_
     assert [line["outcome"] for line in lines] == ["declined"] * 3 + ["sent"] * 3 and min(asked) >= 1
 
 
-def test_workers_take_each_others_approvals_with_no_setting():
+def test_workers_take_each_others_approvals_with_no_setting_and_only_once(temporary_folder):
     arguments = ["tests.engine.ledger:app", "--allow-mutation", "--confirm", "put_label", "--workers", "2"]
     with gqlmcp_serve(*arguments) as server:
         url = f"{server.url}/mcp"
-        results = [leg(url, state=leg(url)["requestState"]).get("resultType") for _ in range(15)]
-    assert results == ["complete"] * 15
+        states = [leg(url)["requestState"] for _ in range(15)]
+        results = [leg(url, state=state).get("resultType") for state in states * 3]
+    assert results == ["complete"] * 15 + ["input_required"] * 30
 
 
 @pytest.mark.parametrize(
