@@ -24,6 +24,7 @@ def is_legal(name: str) -> bool:
     return name.isascii() and name.isidentifier() and not name.startswith("__")
 
 
+@lru_cache(maxsize=4096)
 def mend(text: str) -> str:
     """The nearest legal name: `a-b` is `a_b`, `ids[]` is `ids`, `2fa` is `_2fa`, `__type` is `_type`."""
     if is_legal(text):
@@ -92,6 +93,10 @@ def key_names(keys: Sequence[str]) -> dict[str, str]:
 
 def argument_slots(operation: Operation) -> dict[str, Slot]:
     """The GraphQL name of each argument. A name used in two places gets the place as a suffix."""
+    body = {"body": BODY} if operation.body else {}
+    plain = {item.name: item.slot for item in operation.open_parameters if is_legal(item.name)} | body
+    if len(plain) == len(operation.open_parameters) + len(body):
+        return plain
     by_place: dict[str, list[str]] = {}
     for parameter in operation.open_parameters:
         by_place.setdefault(parameter.location, []).append(parameter.name)
@@ -101,7 +106,6 @@ def argument_slots(operation: Operation) -> dict[str, Slot]:
         yield (name := names[slot[0]][slot[1]])
         yield mend(f"{name}__{slot[0]}")
 
-    body = {"body": BODY} if operation.body else {}
     slots = assign((parameter.slot for parameter in operation.open_parameters), choices, body)
     return {name: slot for slot, name in slots.items()} | body
 

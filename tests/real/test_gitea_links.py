@@ -49,7 +49,7 @@ async def test_every_link_gives_what_its_url_gives():
     with live_gitea() as gitea:
         seed(gitea, issues=5)
         fill(gitea)
-        async with Bridge(gitea.document, **gitea.settings) as bridge:
+        async with Bridge(gitea.document, max_depth=15, **gitea.settings) as bridge:
             links = {
                 f"{kind}.{name}": field
                 for kind in bridge.schema.type_map.values()
@@ -76,7 +76,7 @@ async def checked(bridge, gitea, name, field):
     value = answer["data"]
     for step in steps:
         value = (value[0] if isinstance(value, list) else value)[step.partition("(")[0]]
-    segment = binding_of(field).operation.path.rpartition("/")[2]
+    segment = binding_of(field).operation.path.rpartition("}/")[2]
     response = gitea.http.get(ELSEWHERE.get(name, f"{url}/{segment}"), params=query).raise_for_status()
     ours = as_wire(value, field.type, bridge.schema)
     assert ours == declared_part(response.json(), ours), name
@@ -128,6 +128,7 @@ def fill(gitea):
         gitea.post(f"{REPO}/pulls", title=branch, head=branch, base="main", milestone=milestone)
     remark = {"path": "one.py", "body": "Why?", "new_position": 1}
     gitea.post(f"{REPO}/pulls/4/reviews", "cy", event="COMMENT", body="Read.", comments=[remark])
+    gitea.post(f"{REPO}/wiki/new", title="Home", content_base64="SGku")
     gitea.post(f"{REPO}/releases", tag_name="v1")
     gitea.post(f"{REPO}/branch_protections", rule_name="stable")
     gitea.post(f"{REPO}/tag_protections", name_pattern="v2*", whitelist_usernames=["ada"])

@@ -12,6 +12,7 @@ from gqlmcp.catalog.links.entities import Entities
 from gqlmcp.catalog.links.fetchers import find_fetchers
 from gqlmcp.catalog.links.filters import Filters
 from gqlmcp.catalog.links.foreign import Foreign
+from gqlmcp.catalog.links.forms import Forms
 from gqlmcp.catalog.links.forward import Forward
 from gqlmcp.catalog.links.nouns import is_plural, words
 from gqlmcp.catalog.links.places import find_listings
@@ -37,14 +38,15 @@ class FoundLinks:
         self, catalog: Catalog, document: Mapping[str, Any], settings: Settings, service: str = ""
     ) -> None:
         source, resources = Document(document), Resources(catalog)
-        foreign = Foreign(resources, catalog.title)
+        forms = Forms(source, service)
+        foreign = Foreign(resources, forms, catalog.title)
         entities = Entities(resources, foreign)
         scopes = Scopes(resources, entities)
         fetchers, listings = find_fetchers(resources), find_listings(resources)
         kinds: list[Found] = []
         if settings.infer_links:
-            forward = Forward(resources, scopes, foreign, fetchers)
-            reverse, matches = Reverse(resources, entities, scopes), list(forward.matches())
+            forward = Forward(resources, scopes, foreign, forms, fetchers)
+            reverse, matches = Reverse(resources, entities, scopes, foreign), list(forward.matches())
             parents = [(match.reference, match.fetcher.collection) for match in matches if match.certain]
             filters = Filters(resources, entities, scopes, [*parents, *forward.listed_only()])
             kinds += [reverse.full_records(), filters.links(listings), reverse.beneath()]

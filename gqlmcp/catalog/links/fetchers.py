@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, model_nouns, noun, words
 from gqlmcp.catalog.links.resources import Resources, can_link_to
-from gqlmcp.catalog.links.segments import Segment, Segments, segments
+from gqlmcp.catalog.links.segments import Segment, Segments, other_key, segments
 from gqlmcp.catalog.links.values import ID_TYPES, fits, id_types, named, objects_in, own_ids, unwrapped
 from gqlmcp.catalog.model import Operation, Parameter
 from gqlmcp.catalog.paging.rows import rows_of
@@ -59,7 +59,7 @@ def _by_path(operation: Operation, found: list[Segment], resources: Resources) -
     if last.entity and last.collection[-1] != "{}" and last.attribute == "id":
         return _in_collection(operation, last, outer, resources)
     parts, models = words(last.parameter.name), _models(operation, resources)
-    if len(parts) < 2 or parts[-1] != "id":
+    if len(parts) < 2 or parts[-1] != "id" or other_key(last.parameter.description or ""):
         return None
     is_named = any(noun(parts[:-1]) in model_nouns(resources.objects[key].name) for key in models)
     usable = is_named and gives_one_value(operation)

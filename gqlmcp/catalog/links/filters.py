@@ -96,7 +96,7 @@ def _scopes_of(collection: Segments) -> list[Segments]:
 
 def _filter_on(keys: Keys, held: Shape, listing: Listing) -> ArgumentPlace | None:
     """The place named for these keys of a row. A bare `?site=` must show by its type that it is no slug."""
-    entity = noun(word for key in keys for word in words(key)).removesuffix("id")
+    entity = noun(words(" ".join(keys))).removesuffix("id")
     # A body may group its filters by entity, as in `orders.customer_id`.
     grouped = f"{entity_of(listing.collection)}{entity}id"
     by_id, bare = [], []

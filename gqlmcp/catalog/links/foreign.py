@@ -1,29 +1,39 @@
 """Signs that an id belongs to another system, however well its name matches."""
 
 import re
+from functools import cache
 from itertools import pairwise
 
+from gqlmcp.catalog.links.forms import Forms
 from gqlmcp.catalog.links.nouns import stem, words
+from gqlmcp.catalog.links.references import Reference
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import Segments
-from gqlmcp.catalog.links.values import named
-from gqlmcp.catalog.model import Operation
-from gqlmcp.catalog.shapes import Object, Property
+from gqlmcp.catalog.links.values import id_types, named
+from gqlmcp.catalog.model import Operation, Parameter
+from gqlmcp.catalog.shapes import Object
 
-_SYSTEMS = frozenset(
-    """external legacy remote upstream third provider oauth oidc saml sso idp stripe paypal braintree
-    shopify salesforce hubspot zendesk github gitlab google facebook slack discord jira""".split()  # noqa: SIM905
+_BRANDS = frozenset(
+    """stripe paypal braintree adyen chargebee razorpay shopify salesforce hubspot zendesk quickbooks xero
+    github gitlab google facebook slack discord telegram twilio jira okta cognito firebase""".split()  # noqa: SIM905
+)
+_SYSTEMS = _BRANDS | frozenset(
+    "external legacy remote upstream third provider oauth oidc saml sso idp".split()  # noqa: SIM905
 )
 # In a name or a description these are other systems. In a path they are as often a part of this one.
 _SUITES = frozenset({"crm", "erp"})
 _ORDINARY = ("id", "uuid", "guid", "api", "identifier", "unique", "foreign", "primary", "key", "fk")
 _SIBLINGS = ("provider", "oauthname", "externalsystem", "sourcesystem")
+_GATEWAYS = ("gateway", "processor", "paymentgateway", "paymentprocessor", "paymentprovider")
+_CLAUSE_END = re.compile(r"[.;:(\n]| (?:or|and|that|which|with) ")
+_OPENING = 200
 _GAPS = re.compile(r"[\W_]+")
 _PROPER_NOUN = re.compile(r"(?<=[\w,] )[A-Z]\w+")
 
 
 class Foreign:
-    def __init__(self, resources: Resources, title: str) -> None:
+    def __init__(self, resources: Resources, forms: Forms, title: str) -> None:
+        self._forms = forms
         own = _all_words(title)
         self._systems = (_SYSTEMS | _SUITES) - own
         in_paths = {
@@ -31,11 +41,12 @@ class Foreign:
         }
         self._known = set(map(stem, (*own, *in_paths, *_ORDINARY)))
         self._hint = re.compile("|".join(self._systems))
+        self.is_named_in = cache(self._is_named_in)
         self._objects = {key for key in resources.homes if self.is_named_in(resources.objects[key].name)}
         for key in resources.homes:
             self._objects.update(held for prop, held in resources.held_by(key) if self.is_named_in(prop.key))
 
-    def is_named_in(self, text: str) -> bool:
+    def _is_named_in(self, text: str) -> bool:
         may_be = self._hint.search(_GAPS.sub("", text).lower())
         return may_be is not None and not self._systems.isdisjoint(_all_words(text))
 
@@ -48,16 +59,24 @@ class Foreign:
         differing = _all_words(" ".join(one)) ^ _all_words(" ".join(other))
         return not differing.isdisjoint(self._systems - _SUITES)
 
-    def may_own(self, owner: Object, prop: Property) -> bool:
-        """It is in another system's object, beside `provider`, or "the id in Chargebee"."""
-        description = prop.description or ""
+    def may_own(self, reference: Reference) -> bool:
+        """The key or its object is said to be another system's, or a key beside it says whose it is."""
+        owner, description = reference.owner, reference.prop.description or ""
         proper_nouns = (word for name in _PROPER_NOUN.findall(description) for word in words(name))
+        # A payment with a `gateway` has local numbers and UUIDs too, but text may be anyone's id.
+        siblings = (*_SIBLINGS, *(_GATEWAYS if id_types(reference.shape) == {"string"} else ()))
         return (
             self.holds(owner.key)
-            or any(named(owner, sibling) for sibling in _SIBLINGS)
-            or self.is_named_in(description)
+            or self.is_described(owner)
+            or self.is_named_in(f"{self._forms.title(reference.prop)}, {description}")
             or any(stem(word) not in self._known for word in proper_nouns)
+            or any(named(owner, sibling) for sibling in siblings)
         )
+
+    def is_described(self, thing: Object | Parameter) -> bool:
+        """Its first clause is like "A Stripe charge". The rest may mention any system."""
+        opening = _CLAUSE_END.split((thing.description or "")[:_OPENING], maxsplit=1)[0]
+        return self.is_named_in(opening) and not (self._systems & _BRANDS).isdisjoint(_all_words(opening))
 
 
 def is_gateway(operation: Operation) -> bool:

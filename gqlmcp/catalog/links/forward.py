@@ -1,24 +1,30 @@
 """Links from an id to the thing that it names: `Order.customer_id` gives `Order.customer`.
 
-A link is certain when three rules hold: the route takes this id, it is the one route that could be meant,
-and it gives the entity. If only the first holds, the link is suggested.
+A link is certain when five rules hold. If only the first holds, it is suggested.
+
+1. The route takes an id of this type, and the key names one kind of thing.
+2. It is the one route that could be meant.
+3. It gives the entity.
+4. The id has the form of that entity's ids.
+5. Nothing says that the id is another system's.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from gqlmcp.catalog.links.entities import MOST_RIVALS
 from gqlmcp.catalog.links.fetchers import Fetcher
 from gqlmcp.catalog.links.foreign import Foreign, is_gateway
+from gqlmcp.catalog.links.forms import Forms
 from gqlmcp.catalog.links.nouns import is_kind_of, model_nouns, noun, nouns_within, qualifiers, stem, words
 from gqlmcp.catalog.links.references import Reference, find_references
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.scopes import Scopes, distinct
-from gqlmcp.catalog.links.segments import Segments, shared
+from gqlmcp.catalog.links.segments import Segments, other_key, shared
 from gqlmcp.catalog.links.values import fits, id_types, named, own_ids
-from gqlmcp.catalog.model import Link, LinkInput
+from gqlmcp.catalog.model import Link, LinkInput, Parameter
 
 # What a user usually is to an object. `by` ends `created_by`.
 _ROLES = frozenset(
@@ -39,9 +45,9 @@ class Match:
 
 class Forward:
     def __init__(
-        self, resources: Resources, scopes: Scopes, foreign: Foreign, fetchers: list[Fetcher]
+        self, resources: Resources, scopes: Scopes, foreign: Foreign, forms: Forms, fetchers: list[Fetcher]
     ) -> None:
-        self._resources, self._scopes, self._foreign = resources, scopes, foreign
+        self._resources, self._scopes, self._foreign, self._forms = resources, scopes, foreign, forms
         self._references = list(find_references(resources))
         self._fetchers: dict[str, list[Fetcher]] = defaultdict(list)
         self._by_model: dict[str, list[Fetcher]] = defaultdict(list)
@@ -70,7 +76,8 @@ class Forward:
                 len(collections) == 1
                 and not reference.bare
                 and self._is_this_apis(reference, collections[0])
-                and not self._foreign.may_own(reference.owner, reference.prop)
+                and self._has_the_form(reference, self._resources.members[collections[0]])
+                and not self._foreign.may_own(reference)
             ):
                 yield reference, collections[0]
 
@@ -86,7 +93,8 @@ class Forward:
         certain = (
             self._is_the_one_route(reference, fetcher, rivals)
             and self._gives_the_entity(reference, fetcher)
-            and not self._foreign.may_own(reference.owner, reference.prop)
+            and self._has_the_form(reference, fetcher.models, fetcher.parameter)
+            and not self._foreign.may_own(reference)
             and (not reference.bare or reference.is_corroborated(fetcher, self._resources))
         )
         return Match(reference, fetcher, link, certain)
@@ -95,7 +103,7 @@ class Forward:
         """`parent_id`, `billing_customer_id` or `owner_id`."""
         if reference.bare or self._foreign.is_named_in(reference.prop.key):
             return None
-        entities, own = nouns_within(reference.entity)[1:], sorted(model_nouns(reference.owner.name))
+        entities, own = list(nouns_within(reference.entity)[1:]), sorted(model_nouns(reference.owner.name))
         # A `GpgKey`'s `primary_key_id` is another `GpgKey`, whatever `/keys` holds.
         if reference.entity == ("parent",) or any(name.endswith(tuple(entities[-1:])) for name in own):
             entities[-1:-1] = own
@@ -144,11 +152,20 @@ class Forward:
 
     def _takes_this_id(self, reference: Reference, fetcher: Fetcher) -> bool:
         """The id is this API's, the route asks no other system, and its model's id has the same type."""
-        if not self._is_this_apis(reference, fetcher.collection) or is_gateway(fetcher.operation):
+        asks_another = is_gateway(fetcher.operation) or self._foreign.is_described(fetcher.parameter)
+        if asks_another or not self._is_this_apis(reference, fetcher.collection):
             return False
         models = map(self._resources.objects.__getitem__, fetcher.models)
         ids = (own_ids(model, noun(reference.entity)) for model in models)
         return all(any(fits(reference.shape, prop.shape) for prop in found) for found in ids if found)
+
+    def _has_the_form(self, reference: Reference, models: Iterable[str], *taking: Parameter) -> bool:
+        """Not `cus_123` for ids that are UUIDs as text, nor what is described as a slug."""
+        objects, name = self._resources.objects, noun(reference.entity)
+        theirs = [self._forms.of(prop, prop.shape) for key in models for prop in own_ids(objects[key], name)]
+        theirs += (self._forms.of(parameter, parameter.shape) for parameter in taking)
+        is_id = not other_key(reference.prop.description or "")
+        return is_id and self._forms.of(reference.prop, reference.shape).agrees_with(theirs)
 
     def _is_the_one_route(self, reference: Reference, fetcher: Fetcher, rivals: list[Fetcher]) -> bool:
         """No other exposed route fetches the entity, and no look-alike, even a withheld one, is as near."""

@@ -1,7 +1,6 @@
 """Names as comparable nouns: `flow_runs`, `flow-run` and `FlowRun` are all `flowrun`."""
 
 import re
-from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 SINGULAR_ENDINGS = ("ss", "us", "is")
@@ -48,13 +47,15 @@ def stem(word: str) -> str:
     return _ABBREVIATIONS.get(word, word)
 
 
-def noun(parts: Iterable[str]) -> str:
+@lru_cache(maxsize=8192)
+def noun(parts: tuple[str, ...]) -> str:
     return "".join(map(stem, parts))
 
 
-def nouns_within(parts: tuple[str, ...]) -> list[str]:
+@lru_cache(maxsize=4096)
+def nouns_within(parts: tuple[str, ...]) -> tuple[str, ...]:
     """What the words end in, longest first: a `parent flow run` is also a `flow run` and a `run`."""
-    return [noun(parts[start:]) for start in range(len(parts))]
+    return tuple(noun(parts[start:]) for start in range(len(parts)))
 
 
 def model_nouns(name: str) -> set[str]:
@@ -69,7 +70,7 @@ def is_kind_of(name: str, entity: str) -> bool:
 
 def summary_noun(name: str) -> str:
     """`site` for `NestedSite`, `SiteRef` and `SiteListItem`. Empty for `NamedRef`, which names no entity."""
-    return noun(word for word in words(name.replace("ListItem", "")) if word not in _SUMMARIES)
+    return noun(tuple(word for word in words(name.replace("ListItem", "")) if word not in _SUMMARIES))
 
 
 def qualifiers(name: str, entity: str) -> set[str]:
@@ -78,16 +79,17 @@ def qualifiers(name: str, entity: str) -> set[str]:
     return {stem(word) for core, within in cores if entity in within for word in core[: within.index(entity)]}
 
 
-def _cores(name: str) -> Iterator[tuple[str, ...]]:
+@lru_cache(maxsize=4096)
+def _cores(name: str) -> tuple[tuple[str, ...], ...]:
     parts = words(name)
     if "with" in parts:
         parts = parts[: parts.index("with")]
     while len(parts) > 1 and parts[0] in _VIEWS:
         parts = parts[1:]
-    yield parts
+    found = [parts]
     while len(parts) > 1 and (parts[-1] in _VIEWS or parts[-1].isdigit()):
-        parts = parts[:-1]
-        yield parts
+        found.append(parts := parts[:-1])
+    return tuple(found)
 
 
 def is_plural(word: str) -> bool:

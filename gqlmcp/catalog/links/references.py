@@ -9,13 +9,26 @@ from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.segments import Segments, shared
 from gqlmcp.catalog.links.values import id_types, named, qualified
 from gqlmcp.catalog.names import mend
-from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, Property, Scalar, Shape
+from gqlmcp.catalog.shapes import ABSENT, ListOf, Object, Property, Ref, Scalar, Shape
 
-_KINDS = ("type", "kind", "source", "provider", "integration", "system", "platform")
+_KINDS = (
+    "type",
+    "kind",
+    "source",
+    "provider",
+    "integration",
+    "system",
+    "platform",
+    "model",
+    "class",
+    "table",
+)
+# An id with one of these nouns is often that of any kind of thing.
+_PLACEHOLDERS = frozenset(map(stem, "object entity resource record item target subject content".split()))  # noqa: SIM905
 _TRACING = frozenset({"request", "correlation"})
-_TELEMETRY = frozenset(
-    """audit log event activity history trace span error problem exception meta metadata context usage
-    envelope result""".split()  # noqa: SIM905
+_LOGS = frozenset({"audit", "log", "event", "activity", "history"})
+_TELEMETRY = _LOGS | frozenset(
+    "trace span error problem exception meta metadata context usage envelope result".split()  # noqa: SIM905
 )
 # An integer with one of these names is as often a count or a position as an id.
 _QUANTITIES = frozenset(
@@ -49,8 +62,15 @@ class Reference:
 
     @property
     def is_polymorphic(self) -> bool:
-        """A sibling says what the id is of, as `item_type` does beside `item_id`."""
-        return any(qualified(self.owner, noun(self.entity), word) for word in _KINDS)
+        """A sibling says what the id is of, as `post_type` does beside `post_id`.
+
+        For a noun such as `object`, a bare `type` or `content_type` will do, and so will being in a log.
+        """
+        entity = noun(self.entity)
+        if entity not in _PLACEHOLDERS:
+            return any(qualified(self.owner, entity, word) for word in _KINDS)
+        siblings = (prop.key for prop in self.owner.readable if prop is not self.prop)
+        return any(map(_tells_a_kind, siblings)) or not _LOGS.isdisjoint(map(stem, words(self.owner.name)))
 
     @property
     def is_tracing(self) -> bool:
@@ -84,11 +104,10 @@ def find_references(resources: Resources) -> Iterator[Reference]:
     for key, home in resources.homes.items():
         owner = resources.objects[key]
         for prop in owner.readable:
+            if not _may_hold_ids(prop):  # most keys, and cheaper to rule out so
+                continue
             many = isinstance(prop.shape, ListOf)
             shape = prop.shape.item if isinstance(prop.shape, ListOf) else prop.shape
-            is_text = isinstance(shape, Scalar) and shape.kind == "string" and not shape.format
-            if is_text and "id" not in prop.key.lower():  # most keys, and cheaper to rule out so
-                continue
             if len(kinds := id_types(shape)) != 1 or not (parts := words(prop.key)):
                 continue
             if len(parts) > 1 and parts[-1] == ("ids" if many else "id"):
@@ -96,6 +115,19 @@ def find_references(resources: Resources) -> Iterator[Reference]:
                     yield Reference(owner, home, prop, parts[:-1], shape, many, bare=False)
             elif kinds != {"string"} and is_plural(parts[-1]) == many and _may_be_a_key(prop, shape):
                 yield Reference(owner, home, prop, parts, shape, many, bare=True)
+
+
+def _may_hold_ids(prop: Property) -> bool:
+    shape = prop.shape
+    if not isinstance(shape, Scalar):
+        return not isinstance(shape, Ref)
+    return shape.kind == "integer" or "id" in prop.key.lower() or "uuid" in (shape.format or "")
+
+
+def _tells_a_kind(key: str) -> bool:
+    """True of `kind`, `table_name`, `entity_type` and `content_type_id`, but not of `discount_type`."""
+    rest = [word for word in words(key) if stem(word) not in _PLACEHOLDERS and word not in ("id", "name")]
+    return len(rest) == 1 and rest[0] in _KINDS
 
 
 def _is_own_id(owner: Object, entity: tuple[str, ...]) -> bool:

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from gqlmcp.catalog.links.entities import Entities
 from gqlmcp.catalog.links.fetchers import gives_one_value
-from gqlmcp.catalog.links.nouns import is_plural, words
+from gqlmcp.catalog.links.foreign import Foreign
+from gqlmcp.catalog.links.nouns import is_plural, stem, words
 from gqlmcp.catalog.links.resources import Resources, can_link_to
 from gqlmcp.catalog.links.scopes import Scopes
-from gqlmcp.catalog.links.segments import Segment, Segments, segments
+from gqlmcp.catalog.links.segments import Segments, segments
 from gqlmcp.catalog.links.values import key_words, named, objects_in, unwrapped
 from gqlmcp.catalog.model import Link, LinkInput, Operation
 from gqlmcp.catalog.names import mend
@@ -16,16 +17,30 @@ from gqlmcp.catalog.shapes import ListOf, Objects
 
 
 class Reverse:
-    def __init__(self, resources: Resources, entities: Entities, scopes: Scopes) -> None:
+    def __init__(self, resources: Resources, entities: Entities, scopes: Scopes, foreign: Foreign) -> None:
         self._resources, self._entities, self._scopes = resources, entities, scopes
+        self._reads = [
+            (operation, found, segments(operation.path)[len(found[-1].collection) + 1 :])
+            for operation in filter(can_link_to, resources.gets)
+            if (found := resources.steps[operation]) and not foreign.is_described(found[-1].parameter)
+        ]
+        """The reads that take a key, each with its keys and the segments after the last."""
         self._addresses: dict[object, list[LinkInput] | None] = {}
 
     def beneath(self) -> Iterator[tuple[Link, bool]]:
-        """`GET /customers/{id}/orders` gives `Customer.orders`. Each link, and whether it is certain."""
-        for operation, found in self._reads(after=1):
-            name, collection = segments(operation.path)[-1], found[-1].collection
-            listed = bool(words(name)) and _is_collection(operation, words(name)[-1], self._resources.objects)
-            if words(name) and (listed or any(objects_in(operation.result.shape))):
+        """`GET /customers/{id}/orders` gives `Customer.orders`, and `/orders/notes` there `orders_notes`.
+
+        Each link comes with whether it is certain.
+        """
+        objects = self._resources.objects
+        for operation, found, rest in self._reads:
+            name, collection = "_".join(rest), found[-1].collection
+            if len(rest) == 1 and words(name):
+                listed = _is_collection(operation, words(name)[-1], objects)
+                is_wanted = listed or any(objects_in(operation.result.shape))
+            else:
+                listed = is_wanted = len(rest) == 2 and _lists_its_noun(operation, rest[-1], objects)
+            if is_wanted:
                 for link in self._links(self._entities.types_of(collection), mend(name), operation):
                     is_member = self._entities.only_from(link.owner, collection)
                     if listed or (is_member and link.owner in self._resources.members[collection]):
@@ -34,8 +49,9 @@ class Reverse:
     def full_records(self) -> Iterator[tuple[Link, bool]]:
         """`GET /movies/{id}` gives `MovieSummary.full`, if it is typed and has more keys."""
         best: dict[str, Link] = {}
-        for operation, found in self._reads(after=0):
-            for link in self._links(self._summaries(operation, found[-1].collection), "full", operation):
+        for operation, found, rest in self._reads:
+            summaries = () if rest else self._summaries(operation, found[-1].collection)
+            for link in self._links(summaries, "full", operation):
                 best[link.owner] = min(best.get(link.owner, link), link, key=_cost)
         return ((link, True) for link in best.values())
 
@@ -55,15 +71,10 @@ class Reverse:
             if tells_more and entities.only_from(key, collection) and not any(rivals):
                 yield key
 
-    def _reads(self, after: int) -> Iterator[tuple[Operation, list[Segment]]]:
-        """Those whose path has this many segments after its last parameter."""
-        for operation in filter(can_link_to, self._resources.gets):
-            found = self._resources.steps[operation]
-            if found and len(segments(operation.path)) == len(found[-1].collection) + 1 + after:
-                yield operation, found
-
     def _links(self, keys: Iterable[str], field: str, operation: Operation) -> Iterator[Link]:
-        found = self._resources.steps[operation] or []
+        keys, found = list(keys), self._resources.steps[operation] or []
+        if not keys:
+            return
         # The routes beneath one collection mostly have the same parameters.
         alike = tuple((s.collection, s.parameter.name, s.described, repr(s.parameter.shape)) for s in found)
         for key in keys:
@@ -76,6 +87,16 @@ class Reverse:
 def _cost(link: Link) -> tuple[bool, int, int]:
     """Of two routes to one record, the better is current and needs less."""
     return link.operation.deprecated, sum(item.source is None for item in link.inputs), len(link.inputs)
+
+
+def _lists_its_noun(operation: Operation, segment: str, objects: Objects) -> bool:
+    """`/repos/{id}/issues/comments` lists comments, where `/repos/{id}/issues/export` may do anything."""
+    name = words(segment)
+    if not name or not is_plural(name[-1]) or operation.result.kind != "json":
+        return False
+    rows = rows_of(operation.result.shape, objects)
+    models = (objects[key].name for key in objects_in(rows.shape if rows else None))
+    return any(stem(name[-1]) in map(stem, words(model)) for model in models)
 
 
 def _is_collection(operation: Operation, last_word: str, objects: Objects) -> bool:

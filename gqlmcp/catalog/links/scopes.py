@@ -1,6 +1,7 @@
 """Fills the parameters of a path: from the object where it surely has them, else from its own call."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 
 from gqlmcp.catalog.links.entities import Entities
@@ -246,5 +247,9 @@ def _mentions(owner: Object, found: Sequence[Segment]) -> bool:
     """It has a key such as `repo` or `source_project_id`, so it may speak of another scope."""
     scopes = {step.entity for step in found} | {noun(words(step.parameter.name)) for step in found}
     scopes -= _ATTRIBUTES
-    names = [words(prop.key) for prop in owner.properties]
-    return any(scopes.intersection((*nouns_within(name), *nouns_within(name[:-1]))) for name in names)
+    return not all(scopes.isdisjoint(_nouns_of(prop.key)) for prop in owner.properties)
+
+
+@lru_cache(maxsize=4096)
+def _nouns_of(key: str) -> tuple[str, ...]:
+    return (*nouns_within(words(key)), *nouns_within(words(key)[:-1]))

@@ -38,7 +38,7 @@ class Segment:
 
         Empty when it is named for the entity alone, as `{org}` in `/orgs/{org}`.
         """
-        return _attribute(self.parameter.name, last_name(self.collection))
+        return _attribute(self.parameter.name, self.parameter.description or "", self.collection)
 
     @property
     def described(self) -> str:
@@ -52,12 +52,19 @@ def _described(description: str) -> str:
     return next((word for word in opening if word in _KEYS), "")
 
 
+def other_key(description: str) -> str:
+    """`slug` or `username`, where a value that is named like an id is described as only that."""
+    key = _described(description)
+    return key if key in ("slug", "username") and "id" not in words(description[:_OPENING]) else ""
+
+
 @lru_cache(maxsize=4096)
-def _attribute(name: str, collection: tuple[str, ...]) -> str:
-    parts, known = words(name), nouns_within(collection)
+def _attribute(name: str, description: str, collection: Segments) -> str:
+    parts, known = words(name), nouns_within(last_name(collection))
     starts = (end for end in range(len(parts), 0, -1) if noun(parts[:end]) in known)
     attribute = "".join(parts[next(starts, 0) :])
-    return _SYNONYMS.get(attribute, attribute)
+    attribute = _SYNONYMS.get(attribute, attribute)
+    return (attribute == "id" and other_key(description)) or attribute
 
 
 _PART = re.compile(r"(?:\{[^{}]+\}|[^/])+")
@@ -89,6 +96,7 @@ def without_key(path: Segments) -> Segments:
     return path
 
 
+@lru_cache(maxsize=4096)
 def last_name(path: Segments) -> tuple[str, ...]:
     """The words of the last segment that is no parameter."""
     named = without_key(path)

@@ -116,3 +116,16 @@ def test_a_route_that_only_redirects_is_a_download():
 def test_of_two_lists_in_an_envelope_the_collection_s_namesake_holds_its_rows():
     found = links(api("/customers Page", ORDERS, Page="customers:[Customer] query:[Order]"))
     assert found == LINKED
+
+
+def test_a_list_two_segments_beneath_is_linked_if_it_lists_its_noun():
+    api = document(
+        "/repos/{id} Repo",
+        "/repos/{id}/issues/comments [Comment]",
+        "/repos/{id}/issues/pinned [Comment]",
+        "/repos/{id}/traffic/views [Comment]",
+        "/repos/{id}/reset/comments any",
+        Repo="id",
+        Comment="id",
+    )
+    assert links(api) == {"Repo.issues_comments": "/repos/<id>/issues/comments"}
