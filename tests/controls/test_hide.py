@@ -324,3 +324,31 @@ async def test_a_field_is_hidden_in_the_types_that_inherit_it(tmp_path):
     assert response.data["t"] == {name: {"id": "1"} for name in ("admin", "inline", "clone")} | {
         "guess": None
     }
+
+
+@patterns
+@pytest.mark.parametrize("part_bytes", [1, 150, 700])
+async def test_a_body_that_is_cleaned_in_parts_is_the_same(pattern, part_bytes, monkeypatch):
+    whole = await through_python(MARKERS[0], pattern, hide=[pattern])
+    monkeypatch.setattr("gqlmcp.catalog.policy.cleaning._PART_BYTES", part_bytes)
+    assert await through_python(MARKERS[0], pattern, hide=[pattern]) == whole
+
+
+async def test_a_large_body_is_cleaned_whatever_it_holds_and_a_large_error_is_withheld():
+    rows = [{"id": number, "pin": "MARKER", "tags": {"pin": "MARKER", "n": 1.10}} for number in range(9000)]
+    bodies = {
+        "cut": ([*rows, {"\ud83d": "\ud83d"}], 200),
+        "keyed": (dict(enumerate(rows)), 200),
+        "no": (rows, 409),
+    }
+    app = FastAPI()
+    app.get("/", tags=["t"], name="rows")(
+        lambda how: Response(json.dumps(bodies[how][0]), bodies[how][1], media_type="application/json")
+    )
+    async with Bridge(app, hide=["*.pin"]) as bridge:
+        fields = " ".join(f'{how}: rows(how: "{how}")' for how in bodies)
+        response = await bridge.execute(f"{{ t {{ {fields} }} }}")
+    left = [{"id": number, "tags": {"n": 1.1}} for number in range(9000)]
+    assert response.data["t"]["cut"] == [*left, {"\ufffd": "\ufffd"}]
+    assert list(response.data["t"]["keyed"].values()) == left
+    assert "withheld" in response.errors[0]["message"]

@@ -11,6 +11,8 @@ from functools import cached_property
 from itertools import chain, repeat
 from typing import Any
 
+import msgspec
+
 from gqlmcp import jsonio
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
@@ -19,8 +21,11 @@ from gqlmcp.jsonio import starts_container
 WITHHELD = "[hidden]"
 
 _WORDS = (re.compile(r"\w+"), re.compile(r"\w+(?:-\w+)+"), re.compile(r"[\w-]+(?:\.[\w-]+)+"))
+_BRACKET = re.compile(rb"\s*([\[{])").match
 _MOST_NESTED_TEXTS = 8
 _KEYS_THAT_TELL = 3
+_PART_BYTES = 64 * 1024
+_MOST_SPLIT_LEVELS = 8
 _NOT_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
 
 
@@ -151,12 +156,43 @@ class Cleaner:
     def may_lose_keys(self) -> bool:
         return bool(self.keys or self.hidden.anywhere or (self._holds_json and self.hidden.by_object))
 
-    def clean(self, value: Any) -> Any:
+    @cached_property
+    def _top(self) -> _Documented:
+        return self.hidden.place([self._shape]) if self._shape else self.hidden.undescribed
+
+    def clean(self, value: Any, place: _Documented | None = None) -> Any:
         """Changes the value in place, and gives it."""
-        hidden, holder = self.hidden, [value]
-        place = hidden.place([self._shape]) if self._shape else hidden.undescribed
-        self._walk(holder, place, hidden.in_any_type, 0)
+        holder = [value]
+        self._walk(holder, place or self._top, self.hidden.in_any_type, 0)
         return holder[0]
+
+    def clean_json(self, json: bytes, place: _Documented | None = None, level: int = 0) -> bytes:
+        """Raises ValueError. A large body goes a part at a time, so that few values are objects at once.
+
+        It is written anew even if no key went: of two keys that are alike, only the last was looked at.
+        """
+        place = place or self._top
+        if len(json) > _PART_BYTES and level < _MOST_SPLIT_LEVELS and (start := _BRACKET(json)):
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+                return (self._clean_items if start[1] == b"[" else self._clean_members)(
+                    json, place, level + 1
+                )
+        return jsonio.dumps(self.clean(jsonio.loads_mended(json), place))
+
+    def _clean_items(self, json: bytes, place: _Documented, level: int) -> bytes:
+        items = jsonio.raw_items(json)
+        if (step := len(items) * _PART_BYTES // len(json) // 2) < 2:
+            return b"[%b]" % b",".join(self.clean_json(bytes(item), place.items, level) for item in items)
+        lists = (b"[%b]" % b",".join(items[at : at + step]) for at in range(0, len(items), step))
+        return b"[%b]" % b",".join(self.clean_json(one, place, level)[1:-1] for one in lists)
+
+    def _clean_members(self, json: bytes, place: _Documented, level: int) -> bytes:
+        members = jsonio.raw_members(json)
+        self._clean_objects([members], place, self.hidden.in_any_type, [])
+        for key, value in members.items():
+            inner = place.declared.get(key) or place.others
+            members[key] = msgspec.Raw(self.clean_json(bytes(value), inner, level))
+        return jsonio.dumps(members)
 
     def lets_pass(self, text: str, is_binary: bool = False) -> bool:
         """For a body that is not JSON, and so cannot be cleaned."""
@@ -250,7 +286,8 @@ def has_nearly_all(shared: int, keys: int) -> bool:
 
 
 def _words(text: str) -> set[str]:
-    return {word for pattern in _WORDS for word in pattern.findall(text)}
+    """Not with `findall`, which would keep other threads waiting for the whole text."""
+    return {word[0] for pattern in _WORDS for word in pattern.finditer(text)}
 
 
 def _of_type(kind: type, values: list[Any], kinds: set[type]) -> list[Any]:

@@ -9,6 +9,7 @@ from gqlmcp.catalog.media import Media
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.policy.cleaning import WITHHELD, Cleaner
 from gqlmcp.errors import CallError, Code
+from gqlmcp.upstream.budget import SMALL
 
 WITHHELD_ERROR = jsonio.dumps({"detail": "Its body is withheld, since it may hold a hidden field"})
 
@@ -31,16 +32,14 @@ def clean_headers(cleaner: Cleaner, headers: dict[str, str]) -> dict[str, str]:
 
 def clean_answer(cleaner: Cleaner, body: bytes, media: Media) -> bytes | None:
     """The body of a 2xx in UTF-8. Gives that very object if nothing is hidden in it. None withholds it."""
-    is_json = media.kind == "json"
-    if is_json and not cleaner.hidden.may_be_in(body):
-        return body
-    with suppress(ValueError):
-        value = jsonio.loads_mended(body)
-        if is_json or isinstance(value, dict | list):
-            # Written anew even if no key went: of two keys that are alike, only the last was looked at.
-            return jsonio.dumps(cleaner.clean(value))
-    if is_json:
-        return _clean_lines(cleaner, body)
+    if media.kind == "json":
+        try:
+            return cleaner.clean_json(body) if cleaner.hidden.may_be_in(body) else body
+        except ValueError:
+            return _clean_lines(cleaner, body)
+    if body.lstrip().startswith((b"[", b"{")):
+        with suppress(ValueError):
+            return cleaner.clean_json(body)
     text = body.decode(errors="replace")
     is_binary = not media.essence.startswith(_PICTURES) and ("\0" in text or "\ufffd" in text)
     return body if cleaner.lets_pass(text, is_binary) else None
@@ -49,18 +48,19 @@ def clean_answer(cleaner: Cleaner, body: bytes, media: Media) -> bytes | None:
 def _clean_lines(cleaner: Cleaner, body: bytes) -> bytes | None:
     """One object on each line, which is how Kubernetes answers a watch."""
     with suppress(ValueError):
-        values = [jsonio.loads_mended(line) for line in body.splitlines() if line.strip()]
-        if all(isinstance(value, dict) for value in values):
-            return b"".join(jsonio.dumps(cleaner.clean(value)) + b"\n" for value in values)
+        lines = [cleaner.clean_json(line) + b"\n" for line in body.splitlines() if line.strip()]
+        if all(line.startswith(b"{") for line in lines):
+            return b"".join(lines)
     return None
 
 
 def clean_error(cleaner: Cleaner, body: bytes) -> bytes:
     """Text that names a hidden field may well quote its value, and only JSON has a structure to go by."""
-    with suppress(ValueError):
-        cleaned = jsonio.dumps(value := cleaner.clean(jsonio.loads_mended(body)))
-        if isinstance(value, dict | list) and not cleaner.hidden.are_named_in(cleaned.decode(), cleaner.keys):
-            return cleaned
+    if len(body) <= SMALL:  # A caller is shown far less, so a larger one is not worth the time.
+        with suppress(ValueError):
+            text = (cleaned := cleaner.clean_json(body)).decode()
+            if jsonio.starts_container(text) and not cleaner.hidden.are_named_in(text, cleaner.keys):
+                return cleaned
     return WITHHELD_ERROR
 
 
