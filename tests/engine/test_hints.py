@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import pytest
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -5,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import create_model
 
 from gqlmcp import Bridge
-from tests.engine.library import message
+from tests.engine.library import make_app, message
 
 
 @pytest.mark.parametrize(
@@ -99,3 +102,12 @@ async def test_a_wide_type_first_lists_the_fields_that_share_a_word_with_the_unk
     app, row = FastAPI(), create_model("Row", **fields)
     app.get("/rows", response_model=list[row], name="rows", tags=["rows"])(list)
     assert "has: review_note, a0" in message(await Bridge(app).execute(f"{{ rows {{ rows {selection} }} }}"))
+
+
+async def test_a_hint_does_not_keep_its_schema_alive():
+    async with Bridge(make_app()) as bridge:
+        assert "It is at" in message(await bridge.execute("{ list_books { id } }"))
+        schema = weakref.ref(bridge.schema)
+    del bridge
+    gc.collect()
+    assert schema() is None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from graphql import (
@@ -41,7 +40,7 @@ from gqlmcp.engine.document.inputs import argument_of, directive_of
 from gqlmcp.engine.refusal import listed
 from gqlmcp.schema.bindings import READS, Group, Route, binding_of
 from gqlmcp.schema.directives import AGGREGATE_NAMES
-from gqlmcp.schema.members import EACH, is_list
+from gqlmcp.schema.members import EACH, is_list, kept_on_type
 from gqlmcp.schema.notes import DIRECTIVE_USAGE, SHAPING_USAGE
 from gqlmcp.schema.printing import print_input, print_signature
 from gqlmcp.schema.scalars import JSON
@@ -191,7 +190,7 @@ def _unknown_field(
         )
     if name == READS and not in_mutation:
         return f"Only a mutation needs `{READS}`. Here, write its contents directly."
-    places = _places(schema, in_mutation)
+    places = _places(schema)[in_mutation]
     if name in places:
         return _shown("It is at", places[name])
     # The group is made up, but a route beneath it may be real.
@@ -224,9 +223,13 @@ def _is_group(type_: GraphQLNamedType) -> bool:
     return any(isinstance(b, Group) or (isinstance(b, Route) and b.link is None) for b in bindings)
 
 
-@lru_cache(maxsize=8)
-def _places(schema: GraphQLSchema, in_mutation: bool) -> dict[str, list[_Place]]:
-    """Where each name of a group or a route is found."""
+@kept_on_type
+def _places(schema: GraphQLSchema) -> dict[bool, dict[str, list[_Place]]]:
+    """Where each name of a group or a route is found, by whether the document is a mutation."""
+    return {in_mutation: _places_for(schema, in_mutation) for in_mutation in (False, True)}
+
+
+def _places_for(schema: GraphQLSchema, in_mutation: bool) -> dict[str, list[_Place]]:
     places: dict[str, list[_Place]] = {}
 
     def walk(kind: str, group: Any, above: tuple[str, ...]) -> None:
