@@ -8,6 +8,7 @@ from typing import Any
 
 from graphql import (
     GraphQLBoolean,
+    GraphQLFloat,
     GraphQLInt,
     GraphQLString,
     is_composite_type,
@@ -20,7 +21,6 @@ from gqlmcp.engine.shaping.comparison import Family, family_of, may_spell_number
 from gqlmcp.engine.shaping.conditions import ORDERINGS, Condition
 from gqlmcp.engine.shaping.expressions import (
     ON_ITEMS,
-    Added,
     Applied,
     Chosen,
     Constant,
@@ -61,15 +61,20 @@ class Terms:
         return Constant(text, self._owner, leaf, is_list, value)
 
     def arithmetic(self, text: str, sign: str, left: Term, right: Term) -> Term:
-        if sign == "+" and any(map(_joins, outcomes := _outcomes(left) + _outcomes(right))):
+        outcomes = _outcomes(left) + _outcomes(right)
+        if sign == "+" and any(map(_joins, outcomes)):
             # The type alone does not tell, since any `JSON` may be a list.
             lists = any(isinstance(one, Constant | Joined) and one.may_be_list for one in outcomes)
             return self._joined(text, left, right, lists)
         moments = [family_of(one.leaf) is Family.MOMENT for one in (left, right)]
         for operand in (left, right):
             _require(operand, Family.MOMENT if sign == "-" and any(moments) else Family.NUMBER)
-        kind = Added if sign == "+" else Applied
-        return kind(text, self._owner, DECIMAL, False, partial(operators.arithmetic, sign), [left, right])
+        function: Callable[..., Any] = partial(operators.arithmetic, sign)
+        if sign == "+" and not any(map(_only_adds, outcomes)):
+            if texts := [one.text for one in outcomes if one.leaf is GraphQLString]:
+                raise invalid(f"`{texts[0]}` is String, which may hold a number. {operators.JOIN_OR_ADD}.")
+            function = operators.added_unless_text
+        return Applied(text, self._owner, DECIMAL, False, function, [left, right])
 
     def comparison(self, text: str, name: str, left: Term, right: Term) -> Term:
         if isinstance(left, Constant):
@@ -87,8 +92,8 @@ class Terms:
             )
         if name in ORDERINGS or not isinstance(right, Constant):
             left, right = _one(left), _one(right)
-        by_value = name in ORDERINGS or Family.NUMBER in families
-        return self._test(text, partial(operators.compared, _COMPARE[name], by_value), left, right)
+        compare = partial(operators.compared, _COMPARE[name], Family.NUMBER in families)
+        return self._test(text, compare, left, right)
 
     def membership(self, text: str, item: Term, holder: Term) -> Term:
         if isinstance(item, Constant):
@@ -131,8 +136,6 @@ class Terms:
             if operand.leaf is not JSON and operand.may_be_list != lists:
                 raise invalid("`+` joins text to text, or a list to a list, as in `tags + ['new']`.")
         for one, other in ((left, right), (right, left)):
-            if isinstance(one, Added) and any(may_spell_numbers(part.leaf) for part in one.operands):
-                raise invalid(f"`{one.text}` adds numbers. To join two fields, write `a + '' + b`.")
             is_number = isinstance(one, Constant) and type(one.value) is str and spells_number(one.value)
             if is_number and other.leaf is not GraphQLString:
                 raise invalid(f"{one.text} is text, which `+` would join. To add it, leave out the quotes.")
@@ -157,10 +160,15 @@ def _outcomes(term: Term) -> list[Term]:
 
 
 def _joins(term: Term) -> bool:
-    """Two fields are always added as numbers, since a decimal may be sent as text."""
+    """A `String` field does not settle it, since many documents call a decimal so."""
     if isinstance(term, Applied):
         return isinstance(term, Joined) or term.function is operators.FUNCTIONS["lower"]
     return isinstance(term, Constant) and isinstance(term.value, str | list)
+
+
+def _only_adds(term: Term) -> bool:
+    """A whole-number field does not settle it, since `+` can join one to text."""
+    return term.leaf in (DECIMAL, GraphQLFloat, GraphQLBoolean)
 
 
 def _result_of(name: str, operand: Term, other: Term | None = None) -> Any:

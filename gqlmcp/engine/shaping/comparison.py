@@ -23,6 +23,8 @@ _DURATION = r"(-?)P(?=[0-9T])(?:#Y)?(?:#W)?(?:#D)?(?:T(?=[0-9])(?:#H)?(?:#M)?(?:
     "#", r"([0-9]{1,12}(?:\.[0-9]{1,9})?)"
 )
 spells_number = re.compile(f"{_DECIMAL}|{_DURATION}").fullmatch
+is_code = re.compile(r"0[0-9]+|[0-9]+[eE][0-9]+").fullmatch
+"""It spells a number, but no service writes one so: `007` is a postcode or an id, and `12e3` a hash."""
 spells_date = re.compile(r"\d{4}-\d\d-\d\d").fullmatch
 _spells_moment = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[Tt ]\d\d:\d\d)").match
 _SECONDS = (365 * 86_400, 7 * 86_400, 86_400, 3600, 60, 1)
@@ -63,6 +65,23 @@ def may_spell_numbers(leaf: GraphQLNamedType) -> bool:
     return leaf.name in ("String", "JSON")
 
 
+def spells_amount(text: str) -> bool:
+    return bool(spells_number(text)) and not is_code(text)
+
+
+def spells_time(text: str) -> bool:
+    """A time of day, where the text is a moment."""
+    return text[2:3] == ":"
+
+
+def orders_two_ways(one: Any, other: Any) -> bool:
+    """Two runs of digits that compare otherwise as text than as numbers, such as `9` and `10`."""
+    if not all(type(text) is str and text.isascii() and text.isdigit() for text in (one, other)):
+        return False
+    difference = Decimal(one).compare(Decimal(other))
+    return bool(difference != (one > other) - (one < other))
+
+
 def rank(value: Any, reading: Family | None) -> Rank:
     """A value made comparable. Text is read as a number when `reading` says so and it spells one."""
     if isinstance(value, str):
@@ -96,7 +115,7 @@ def number_in(text: str) -> Decimal | None:
 def moment_of(text: str) -> int | None:
     """Nanoseconds since 1970. A date is its midnight, and a value with no offset is in UTC."""
     try:
-        if text[2:3] == ":":
+        if spells_time(text):
             moment = datetime.combine(date(2000, 1, 1), time.fromisoformat(text))
         else:
             moment = datetime.fromisoformat(text.upper())

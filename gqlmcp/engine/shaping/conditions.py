@@ -14,15 +14,19 @@ from gqlmcp.engine.shaping.comparison import (
     DAY,
     PLAIN_NUMBERS,
     Family,
+    Rank,
     family_of,
     may_spell_numbers,
     rank,
+    spells_amount,
     spells_date,
     spells_number,
+    spells_time,
 )
 from gqlmcp.engine.shaping.field_path import Many, RowSource, split
+from gqlmcp.engine.shaping.operators import refuse_code
 from gqlmcp.errors import CallError
-from gqlmcp.schema.scalars import CHOICES, JSON, UUID
+from gqlmcp.schema.scalars import CHOICES, TIME, UUID
 
 Test = Callable[[Any], bool | None]
 """None where the value cannot be compared with the operand."""
@@ -38,7 +42,7 @@ class Condition:
     def __init__(self, term: Term, operands: Mapping[str, Any]) -> None:
         self.term = term
         self.searches = "contains" in operands
-        self.bound = next((operand for name, operand in operands.items() if name in ORDERINGS), None)
+        self._bounds = [operand if name in ORDERINGS else None for name, operand in operands.items()]
         # A lone `ne` on a list means that no element is equal.
         self._negated = operands.keys() == {"ne"}
         operands = {"eq": operands["ne"]} if self._negated else operands
@@ -89,10 +93,10 @@ class Condition:
             values = [None if type(value) is CallError else value for value in values]
         met: list[Any] = [True] * len(values)
         cost = 1 if kinds <= PLAIN_NUMBERS else 2 if kinds.isdisjoint((dict, list)) else 20
-        for number, test in enumerate(tests):
+        for number, (test, bound) in enumerate(zip(tests, self._bounds, strict=True)):
             results = await source.meter.each(test, values, cost)
-            if self.bound is not None:
-                source.evidence.compared(self.term, self.bound, values, results)
+            if bound is not None:
+                source.evidence.compared(self.term, bound, values, results)
             met = [one and other for one, other in zip(met, results, strict=True)] if number else results
         return met
 
@@ -118,10 +122,14 @@ def _test(name: str, operand: Any, term: Term) -> Test:
 
 def _check_choices(operands: list[Any], leaf: GraphQLNamedType) -> None:
     choices = leaf.extensions.get(CHOICES, ())
-    allowed = {rank(one, Family.NUMBER) for one in (None, *choices)}
+    allowed = set(map(_by_value, (None, *choices)))
     for one in operands if choices else ():
-        if not isinstance(one, list) and rank(one, Family.NUMBER) not in allowed:
+        if not isinstance(one, list) and _by_value(one) not in allowed:
             raise invalid(f"{shown(one)} is no {leaf}. Its values are: {listed(map(shown, choices))}.")
+
+
+def _by_value(value: Any) -> Rank:
+    return rank(value, Family.NUMBER if type(value) is str and spells_amount(value) else None)
 
 
 def _check_form(name: str, operand: Any, term: Term) -> None:
@@ -146,7 +154,8 @@ def _reading(operand: Any, leaf: GraphQLNamedType) -> Family | None:
         return Family.NUMBER
     if found is Family.MOMENT and family is Family.TEXT:
         return family
-    if family is not None and found not in (family, Family.NULL, Family.OTHER):
+    is_other_moment = found is family is Family.MOMENT and (leaf is TIME) != spells_time(operand)
+    if is_other_moment or (family is not None and found not in (family, Family.NULL, Family.OTHER)):
         raise invalid(f"{shown(operand)} cannot be compared with a {leaf}. Give a {leaf}.")
     return family
 
@@ -161,11 +170,12 @@ def _among(operands: list[Any], leaf: GraphQLNamedType) -> Test:
         wanted.setdefault(reading, set()).add(ranked)
         if ranked[0] is Family.MOMENT and spells_date(operand):
             days.add(ranked[1] // DAY)
-        if leaf is JSON and (number := rank(operand, Family.NUMBER))[0] is Family.NUMBER:
+        if family_of(leaf) is None and (number := _by_value(operand))[0] is Family.NUMBER:
             wanted.setdefault(None, set()).add(number)  # "5" finds 5, though not "5.0"
     readings = list(wanted.items())
     families = {family for ranks in wanted.values() for family, _ in ranks}
     is_plain = not any_case and Family.NUMBER not in wanted and Family.MOMENT not in families
+    may_be_code = family_of(leaf) is not Family.NUMBER
     texts = {operand for operand in operands if type(operand) is str}
 
     def test(value: Any) -> bool:
@@ -178,6 +188,8 @@ def _among(operands: list[Any], leaf: GraphQLNamedType) -> Test:
         for reading, ranks in readings:
             found = rank(value, reading)
             if found in ranks or (days and found[0] is Family.MOMENT and found[1] // DAY in days):
+                if reading is Family.NUMBER and may_be_code and value not in texts:
+                    refuse_code(value)
                 return True
         return False
 

@@ -168,7 +168,7 @@ class Shaper:
     async def _prune(self) -> None:
         """Drop the rows that cannot reach the slice, however the sort keys turn out to be read."""
         window = self._operands.window
-        readings = list(product(*(o.readings if o.saw_text else o.readings[:1] for o in self._orderings)))
+        readings = list(product(*(o.readings if o.sample else o.readings[:1] for o in self._orderings)))
         if window and window.stop is not None and len(readings) <= _MOST_READINGS:
             best = [await self._chosen(list(one), slice(0, window.stop)) for one in readings]
             indexes = sorted(set(chain.from_iterable(best)))

@@ -8,10 +8,25 @@ from typing import Any
 
 from gqlmcp.engine.plan.steps import FieldPath, FieldStep, Term
 from gqlmcp.engine.refusal import listed, shown
-from gqlmcp.engine.shaping.comparison import Family, rank, spells_number
+from gqlmcp.engine.shaping.comparison import (
+    Family,
+    may_spell_numbers,
+    orders_two_ways,
+    rank,
+    spells_amount,
+    spells_number,
+)
 from gqlmcp.errors import CallError
 
 _KEYS_SHOWN = 40
+_AS_TEXT = (
+    'was sorted or compared as text, so "900" comes after "2000": its values, such as {}, are not all '
+    "plain numbers. Where all are digits, `field * 1` in an expression makes them so."
+)
+_AS_NUMBERS = (
+    "was compared as a number, though {} and {} have another order as text. If you mean numbers, leave out "
+    "the quotes. For the start of a text, use startswith() in `expr:`."
+)
 _is_quantity = re.compile(
     r"[$€£v]?[+-]?\d[\d.,:]* ?[A-Za-zµ%/]{0,7}|(\d+[dhms])+|P(?=T?\d)[\dYMWDTHS.]+"
 ).fullmatch
@@ -34,7 +49,8 @@ class Evidence:
         self._unheld: dict[FieldPath, None] = {}
         self._comparable: set[Term] = set()
         self._incomparable: dict[Term, tuple[Any, Any]] = {}
-        self._as_text: dict[Term, str] = {}
+        self._misread: dict[Term, str] = {}
+        """How its values were ordered, where the caller may have meant the other way."""
         self._unlike: dict[Term, tuple[Any, Any] | None] = {}
         """A value that was sought and one that is there, until one of the same kind is seen."""
         self._warnings: dict[tuple[FieldStep, str], Remark] = {}
@@ -69,13 +85,13 @@ class Evidence:
             self._incomparable.setdefault(term, (bound, values[results.index(None)]))
         if refused < len(values) - values.count(None):
             self._comparable.add(term)
-        if (
-            isinstance(bound, str)
-            and not bound.replace(".", "").isdigit()
-            and _is_quantity(bound)
-            and not spells_number(bound)
-        ):
-            self._as_text[term] = bound
+        if not isinstance(bound, str) or term in self._misread:
+            return
+        if bound.isdigit() and may_spell_numbers(term.leaf):
+            if other := next((value for value in values if orders_two_ways(value, bound)), None):
+                self._misread[term] = _AS_NUMBERS.format(shown(other), shown(bound))
+        elif not bound.replace(".", "").isdigit() and _is_quantity(bound) and not spells_number(bound):
+            self._misread[term] = _AS_TEXT.format(shown(bound))
 
     def sought(self, term: Term, operands: list[Any], values: list[Any]) -> None:
         """For `eq`, `ne` and `in`, where the type leaves the kind of value open."""
@@ -89,11 +105,11 @@ class Evidence:
                     return
                 self._unlike.setdefault(term, (operands[0], value))
 
-    def ordered_as_text(self, term: Term, values: list[Any]) -> None:
+    def ordered_as_text(self, term: Term, values: list[str]) -> None:
         """Text order is a surprise where most values are quantities, such as `900Mi` and `2Gi`."""
-        texts = [value for value in values[:_KEYS_SHOWN] if type(value) is str and value]
+        texts = [value for value in values if value]
         if len(odd := list(filter(_is_quantity, texts))) * 2 > len(texts) > 1:
-            self._as_text.setdefault(term, odd[0])
+            self._misread.setdefault(term, _AS_TEXT.format(shown(odd[0])))
 
     def remarks(self) -> Iterator[Remark]:
         yield from self._on_keys()
@@ -107,9 +123,8 @@ class Evidence:
             which = f"{'The' if none else 'Some'} values of '{term.text}', such as {shown(value)},"
             result = "Compare them with a value of their own kind." if none else "They do not match."
             yield Remark(term.owner, f"{which} cannot be compared with {shown(bound)}. {result}", none, none)
-        for term, value in self._as_text.items():
-            example = f'values such as {shown(value)} are not numbers, so "900" comes after "2000"'
-            yield _doubt(term, f"'{term.text}' was sorted or compared as text: {example}.")
+        for term, how in self._misread.items():
+            yield _doubt(term, f"'{term.text}' {how}")
         for term, pair in self._unlike.items():
             if pair:
                 values = f"The values of '{term.text}', such as {shown(pair[1])},"
@@ -138,5 +153,5 @@ def _doubt(term: Term, message: str) -> Remark:
 
 def _kinds(value: Any) -> set[Family]:
     if isinstance(value, str):
-        return {Family.TEXT, Family.NUMBER} if spells_number(value) else {Family.TEXT}
+        return {Family.TEXT, Family.NUMBER} if spells_amount(value) else {Family.TEXT}
     return {Family.OTHER if isinstance(value, dict | list) else rank(value, None)[0]}

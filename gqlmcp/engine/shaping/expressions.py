@@ -30,11 +30,6 @@ class Applied(Term):
 
 
 @dataclass(slots=True, eq=False)
-class Added(Applied):
-    """`+` on numbers."""
-
-
-@dataclass(slots=True, eq=False)
 class Joined(Applied):
     """`+` on text or on lists."""
 

@@ -7,13 +7,15 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal, localcontext
 from functools import partial
 from typing import Any
 
-from gqlmcp.engine.refusal import shown
+from gqlmcp.engine.refusal import invalid, shown
 from gqlmcp.engine.shaping.comparison import (
     DAY,
     EPOCH,
     NANOSECONDS,
     Family,
+    is_code,
     number_in,
+    orders_two_ways,
     rank,
     spells_date,
     spells_number,
@@ -25,6 +27,7 @@ _QUOTIENT = Context(prec=16, Emax=10**8, Emin=-(10**8))
 _ON_DECIMALS = {"+": EXACT.add, "-": EXACT.subtract, "*": EXACT.multiply, "/": _QUOTIENT.divide}
 _ON_INTEGERS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _LARGEST_INTEGER = 2**1000
+JOIN_OR_ADD = "To join them, write `a + '' + b`. To add them as numbers, write `a * 1 + b`"
 PERIODS = {"year": 4, "month": 7, "day": 10, "hour": 13}
 """How much of an ISO 8601 timestamp each function keeps."""
 
@@ -73,6 +76,14 @@ def arithmetic(sign: str, left: Any, right: Any) -> Any:
     return spelled_as(_ON_DECIMALS[sign](one, other), (type(left), type(right)))
 
 
+def added_unless_text(left: Any, right: Any) -> Any:
+    """`+` where no type says that the values are numbers."""
+    for value in (left, right):
+        if type(value) is str:
+            raise UnfitError(value, f"a number but text. {JOIN_OR_ADD}")
+    return arithmetic("+", left, right)
+
+
 def joined_texts(*values: Any) -> str | None:
     """A whole number counts as its digits."""
     for value in values:
@@ -96,19 +107,31 @@ def mean(total: int | Decimal, count: int, kinds: Any) -> Any:
     return spelled_as((_QUOTIENT if str in kinds or Decimal in kinds else EXACT).divide(total, count), kinds)
 
 
-def compared(compare: Callable[[Any, Any], bool], by_value: bool, left: Any, right: Any) -> bool:
-    """Two values of a row. With `by_value`, text that spells a number is one even beside other text."""
+def refuse_code(value: Any) -> None:
+    """For a value that equals a number. Whether `7` means `"007"`, only the caller knows."""
+    if type(value) is str and is_code(value):
+        advice = "To match text, give text in quotes. To match by number, write `field * 1` in an expression."
+        raise invalid(f"{shown(value)} is text, and is compared with a number. {advice}")
+
+
+def compared(compare: Callable[[Any, Any], bool], has_number: bool, left: Any, right: Any) -> bool:
+    """Two values of a row. With `has_number`, the type of one says that it is a number, even as text."""
     equality = compare in (operator.eq, operator.ne)
     if left is None or right is None:
         return equality and compare(left, right)
     texts = type(left) is type(right) is str
-    numbers = not texts or (by_value and spells_number(left) and spells_number(right))
+    if not (equality or has_number) and orders_two_ways(left, right):
+        raise UnfitError(left, f"a number but text, as is {shown(right)}. For numbers, write `a * 1 < b`")
+    numbers = not texts or ((has_number or not equality) and spells_number(left) and spells_number(right))
     (family, one), (other_family, other) = (
         rank(v, Family.NUMBER if numbers else None) for v in (left, right)
     )
     if family is other_family is Family.MOMENT and (spells_date(left) or spells_date(right)):
         return compare(one // DAY, other // DAY)
     if family is other_family and (equality or family is not Family.OTHER):
+        if equality and family is Family.NUMBER and one == other and left != right:
+            refuse_code(left)
+            refuse_code(right)
         return compare(one, other)
     if not (equality or texts):
         raise UnfitError(left, "of the kind of the value that it is compared with")

@@ -12,31 +12,39 @@ from gqlmcp.engine.shaping.comparison import (
     family_of,
     may_spell_numbers,
     rank,
-    spells_number,
+    spells_amount,
 )
 from gqlmcp.engine.shaping.field_path import RowSource
 
 _SORTED_AT_ONCE = 3_000
+_SAMPLE = 40
 
 
 class Ordering:
-    """Strings are ordered as numbers if all of them spell one, which only the last page can settle."""
+    """Strings are ordered as numbers if all of them spell an amount, which only the last page can settle."""
 
     def __init__(self, term: Term) -> None:
         self.readings: tuple[Family | None, ...] = (family_of(term.leaf),)
         """The ways to read the values that are still open. The first is right if no more values come."""
         if may_spell_numbers(term.leaf):
             self.readings = (Family.NUMBER, None)
-        self.saw_text = False
+        self.sample: list[str] = []
+        """The first strings that it saw."""
         self._term = term
 
     def see(self, source: RowSource, values: list[Any]) -> None:
         if len(self.readings) > 1:
             texts = [value for value in values if type(value) is str]
-            self.saw_text |= bool(texts)
-            if not all(map(spells_number, texts)):
+            self.sample += texts[: _SAMPLE - len(self.sample)]
+            if not all(map(spells_amount, texts)):
                 self.readings = (None,)
-                source.evidence.ordered_as_text(self._term, texts)
+                if not _are_aligned(self.sample + texts):
+                    source.evidence.ordered_as_text(self._term, self.sample)
+
+
+def _are_aligned(texts: list[str]) -> bool:
+    """Digits of one width, such as postcodes, have one order as text and as numbers."""
+    return all(map(str.isdigit, texts)) and len(set(map(len, texts))) == 1
 
 
 async def sort_keys(meter: Meter, values: list[Any], reading: Family | None) -> list[Any]:
