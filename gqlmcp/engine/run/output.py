@@ -98,11 +98,12 @@ class Output:
         async with context.large_reply if reply.size > _LARGE_REPLY else nullcontext():
             await self.reader.earn(reply)
             json = value = None
+            huge = reply.size > HUGE_BYTES
             if (link := fetch.route.link) and not link.check:
-                huge = reply.size > HUGE_BYTES
                 json = await transcoded_in_parts(fetch, reply) if huge else transcoded(fetch, reply)
             try:
-                value = None if json else await self.reader.value(fetch, arguments, reply)
+                read = self.reader.huge_value if huge else self.reader.value
+                value = None if json else await read(fetch, arguments, reply)
             except CallError as error:
                 value = error
             for below, entry in unread_of(context, fetch, arguments, reply).items():

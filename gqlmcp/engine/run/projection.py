@@ -26,6 +26,7 @@ from gqlmcp.engine.plan.steps import (
 )
 from gqlmcp.engine.refusal import invalid, shown
 from gqlmcp.engine.run.bad_values import mismatch, respelled
+from gqlmcp.engine.run.huge_lists import are_undecoded
 from gqlmcp.engine.run.links import link_keys
 from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Askers, Items, Place
@@ -67,9 +68,20 @@ class Projection:
 
     async def answer(self, step: FieldStep, value: Any, place: Place) -> Any:
         (result,) = await self._shaped(step, step.form, [value], place)
+        await self._finish_deferred()
+        return result
+
+    async def _finish_deferred(self) -> None:
         while self._deferred:
             await self._deferred.popleft()()
-        return result
+
+    async def _huge_chunk(self, step: FieldStep, form: Form, rows: list[Any], place: Place) -> list[Any]:
+        """It is finished and encoded at once, so that its objects can go."""
+        waiting, self._deferred = self._deferred, deque()
+        results = await self._level(step, form, await self._reader.decoded_rows(step, rows), place)
+        await self._finish_deferred()
+        self._deferred = waiting
+        return results if self._links else [Raw(jsonio.dumps(result)) for result in results]
 
     async def _field(self, step: FieldStep, rows: list[Any], place: Place) -> list[Any]:
         assert step.form is not None
@@ -109,9 +121,9 @@ class Projection:
     async def _level(self, step: FieldStep, form: Form, values: list[Any], place: Place) -> list[Any]:
         if len(values) > CHUNK:
             results: list[Any] = []
-            changed = False
+            changed, build = False, self._huge_chunk if are_undecoded(values) else self._level
             for indexes, chunk in chunks(values):
-                results += (part := await self._level(step, form, chunk, (place, indexes)))
+                results += (part := await build(step, form, chunk, (place, indexes)))
                 changed |= part is not chunk
             return results if changed else values
         await self._meter.work(len(values))

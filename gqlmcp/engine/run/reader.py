@@ -1,17 +1,19 @@
 """Gives each row of a level the value of a step: from the row itself, or through a link."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from itertools import chain, repeat
 from typing import Any
 
 from gqlmcp.catalog.model import Arguments
-from gqlmcp.engine.meter import JSON_BYTES_PER_UNIT
+from gqlmcp.engine.meter import JSON_BYTES_PER_UNIT, chunks
 from gqlmcp.engine.plan.arguments import NO_ITEM
 from gqlmcp.engine.plan.links import unknown_scope
 from gqlmcp.engine.plan.steps import Fetch, FieldStep, ListForm
 from gqlmcp.engine.refusal import invalid, listed
 from gqlmcp.engine.run.batches import Batches
 from gqlmcp.engine.run.calls import Context
+from gqlmcp.engine.run.huge_lists import HugeList, are_undecoded, huge_list
 from gqlmcp.engine.run.link_answers import for_links, memory_of
 from gqlmcp.engine.run.links import LinkKey, link_arguments, link_keys
 from gqlmcp.engine.run.pages import PagedRead
@@ -42,6 +44,7 @@ class RowReader:
         self.saw_mended = False
         """Some reply had a broken character."""
         self._linked: dict[Fetch, dict[LinkKey, Any]] = {}
+        self._huge: dict[FieldStep, HugeList] = {}
 
     async def values(self, step: FieldStep, rows: list[dict[Any, Any]]) -> list[Any]:
         """For a path: a list that is in doubt is no value to work with."""
@@ -97,12 +100,19 @@ class RowReader:
         lists = values if len(indexes) == len(values) else [values[index] for index in indexes]
         if not step.shaping.only_slices and lists:
             shaper = Shaper(self, step, operands, len(lists))
-            await shaper.feed(lists)
+            if are_undecoded(lists[0]):
+                for _, chunk in chunks(lists[0]):
+                    await shaper.feed([await self.decoded_rows(step, chunk)])
+            else:
+                await shaper.feed(lists)
             shaped = await shaper.finish()
         elif window := operands.window:
             shaped = Shaped([one[window] for one in lists], list(map(len, lists)))
         else:
             shaped = Shaped(lists)
+        if shaped.lists and are_undecoded(shaped.lists[0]):
+            parts = [await self.decoded_rows(step, chunk) for _, chunk in chunks(shaped.lists[0])]
+            shaped.lists = [list(chain.from_iterable(parts))]
         return shaped if lists is values else _among_others(step, values, indexes, shaped)
 
     async def _certain(self, step: FieldStep, values: list[Any]) -> list[Any]:
@@ -151,6 +161,24 @@ class RowReader:
         if type(reply) is PagedReply and reply.is_merged:
             return reply.value
         return await for_links(self.meter, fetch, arguments, self.decoded(fetch, reply))
+
+    async def huge_value(self, fetch: Fetch, arguments: Arguments, reply: Reply) -> Any:
+        """Like `value`, but the rows of a long list may be left for `decoded_rows`."""
+        if found := await huge_list(fetch, reply):
+            huge, rows = found
+            self.saw_mended |= reply.is_mended
+            with suppress(CallError):  # the whole reply tells what is wrong with it
+                if type(place := huge.rows_in(value := self.decoded(fetch, huge.reply_with([])))) is list:
+                    place += rows
+                    self._huge[huge.step], reply.length = huge, len(rows) if huge.key is None else None
+                    return value
+        return await self.value(fetch, arguments, reply)
+
+    async def decoded_rows(self, step: FieldStep, rows: list[Any]) -> list[Any]:
+        huge = self._huge[step]
+        await self.meter.work((reply := huge.reply_with(rows)).size // JSON_BYTES_PER_UNIT)
+        decoded: list[Any] = huge.rows_in(self.decoded(step.fetch, reply))
+        return decoded
 
     def decoded(self, fetch: Fetch, reply: Reply, also: tuple[str, ...] = ()) -> Any:
         value = decoded(fetch, reply, also)

@@ -14,6 +14,7 @@ from gqlmcp import jsonio
 from gqlmcp.engine.plan.steps import Fetch, LeafForm, Needs
 from gqlmcp.engine.run.bad_values import excerpt
 from gqlmcp.engine.run.expected import UnprovedError, Way, checked, expected_of
+from gqlmcp.engine.run.huge_lists import wraps_nested_rows
 from gqlmcp.engine.run.plain import NEVER, NotPlainError, PlainSelection, pruned
 from gqlmcp.errors import USE_RAW, CallError, Code
 from gqlmcp.jsonio import raw_items
@@ -92,7 +93,7 @@ async def transcoded_in_parts(fetch: Fetch, reply: Reply) -> bytes | None:
     """For a huge reply. A list goes a part at a time, so that others run and few rows are objects at once."""
     body = reply.json
     if fetch.answer.shaping or reply.is_mended or not (body and body.startswith(b"[")):
-        return transcoded(fetch, reply)
+        return None if wraps_nested_rows(fetch.answer) else transcoded(fetch, reply)
     decoders = fetch.decoder = fetch.decoder or _Decoders(fetch)
     if not (isinstance(fetch.answer.form, LeafForm) or (decoders.is_small and decoders.selected)):
         return None
