@@ -73,11 +73,12 @@ async def test_an_empty_slice_always_counts(bridge, route, where, count, argumen
     assert (rows, extension(response, "counts"), response.errors) == ([], {path: count}, None)
 
 
-async def test_a_count_needs_few_calls_where_the_total_is_proved():
+async def test_a_count_past_the_budget_costs_one_call_and_gives_only_the_routes_total():
     app = make_ledger(5000)
     async with Bridge(app, max_calls=5) as bridge:
         _, response, path = await ask(bridge, "list_orders", "@slice(limit: 0) { id }")
-    assert extension(response, "counts") == {path: 5000} and response.errors is None
+    assert (extension(response, "counts"), codes(response)) == (None, ["INCOMPLETE"])
+    assert (extension(response, "pages")[path]["total"], len(app.state.reads)) == (5000, 1)
 
 
 @shapes

@@ -14,8 +14,8 @@ from gqlmcp.engine.paging.sizes import FirstPage, is_round, may_bound_all
 from gqlmcp.engine.paging.walks import LastIdWalk, NumberedWalk, Walk
 from gqlmcp.errors import CallError
 
-PAST_THE_END = ("HTTP_404", "HTTP_416")
-_BAD_POSITION = ("HTTP_400", "HTTP_422", *PAST_THE_END)
+_PAST_THE_END = ("HTTP_404", "HTTP_416")
+_BAD_POSITION = ("HTTP_400", "HTTP_422", *_PAST_THE_END)
 _MOST_EMPTY_PAGES = 25
 _MOST_STALE_PAGES = 3
 
@@ -49,7 +49,6 @@ class Onward:
         reading = first.reading
         self.walk = walk
         self.tally = Tally(len(reading.rows), walk.start, stated_total(first))
-        self.first_text = reading.fingerprint
         self.ended = False
         self.stopped: Doubt | None = None
         self._request = first.request
@@ -247,7 +246,7 @@ class Onward:
         expected = self._promised or (self.tally.owed or 0) > 0 or not self.walk.numbered
         if self._total_is_reached and not self._promised:
             self.stop()
-        elif error.code in PAST_THE_END and isinstance(self.walk, NumberedWalk) and not expected:
+        elif error.code in _PAST_THE_END and isinstance(self.walk, NumberedWalk) and not expected:
             self._stop_unless_last(failed(error)) if self.walk.overlap else self.stop()
         elif error.code in _BAD_POSITION and not expected:
             self._stop_unless_last(failed(error))

@@ -12,17 +12,15 @@ from gqlmcp.engine.paging.calls import PageCalls
 from gqlmcp.engine.paging.guesses import Guesses, is_unpaged
 from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
-from gqlmcp.engine.paging.onward import PAST_THE_END, Onward
+from gqlmcp.engine.paging.onward import Onward
 from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
-from gqlmcp.engine.paging.request import Overlay, PagedRequest
+from gqlmcp.engine.paging.request import PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
-from gqlmcp.engine.paging.walks import NumberedWalk, Walk, choose_walk, numbered_walk
+from gqlmcp.engine.paging.walks import choose_walk
 from gqlmcp.errors import CallError
 from gqlmcp.upstream import Reply
 
 _MOST_AHEAD = 8
-_ROWS_TO_COUNT_BY = 100
-"""A route may drop rows after it has counted and paged them, and only a page of some length shows that."""
 _BYTES_AHEAD = 8 * 1024 * 1024
 
 
@@ -31,7 +29,7 @@ class Pages:
 
     `wanted` is the number of rows that settles the answer, and `exhaustive` says that it takes every row.
     With neither, the reader may stop at any page. `onward` reads on from a page that the caller named.
-    `counts` says that `count` will be called. With `ids_of`, a reader that decodes each page saves a pass.
+    With `ids_of`, a reader that decodes each page saves a pass.
     """
 
     def __init__(
@@ -45,7 +43,6 @@ class Pages:
         wanted: int | None,
         exhaustive: bool,
         onward: bool,
-        counts: bool = False,
         ids_of: IdReader = ids_in,
     ) -> None:
         self.progress = Progress()
@@ -55,14 +52,12 @@ class Pages:
         self._places = places
         self._ids_of = ids_of
         self._wanted = None if exhaustive or wanted is None else max(wanted, 1)
-        self._size = self._wanted and max(self._wanted, _ROWS_TO_COUNT_BY * counts)
         self._exhaustive = exhaustive
         self._reads_on = onward
         self._started = self._closed = False
         self._onward: Onward | None = None
         self._stopped: Doubt | None = None
         """Why no further page can be read. It becomes the doubt only if a further page is needed."""
-        self._ending: list[tuple[Overlay, int]] = []
         self._most_ahead = _MOST_AHEAD
         self._paged = operation.paging is not None and not operation.writes
         if operation.paging is not None:
@@ -93,28 +88,6 @@ class Pages:
         if self._paged:
             self._calls.drop()
 
-    async def count(self) -> int | None:
-        """The number of all rows: those read, or the stated total once a look at the end proves it."""
-        if not self._started:
-            await self.next()
-        progress, onward = self.progress, self._onward
-        if progress.complete or not progress.from_start:
-            return progress.read if progress.from_start and progress.rows_at is not None else None
-        if not (self._ending and onward and onward.doubt is None):
-            return None
-        texts = {onward.first_text}
-        for overlay, expected in self._ending:
-            try:
-                reading = await self._calls.read(overlay)
-            except CallError as error:
-                return progress.total if not expected and error.code in PAST_THE_END else None
-            text = reading.fingerprint
-            same_total = reading.total in (progress.total, None) or not expected
-            if reading.is_broken or reading.count != expected or not same_total or text in texts:
-                return None
-            texts.add(text)
-        return progress.total
-
     async def _first_page(self) -> Page:
         if not self._paged:
             reply = await self._plain_call()
@@ -126,7 +99,7 @@ class Pages:
         if elsewhere or alone:
             first = FirstPage(request, await self._calls.read({}))
         else:
-            first = await read_first(request, self._calls.read, self._size)
+            first = await read_first(request, self._calls.read, self._wanted)
         if first.asked and first.reading.rows_at not in self._places:
             # The size may have brought an answer of another shape.
             first = FirstPage(request, await self._calls.read({}))
@@ -135,7 +108,7 @@ class Pages:
         if alone or (request.has_size and first.is_full and not self._reads_on):
             return self._alone(first)
         self._calls.rows_at = first.reading.rows_at
-        first = await enlarged(first, self._calls.read, self._size)
+        first = await enlarged(first, self._calls.read, self._wanted)
         self.adds_arguments = first.asked is not None
         await self._begin(await self._with_guesses(first))
         self._report(asked_for_more=False)
@@ -155,7 +128,7 @@ class Pages:
 
     async def _with_guesses(self, first: FirstPage) -> FirstPage:
         request, reading = first.request, first.reading
-        is_enough = reading.count >= (self._wanted or inf) and self._size == self._wanted
+        is_enough = reading.count >= (self._wanted or inf)
         if is_enough or reading.reply.notice or choose_walk(first) or says_last(first):
             return first
         in_doubt = first.may_be_cut or unread_after(first, stated_total(first)) is not None
@@ -181,7 +154,6 @@ class Pages:
         elif self._is_satisfied or not await is_unpaged(first, self._calls):
             self._onward = Onward(first, walk, self._calls, self._ids_of)
             self._most_ahead = max(1, min(_MOST_AHEAD, _BYTES_AHEAD // max(reading.reply.size, 1)))
-            self._ending = _ending(first, walk, total)
             self._check_budget(self._onward)
 
     async def _unread_after(self, first: FirstPage, total: int | None) -> Doubt | None:
@@ -238,12 +210,3 @@ class Pages:
             doubt = stopped if stopped.gave_up or doubt is None else doubt
         progress.doubt = doubt.error(self._request, progress, following) if doubt else None
         progress.gave_up = doubt is not None and doubt.gave_up
-
-
-def _ending(first: FirstPage, chosen: Walk, total: int | None) -> list[tuple[Overlay, int]]:
-    """The calls that would prove the total. A first page that is short shows that rows are held back."""
-    count = first.reading.count
-    walk = chosen if isinstance(chosen, NumberedWalk) else numbered_walk(first)
-    if not (walk and total and 0 < 2 * count <= total):
-        return []
-    return walk.ending(total) if first.may_be_cut or first.reading.pages == -(-total // count) else []

@@ -136,10 +136,6 @@ class NumberedWalk(Walk):
         """Calls that span the start of the upcoming page, each with how many rows earlier it starts."""
         raise NotImplementedError
 
-    def ending(self, total: int) -> list[tuple[Overlay, int]]:
-        """Calls at the end of a collection of that size, each with the number of rows that it must give."""
-        raise NotImplementedError
-
 
 class OffsetWalk(NumberedWalk):
     """With no total to show a shift, each page starts on the last row of the one before."""
@@ -190,10 +186,6 @@ class OffsetWalk(NumberedWalk):
     def windows(self) -> Iterator[tuple[int, Overlay]]:
         for back in range(self.step // 2, 0, -1):
             yield back, self._at(self._offset - back)
-
-    def ending(self, total: int) -> list[tuple[Overlay, int]]:
-        end = self._base + total
-        return [(self._at(end - self.step), self.step), (self._at(end), 0)]
 
 
 class PageNumberWalk(NumberedWalk):
@@ -259,13 +251,6 @@ class PageNumberWalk(NumberedWalk):
             if back := boundary % length:
                 yield back, {size: length, self._style.position: base + boundary // length}
 
-    def ending(self, total: int) -> list[tuple[Overlay, int]]:
-        if self._base is None:
-            return []
-        full, rest = divmod(total, self.step)
-        # The page before the last, since a route may answer any number past the end with its last page.
-        return [(self._at(self._base + full - 1), self.step), (self._at(self._base + full), rest)]
-
 
 def choose_walk(first: FirstPage) -> Walk | None:
     """What the answer names comes before what the document suggests."""
@@ -280,14 +265,14 @@ def choose_walk(first: FirstPage) -> Walk | None:
         if own and (
             is_number or (moved and all(one in own and whole(moved[one]) is not None for one in moved))
         ):
-            return numbered_walk(first, _page_named(request, place, token, named))
+            return _numbered_walk(first, _page_named(request, place, token, named))
         may_be_an_echo = own and place not in reading.clear and own.isdisjoint(moved)
         if named and not may_be_an_echo and not _conflicts(request, named):
             return TokenWalk(first, place)
-    return numbered_walk(first) or _last_id_walk(first)
+    return _numbered_walk(first) or _last_id_walk(first)
 
 
-def numbered_walk(first: FirstPage, named: int | None = None) -> NumberedWalk | None:
+def _numbered_walk(first: FirstPage, named: int | None = None) -> NumberedWalk | None:
     request = first.request
     for style in request.styles:
         written = request.written(style.position)

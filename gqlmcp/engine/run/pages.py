@@ -54,14 +54,12 @@ class PagedRead:
         self._arguments = arguments
         self._call = partial(call, fetch.route.operation)
         self._bytes = 0
-        self._opening: tuple[Arguments, Future[Reply]] | None = None
-        """The first call of a count, which serves again if the rows must all be read after all."""
         self._latest: tuple[Reply | None, Any] = None, None
         """The reply that was decoded last, and its value."""
         self._envelope: Any = None
         """The latest answer that is of a member of the route's union on which the rows are selected."""
 
-    async def reply(self, exhaustive: bool = False) -> PagedReply:
+    async def reply(self) -> PagedReply:
         """The last page's envelope around the first page's rows. The reader keeps each step's own result."""
         fetch, calls = self._fetch, self._reader.context.calls
         paging = fetch.route.operation.paging
@@ -72,26 +70,21 @@ class PagedRead:
         pages = Pages(
             fetch.route.operation,
             self._arguments,
-            self._call_once if 0 in wanted else self._call,
+            self._call,
             lambda: calls.left,
             places=_Anywhere() if fetch.reads_all else sinks,
             wanted=None if None in wanted else max(filter(None, wanted), default=0),
-            exhaustive=exhaustive or not likely or any(sink.exhaustive for sink in likely),
+            # A count reads every row, since a route's total may include rows that it does not list.
+            exhaustive=not likely or 0 in wanted or any(sink.exhaustive for sink in likely),
             onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
-            counts=0 in wanted,
             ids_of=self._ids,
         )
         try:
-            return await self._read(pages, sinks, exhaustive) or await self.reply(exhaustive=True)
+            return await self._read(pages, sinks)
         finally:
             pages.close()
 
-    def _call_once(self, arguments: Arguments) -> Future[Reply]:
-        self._opening = self._opening or (arguments, self._call(arguments))
-        return self._opening[1] if arguments == self._opening[0] else self._call(arguments)
-
-    async def _read(self, pages: Pages, by_place: dict[Keys, list[Sink]], again: bool) -> PagedReply | None:
-        """None if the rows must all be read after all, since the route's own total could not be proved."""
+    async def _read(self, pages: Pages, by_place: dict[Keys, list[Sink]]) -> PagedReply:
         page = await pages.next()
         assert page is not None
         first, cut = pages.progress, _cut_short(page.reply)
@@ -110,20 +103,15 @@ class PagedRead:
             self._warn_of_other_lists(at)
         if not sinks and not self._fetch.reads_all:
             return PagedReply.of(page.reply, unread=self._unread(at, [], first, first))
-        return await self._merged(pages, page, at, sinks, again)
+        return await self._merged(pages, page, at, sinks)
 
-    async def _merged(
-        self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], again: bool
-    ) -> PagedReply | None:
+    async def _merged(self, pages: Pages, page: Page, at: Keys, sinks: list[Sink]) -> PagedReply:
         first, cut = replace(pages.progress), _cut_short(page.reply)
         holders = [one for one, _ in places_of_rows(self._fetch, at) if one.keys != at]
         whole: list[Any] | None = [] if holders and self._fetch.reads_all else None
-        reply, envelope, rows = await self._stream(pages, page, at, sinks, whole, again)
-        count = await pages.count() if any(sink.wanted == 0 for sink in sinks) and not cut else None
+        reply, envelope, rows = await self._stream(pages, page, at, sinks, whole)
         progress = replace(pages.progress, gave_up=True, doubt=cut) if cut else pages.progress
-        uncounted = count is None and any(sink.wanted == 0 for sink in sinks)
-        if uncounted and progress.from_start and not (again or progress.doubt):
-            return None
+        count = progress.read if progress.complete and progress.from_start and not cut else None
         envelope = envelope if self._selects(sinks, reply) else self._envelope
         envelope = placed(envelope, at, rows if whole is None else whole)
         value = await for_links(self._reader.meter, self._fetch, self._arguments, envelope)
@@ -141,7 +129,7 @@ class PagedRead:
         return merged
 
     async def _stream(
-        self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], whole: list[Any] | None, to_end: bool
+        self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], whole: list[Any] | None
     ) -> tuple[Reply, Any, list[Any]]:
         """Gives the last reply, its value, and the rows of the first. `whole` takes every row as sent."""
         reader, fetch, first_rows = self._reader, self._fetch, None
@@ -158,9 +146,7 @@ class PagedRead:
             if whole is not None:
                 whole += sent
             self._check_memory(page.reply, sent, max([len(whole or ()), *(sink.held for sink in sinks)]))
-            enough = whole is None and all(
-                one.is_settled or (one.wanted == 0 and not to_end) for one in sinks
-            )
+            enough = whole is None and all(sink.is_settled for sink in sinks)
             if enough or (following := await pages.next()) is None:
                 return page.reply, value, first_rows
             page = following

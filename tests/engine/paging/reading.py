@@ -13,7 +13,6 @@ class Whole:
     rows: list
     progress: Progress
     calls: int
-    count: int | None = None
 
     @property
     def doubt(self):
@@ -35,8 +34,8 @@ def slots_of(operation, arguments):
 async def read_all(bridge, operation, arguments=None, *, at=None, headers=None, onward=False, **need):
     """The rows that a directive on the list at `at` sees. Arguments go by wire name.
 
-    By default every row is needed, as for a sort. `wanted=5` is a lone slice, `until=test` a filter with a
-    slice that stops at the first page with a match, and `count=True` a slice of no rows.
+    By default every row is needed, as for a sort. `wanted=5` is a lone slice, and `until=test` a filter with
+    a slice that stops at the first page with a match.
     """
     operation, session, calls = (
         operation_of(bridge, operation),
@@ -70,7 +69,6 @@ async def read_all(bridge, operation, arguments=None, *, at=None, headers=None, 
             for key in at:
                 found = (found or {}).get(key)
             rows += [row for index, row in enumerate(found or ()) if index not in page.repeated]
-        count = await pages.count() if need.get("count") else None
     finally:
         pages.close()
-    return Whole(rows[:wanted], pages.progress, len(calls), count)
+    return Whole(rows[:wanted], pages.progress, len(calls))

@@ -89,7 +89,7 @@ class Server:
         }
 
     def _is_hidden(self, index):
-        return "short_pages" in self.traps and index % 7 == 3
+        return index in self.traps.get("hides", ()) or ("short_pages" in self.traps and index % 7 == 3)
 
     def answer(self, values):
         self.requests.append(values)

@@ -55,20 +55,6 @@ async def test_a_budget_that_runs_out_says_where_to_go_on():
     assert whole.rows + rest.rows == server.truth
 
 
-@pytest.mark.parametrize("kind", ["page", "offset"])
-@pytest.mark.parametrize("length", [5000, 5017])
-async def test_a_look_at_the_end_proves_a_total(kind, length):
-    async def count(**traps):
-        whole = await read(
-            Server(kind, length, total="total", traps=traps), None, {"max_calls": 9}, count=True
-        )
-        return whole.count
-
-    assert await count() == await count(past_end=404) == length
-    assert await count(total_off=50) is await count(total_off=-50) is None
-    assert await count(total_off=50, repeats_last=True) is await count(ignores_position=True) is None
-
-
 @pytest.mark.parametrize("kind", KINDS)
 async def test_a_slice_costs_one_call_of_its_own_size(kind):
     whole = await read(server := Server(kind), wanted=5)

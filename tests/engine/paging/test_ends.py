@@ -119,8 +119,8 @@ async def test_a_list_is_whole_where_its_route_says_that_it_ends(bridge, name, r
     assert len(CALLS) <= 8
 
 
-@pytest.mark.parametrize(("name", "rows_at", "calls"), [("sentry", "", 6), ("django", "results", 3)])
-async def test_a_count_reads_no_page_twice_and_uses_a_total_beside_a_next_url(bridge, name, rows_at, calls):
+@pytest.mark.parametrize(("name", "rows_at", "calls"), [("sentry", "", 6), ("django", "results", 6)])
+async def test_a_count_costs_the_calls_of_one_reading(bridge, name, rows_at, calls):
     answer = await ask_at(bridge, name, rows_at, COUNT)
     assert (answer.value, answer.doubt, len(CALLS)) == (120, None, calls)
 

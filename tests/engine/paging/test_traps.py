@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gqlmcp.errors import CallError
-from tests.engine.paging.questions import ALL, OF_VALUES, ask, questions_for
+from tests.engine.paging.questions import ALL, COUNT, OF_VALUES, ask, questions_for
 from tests.engine.paging.reading import read_all
 from tests.engine.paging.servers import KINDS, Server, bridge_of
 
@@ -115,6 +115,13 @@ async def test_these_traps_end_in_a_doubt_that_names_the_cause(name):
         elif question in OF_VALUES[:2]:
             assert cause in answer.doubt
             assert (answer.value is None) == gave_up
+
+
+@pytest.mark.parametrize("kind", ["page", "offset"])
+async def test_a_count_does_not_take_a_total_that_includes_a_row_held_back(kind):
+    async with bridge_of(server := Server(kind, 2000, total="total", traps={"hides": [777]})) as bridge:
+        answer = await ask(bridge, 0, server, COUNT)
+    assert (answer.count, answer.doubt[:24]) == (None, "Read 1,999 of 2,000 rows")
 
 
 async def test_a_row_that_moves_to_the_end_is_not_taken_for_a_second_row_with_its_id():
