@@ -115,7 +115,7 @@ async def test_aliases_of_one_list_share_its_pages(bridge, app):
         f"{{ orders {{ list_orders {{ page: items {{ id }} late: items {LATE} {{ n: id @count }} }} }} }}"
     )
     answer = response.data["orders"]["list_orders"]
-    assert answer["late"] == [{"n": 83}] and len(app.state.reads) <= 6
+    assert answer["late"] == [{"n": 83}] and len(app.state.reads) <= 7
     assert extension(response, "pages").keys() == {"orders.list_orders.page"}
     assert extension(response, "pages")["orders.list_orders.page"]["read"] == len(answer["page"])
 

@@ -28,6 +28,7 @@ class RowIdentity:
     def __init__(self, first: Reading, path: str, ids_of: IdReader) -> None:
         self._ids_of = ids_of
         self._key = id_key(first, path)
+        self.by_id = self._key is not None
         self.has_twins = False
         """One answer held two rows that look the same, so such rows are real."""
         self.seen = SeenMarks()
@@ -36,22 +37,21 @@ class RowIdentity:
         if self.by_id and self.has_twins:
             self.use_texts([text_marks(first)])
 
-    @property
-    def by_id(self) -> bool:
-        return self._key is not None
-
     def use_texts(self, pages: list[Marks]) -> None:
         """Ids are not unique here. `pages` has the marks by text of every page so far."""
-        self._key, self.seen, self.first = None, SeenMarks(), pages[0]
+        self.by_id, self.seen, self.first = False, SeenMarks(), pages[0]
         self.has_twins = any(map(_has_twins, pages))
         for marks in pages:
             self.remember(marks)
 
     def marks(self, reading: Reading) -> Marks:
-        ids = None if self._key is None else self._ids_of(reading, self._key)
-        marks = text_marks(reading) if ids is None else _hashes(ids)
+        marks = self.id_marks(reading) if self.by_id else text_marks(reading)
         self.has_twins = self.has_twins or _has_twins(marks)
         return marks
+
+    def id_marks(self, reading: Reading) -> Marks:
+        ids = None if self._key is None else self._ids_of(reading, self._key)
+        return text_marks(reading) if ids is None else _hashes(ids)
 
     def remember(self, marks: Marks) -> None:
         self.seen.add(marks)

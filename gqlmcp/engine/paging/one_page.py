@@ -99,6 +99,8 @@ def unread_after(first: FirstPage, total: int | None) -> Doubt | None:
         return no_way_on(request, cause, gave_up=size.sure)
     if (size or request.styles) and first.may_be_cut:
         return no_way_on(request, "it may have cut the list at that round number", gave_up=False)
+    if first.states_its_cut:
+        return no_way_on(request, "it says that it gives no more than that", gave_up=False)
     for control in request.paging.unknown:
         if count and (is_round(count) or count == control.default):
             return no_way_on(request, f"{control.argument} suggests that this is one page", gave_up=False)

@@ -10,6 +10,7 @@ from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_b
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.repeats import PageMatch, Repeats
 from gqlmcp.engine.paging.seen import Marks
+from gqlmcp.engine.paging.shifts import Shifts
 from gqlmcp.engine.paging.sizes import FirstPage, is_round, may_bound_all
 from gqlmcp.engine.paging.walks import LastIdWalk, NumberedWalk, Walk
 from gqlmcp.errors import CallError
@@ -18,6 +19,8 @@ _PAST_THE_END = ("HTTP_404", "HTTP_416")
 _BAD_POSITION = ("HTTP_400", "HTTP_422", *_PAST_THE_END)
 _MOST_EMPTY_PAGES = 25
 _MOST_STALE_PAGES = 3
+_LONGEST_GAP = 8
+"""So many empty numbered pages in a row are passed over, where the route shows that rows may follow."""
 
 
 @dataclass(slots=True)
@@ -59,7 +62,12 @@ class Onward:
         self._unsettled: Doubt | None = None
         self._promised = reading.more is True
         self._was_full = self._first_was_full = first.may_be_cut
+        self._was_short = bool(first.asked) and not first.may_be_cut
         self._first_count = reading.count
+        self._is_long = first.is_full or (first.expected is None and first.may_be_cut)
+        """The list fills its first page, or has rows on another."""
+        self._holds_back = False
+        """Rows came after a short page, so the route drops rows once it has paged them."""
         self._set_rows_aside = False
         """A second page that had new rows was replaced by another call."""
         self._idle_pages = 0
@@ -69,6 +77,7 @@ class Onward:
         self._after_first(first)
         if not self.ended:
             self._repeats = Repeats(first, walk, calls, ids_of)
+            self._shifts = Shifts(self._repeats.identity, calls)
 
     @property
     def doubt(self) -> Doubt | None:
@@ -121,6 +130,12 @@ class Onward:
             await self._check_start()
         return page
 
+    async def look_for_shifts(self) -> None:
+        self._calls.drop()
+        owed = self.tally.owed
+        if self.tally.pages > 1 and await self._shifts.found(has_total=owed is not None and owed >= 0):
+            self._unsettled = shifted(self._request, "its rows moved to other pages meanwhile")
+
     def _tells_of_failure(self, reading: Reading) -> bool:
         """Some routes send an error with a 200, and only the envelope's status differs from a page's."""
         return not reading.count and not reading.status.items() <= self._status.items()
@@ -147,8 +162,11 @@ class Onward:
             return
         if says_last(first) or (owed == 0 and not first.is_full and not self._promised):
             self.stop()
-        elif (self.walk.numbered and not count) or (not self.walk.sure and count < 2 and not first.is_full):
+        elif not self.walk.sure and count < 2 and not first.is_full:
             self.stop(self._if_stuck if self._promised else None)
+        elif self.walk.numbered and not count:
+            self._idle_pages = 1
+            self._after_empty(first.reading)
 
     def _examine(self, reading: Reading, match: PageMatch) -> Page | None:
         walk, is_off = self.walk, bool(match.known) or not match.joins
@@ -192,21 +210,58 @@ class Onward:
         tally.note_total(reading.total, count)
         tally.read += fresh
         tally.pages += 1
+        self._note_length(reading, count, fresh)
         self._repeats.remember(walk.upcoming or {}, reading, marks)
         self._idle_pages = 0 if fresh else self._idle_pages + 1
-        self._promised, self._was_full = reading.more is True, count >= walk.step > 0
+        self._promised = reading.more is True
         is_empty = not fresh and count <= max(walk.overlap, isinstance(walk, LastIdWalk))
         walk.step, walk.sure = max(walk.step, count), True
         walk.advance(reading, count)
         if walk.numbered and is_empty:
-            owed = self._promised or (self._set_rows_aside and tally.pages == 2)
-            self.stop(Doubt("it gave no more rows, though it showed that it has more") if owed else None)
+            self._after_empty(reading)
         elif self._idle_pages >= (_MOST_STALE_PAGES if count else _MOST_EMPTY_PAGES):
             self.stop(None if self._total_is_reached else Doubt("its pages go on without any new row"))
         elif isinstance(walk, NumberedWalk):
             self._after_numbered(reading)
         else:
             self._after_named(reading)
+
+    def _note_length(self, reading: Reading, count: int, fresh: int) -> None:
+        """What a page shows of the one before it."""
+        walk = self.walk
+        may_have_moved_up = self._was_full and reading.total != self.tally.read
+        if self._counts_rows and not walk.overlap and (fresh or may_have_moved_up):
+            self._shifts.offer_last_page(self._repeats.last_overlay)
+        if fresh:
+            self._is_long = True
+            self._holds_back |= self._was_short or count > walk.step
+        self._was_full, self._was_short = count >= walk.step > 0, count < walk.step
+
+    @property
+    def _counts_rows(self) -> bool:
+        """The upcoming call says how many rows or pages to skip."""
+        return self.walk.numbered and not isinstance(self.walk, LastIdWalk)
+
+    def _after_empty(self, reading: Reading) -> None:
+        """A route that drops rows once it has paged them may give empty pages in the middle."""
+        tally = self.tally
+        has_pages = reading.pages == self._stated_pages and tally.pages < (reading.pages or 0)
+        is_owed = self._promised or (has_pages and not self._total_is_reached)
+        gap = _LONGEST_GAP if is_owed else self._gap_worth_trying(reading)
+        if not (self._counts_rows and self.walk.upcoming and self._idle_pages <= gap):
+            is_owed = is_owed or (self._set_rows_aside and tally.read == self._first_count)
+            self.stop(Doubt("it gave no more rows, though it showed that it has more") if is_owed else None)
+
+    def _gap_worth_trying(self, reading: Reading) -> int:
+        """How many pages to try after an empty one. Each is a wasted call on most routes."""
+        tally = self.tally
+        is_counted = self._total_is_reached or reading.total == tally.read
+        is_last = reading.more is False or names_no_next(self._request, reading)
+        if is_counted or is_last or 0 < (self._stated_pages or 0) <= tally.pages or self._calls.left <= 0:
+            return 0
+        if self._holds_back or (self._is_long and reading.names_next):
+            return _LONGEST_GAP
+        return int(self._is_long or reading.names_next)
 
     def _after_numbered(self, reading: Reading) -> None:
         """A short page is the last only if something else says so too."""

@@ -1,6 +1,5 @@
 """The pages of one list, in order."""
 
-from asyncio import Future
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
@@ -8,7 +7,7 @@ from math import inf
 
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.catalog.paging.rows import Keys
-from gqlmcp.engine.paging.calls import PageCalls
+from gqlmcp.engine.paging.calls import Call, PageCalls
 from gqlmcp.engine.paging.guesses import Guesses, is_unpaged
 from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
@@ -18,7 +17,6 @@ from gqlmcp.engine.paging.request import PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
 from gqlmcp.engine.paging.walks import choose_walk
 from gqlmcp.errors import CallError
-from gqlmcp.upstream import Reply
 
 _MOST_AHEAD = 8
 _BYTES_AHEAD = 8 * 1024 * 1024
@@ -29,6 +27,7 @@ class Pages:
 
     `wanted` is the number of rows that settles the answer, and `exhaustive` says that it takes every row.
     With neither, the reader may stop at any page. `onward` reads on from a page that the caller named.
+    `call_again` is needed where `call` may reuse an earlier answer.
     With `ids_of`, a reader that decodes each page saves a pass.
     """
 
@@ -36,13 +35,14 @@ class Pages:
         self,
         operation: Operation,
         arguments: Arguments,
-        call: Callable[[Arguments], Future[Reply]],
+        call: Call,
         calls_left: Callable[[], int],
         *,
         places: Collection[Keys],
         wanted: int | None,
         exhaustive: bool,
         onward: bool,
+        call_again: Call | None = None,
         ids_of: IdReader = ids_in,
     ) -> None:
         self.progress = Progress()
@@ -62,7 +62,7 @@ class Pages:
         self._paged = operation.paging is not None and not operation.writes
         if operation.paging is not None:
             self._request = PagedRequest(operation, operation.paging, arguments)
-            self._calls = PageCalls(self._request, call, calls_left, places)
+            self._calls = PageCalls(self._request, call, call_again or call, calls_left, places)
 
     async def next(self) -> Page | None:
         """None at the end. Raises CallError only if the first page fails."""
@@ -77,6 +77,12 @@ class Pages:
             self._check_budget(onward)
         self._report(asked_for_more=page is None)
         return page
+
+    async def confirm(self) -> None:
+        """After the last page that is needed: checks that the rows did not move between the pages."""
+        if self._onward and self.progress.doubt is None:
+            await self._onward.look_for_shifts()
+            self._report(asked_for_more=False)
 
     @property
     def skips_pages(self) -> bool:

@@ -58,6 +58,10 @@ class Repeats:
         self._pages = [self._last]
         self._count = 1
 
+    @property
+    def last_overlay(self) -> Overlay:
+        return self._last.overlay
+
     def remember(self, overlay: Overlay, reading: Reading, marks: Marks) -> None:
         self.identity.remember(marks)
         self._last, self._last_reading = _PageRead(overlay, _digest(marks)), reading
@@ -97,7 +101,7 @@ class Repeats:
             if _PAGES_KEPT <= number < self._count - 1:
                 return match
             page = self._pages[number] if number < _PAGES_KEPT else self._last
-            again = await self._calls.read(page.overlay)
+            again = await self._calls.read_again(page.overlay)
             if _digest(identity.marks(again)) != page.marks:
                 return match
             if identity.by_id and text_marks(reading)[index] not in text_marks(again):
@@ -123,7 +127,7 @@ class Repeats:
             return False
         pages = []
         for page in self._pages:
-            again = await self._calls.read(page.overlay)
+            again = await self._calls.read_again(page.overlay)
             if _digest(self.identity.marks(again)) != page.marks or (
                 page is seen and again.fingerprint != text
             ):

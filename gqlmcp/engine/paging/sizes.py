@@ -5,7 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from gqlmcp.catalog.paging.model import Control
-from gqlmcp.engine.paging.reading import Reading
+from gqlmcp.catalog.paging.rows import plain
+from gqlmcp.engine.paging.reading import Reading, whole
 from gqlmcp.engine.paging.request import Overlay, PagedRequest
 from gqlmcp.errors import CallError, Code
 
@@ -17,6 +18,7 @@ _LARGE = 1_000
 _LARGEST_PAGE = 10_000
 _WHOLE = 100_000
 """Asked of a route that takes only a limit."""
+_IS_LIMIT = re.compile("x?(pagination)?(limit|max(results|items|rows|records))").fullmatch
 _REFUSALS = frozenset({Code.LIMIT_EXCEEDED, Code.TIMEOUT, *(f"HTTP_{n}" for n in (400, 413, 416, 422, 500))})
 
 
@@ -58,6 +60,15 @@ class FirstPage:
         has_cursor = self.request.paging.possible or any(one.kind == "cursor" for one in self.request.styles)
         may_cut = expected > (size.maximum or 0) or (bool(has_cursor) and not self.reading.tokens)
         return may_cut and (is_round(count) or count == size.default)
+
+    @property
+    def states_its_cut(self) -> bool:
+        """It names the limit that it applied, and has that many rows. A `size` may only count them."""
+        reading = self.reading
+        if not (self.asked and 0 < reading.count != reading.total):
+            return False
+        limits = (value for place, value in reading.values.items() if _IS_LIMIT(plain(place[-1])))
+        return reading.count in map(whole, limits)
 
 
 def is_round(count: int) -> bool:

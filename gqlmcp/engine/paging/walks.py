@@ -20,7 +20,7 @@ class Walk:
     """Follows what each page names as the next."""
 
     numbered = False
-    """An empty page is the end."""
+    """Its positions are numbers or ids, so only an empty page may show the end."""
 
     def __init__(self, first: FirstPage) -> None:
         self.request = first.request
@@ -150,7 +150,8 @@ class OffsetWalk(NumberedWalk):
         self.start = max(self._offset - self._base, 0)
         self.sure = style.position.sure
         self._checked = (first.reading.total or 0) <= self.step
-        self._offset += self.step
+        self._asked_for = first.expected or 1
+        self._offset += self.step or self._asked_for
         unproven = not (self.sure and self._base_is_known) and self.step > 1
         self._aim(int(unproven or (self._checked and self.step >= _LEAST_TO_OVERLAP)))
 
@@ -164,7 +165,8 @@ class OffsetWalk(NumberedWalk):
         return self._at(self._offset) if known else None
 
     def advance(self, reading: Reading, count: int) -> None:
-        self._offset += count - self.overlap
+        # After a page with no new row, the next starts where a full one would have ended.
+        self._offset += (count if count > self.overlap else self.step or self._asked_for) - self.overlap
         self._base_is_known = True
         self._aim(int(self._checked and self.step >= _LEAST_TO_OVERLAP and count > 1))
 

@@ -77,6 +77,7 @@ class PagedRead:
             # A count reads every row, since a route's total may include rows that it does not list.
             exhaustive=not likely or 0 in wanted or any(sink.exhaustive for sink in likely),
             onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
+            call_again=partial(calls.start, fetch.route.operation),
             ids_of=self._ids,
         )
         try:
@@ -110,6 +111,7 @@ class PagedRead:
         holders = [one for one, _ in places_of_rows(self._fetch, at) if one.keys != at]
         whole: list[Any] | None = [] if holders and self._fetch.reads_all else None
         reply, envelope, rows = await self._stream(pages, page, at, sinks, whole)
+        await pages.confirm()
         progress = replace(pages.progress, gave_up=True, doubt=cut) if cut else pages.progress
         count = progress.read if progress.complete and progress.from_start and not cut else None
         envelope = envelope if self._selects(sinks, reply) else self._envelope

@@ -69,6 +69,7 @@ async def read_all(bridge, operation, arguments=None, *, at=None, headers=None, 
             for key in at:
                 found = (found or {}).get(key)
             rows += [row for index, row in enumerate(found or ()) if index not in page.repeated]
+        await pages.confirm()
     finally:
         pages.close()
     return Whole(rows[:wanted], pages.progress, len(calls))

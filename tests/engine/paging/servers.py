@@ -34,11 +34,14 @@ NEXT = {
     "url": ["next", "links.next", "_links.next.href", "nextLink"],
     "link": ["Link"],
 }
+_CHANGE_THE_SIZE = ("cuts_to", "refuses_above", "default_above", "ignores_size")
 _LEAVE_NO_SIGN = {
     "short_pages": ("ties", "deletes_at", "inserts_at", "ignores_position"),
+    "echoes_size": ("counts_page",),
     "counts_page": ("short_pages", "deletes_at"),
     "total_cap": ("deletes_at", "cuts_to", "default_above"),
-    "rounds_offset": ("deletes_at",),
+    "rounds_offset": ("deletes_at", "hides"),
+    "hides": (*_CHANGE_THE_SIZE, "short_pages", "ties", "deletes_at", "inserts_at", "ignores_position"),
 }
 """Pairs of traps whose answers are exactly those of an honest route with other rows."""
 
@@ -97,7 +100,8 @@ class Server:
         if traps.get("fails_at") == len(self.requests):
             raise Refusal(503, "Try later")
         if traps.get("deletes_at") == len(self.requests) and self.table:
-            del self.table[0]
+            del self.table[min(traps.get("deletes_row", 0), len(self.table) - 1)]
+            self.table += [{"id": self.length + 1, "value": 0}] * ("appends" in traps)
         if traps.get("inserts_at") == len(self.requests):
             self.table.insert(0, {"id": 0, "value": 0})
         start = self._start(values, size)
@@ -158,6 +162,7 @@ class Server:
         if self.kind in TOKENS:
             parts[self.next] = self._next(end, more, values)
         parts.pop(None, None)
+        parts |= {"limit": self._size(values)} if "echoes_size" in traps else {}
         headers = {key: str(parts.pop(key)) for key in list(parts) if key[:2] == "X-" or key == "Link"}
         headers = {key: value for key, value in headers.items() if value != "None"}
         return _nested(parts) if self.rows_at else rows, headers
@@ -282,6 +287,8 @@ def random_server(seed, trapped):
         traps |= pick(_traps(random, kind, options))
     for trap, hidden in _LEAVE_NO_SIGN.items():
         traps = {name: value for name, value in traps.items() if trap not in traps or name not in hidden}
+    if "hides" in traps:
+        options["length"] = traps["hides"].stop + random.randrange(1, 60)
     return Server(kind, traps=traps, seed=seed, **options)
 
 
@@ -302,7 +309,7 @@ def _traps(random, kind, options):
         return traps[-1:]
     traps += [{"counts_page": True}, {"total_off": pick([1, 30, 1000])}, {"total_cap": 100}]
     if kind == "limit":
-        return traps
+        return traps + [{"cuts_to": pick([7, 37, 255]), "echoes_size": True}] * bool(options["rows_at"])
     traps += [{"ignores_position": True}, {"repeats_last": True}, {"wraps": True}]
     if kind in NUMBERED:
         traps += [
@@ -319,6 +326,13 @@ def _traps(random, kind, options):
         {"ties": pick([2, 3, 9, 1000])},
         {"ties": pick([3, 1000]), "steady_ties": True},
     ]
-    if options["rows"] in ("ids", "volatile") and (kind == "offset" or options["total"]):
+    page = (options["maximum"] or 100) if options["size"] else options["default"]
+    start = pick([page, 2 * page, page + random.randrange(2 * page)])
+    traps += [{"hides": range(start, start + page + random.randrange(page - 1))}]
+    if options["rows"] in ("ids", "volatile") and (kind in NUMBERED or options["total"]):
         traps += [{"deletes_at": random.randint(2, 4)}, {"inserts_at": random.randint(2, 4)}]
+    if options["rows"] in ("ids", "volatile") and kind in NUMBERED:
+        traps += [{"deletes_at": random.randint(2, 4), "appends": True}]
+        if options["length"] <= 5 * page:
+            traps += [{"deletes_at": random.randint(2, 5), "deletes_row": random.randrange(3 * page)}]
     return traps

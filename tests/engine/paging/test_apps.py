@@ -203,7 +203,7 @@ async def test_a_setting_declares_a_convention_or_switches_it_off():
         "total": "header:X-Cuenta",
     }
     whole = await read("odd", settings={"paging": [rule | {"max_size": 50}]})
-    assert (whole.rows, whole.doubt, whole.calls) == (SHOES, None, 3)
+    assert (whole.rows, whole.doubt, whole.calls) == (SHOES, None, 4)
     off = await read("shoes", settings={"paging": [{"select": "/shoes", "off": True}]})
     assert (off.rows, off.doubt, off.calls) == (SHOES[:10], None, 1)
 

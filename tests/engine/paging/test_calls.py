@@ -8,6 +8,7 @@ import tracemalloc
 import pytest
 
 from gqlmcp.engine.paging import Pages, one_page
+from gqlmcp.errors import CallError
 from gqlmcp.upstream import Reply, caller_with
 from tests.engine.paging.reading import operation_of, slots_of
 from tests.engine.paging.servers import KINDS, Server, bridge_of
@@ -27,6 +28,50 @@ async def test_a_small_collection_costs_one_call_with_a_total_and_at_most_two_wi
 async def test_a_collection_that_takes_the_whole_budget_is_read(kind):
     whole = await read(Server(kind, length=500, total="total"), settings={"max_calls": 10})
     assert (len(whole.rows), whole.calls, whole.doubt) == (500, 10, None)
+
+
+@pytest.mark.parametrize(
+    ("kind", "length", "total", "calls"),
+    [
+        ("page", 0, None, 1),
+        ("page", 49, None, 2),
+        ("page", 50, "total", 2),
+        ("page", 70, "total", 3),
+        ("page", 70, None, 5),
+        ("offset", 70, None, 4),
+        ("cursor", 70, None, 2),
+    ],
+)
+async def test_only_a_list_of_several_numbered_pages_pays_for_checks(kind, length, total, calls):
+    whole = await read(Server(kind, length, total=total))
+    assert (len(whole.rows), whole.doubt, whole.calls) == (length, None, calls)
+
+
+async def test_the_checks_of_a_long_list_take_a_few_calls():
+    whole = await read(Server("page", 5000))
+    assert whole.doubt is None
+    assert whole.calls <= 100 + 5 + 4
+
+
+async def test_a_page_that_loses_each_turn_under_a_rate_limit_is_asked_for_alone():
+    """The call for the third page ends as one does that has used up its tries."""
+    server, refused = Server("page", 1000, total="total"), []
+
+    def call(arguments):
+        future = asyncio.get_running_loop().create_future()
+        if arguments.get(("query", "page")) == 3 and not refused:
+            refused.append(arguments)
+            future.set_exception(CallError("HTTP_429", "Too many requests."))
+            return future
+        if refused and arguments == refused[0]:
+            stalling.most = 0
+        return stalling(arguments)
+
+    stalling = Stalling(server)
+    pages = pages_of(bridge_of(server), call)
+    while await pages.next():
+        pass
+    assert (pages.progress.read, pages.progress.doubt, stalling.most) == (1000, None, 1)
 
 
 async def test_the_size_that_a_refusal_names_is_used():
@@ -67,7 +112,7 @@ async def test_a_reader_that_stops_early_has_no_doubt_and_wastes_little():
         Server("page", 5000, total="total"), None, {"max_calls": 20}, until=lambda row: row["id"] == 160
     )
     assert (len(found.rows), found.doubt) == (200, None)
-    assert found.calls <= 5
+    assert found.calls <= 6
     assert (await read(Server("limit"), until=lambda row: row["id"] == 3)).doubt is None
     assert (await read(Server("limit"), until=lambda row: row["id"] == 60)).doubt
 

@@ -94,6 +94,27 @@ def coded(page: int = 1):
     return {"code": 0, "data": twenty_from(page * 20 - 20) or None}
 
 
+def twenty_visible(page):
+    """The caller may see nothing on the first page, the third and the fourth."""
+    return [] if page in (1, 3, 4) else twenty_from(20 * (page - 2 - 2 * (page > 4)))
+
+
+@route
+def counted(page: int = 1):
+    return {"items": twenty_visible(page), "total_pages": 9}
+
+
+@route
+def linked(response: Response, page: int = 1):
+    response.headers["link"] = f'</linked?page={page + 1}>; rel="next"' if page < 9 else '</>; rel="first"'
+    return twenty_visible(page)
+
+
+@route
+def endless(page: int = 1):
+    return {"items": twenty_from(page * 20 - 20), "next": f"/endless?page={page + 1}"}
+
+
 @pytest.fixture
 async def bridge():
     CALLS.clear()
@@ -116,10 +137,16 @@ async def test_an_empty_page_is_not_always_the_end(bridge, name, rows_at):
 async def test_a_list_is_whole_where_its_route_says_that_it_ends(bridge, name, rows_at):
     answer = await ask_at(bridge, name, rows_at, SUM)
     assert (answer.value, answer.doubt) == (SUM.expected(ROWS), None)
-    assert len(CALLS) <= 8
+    assert len(CALLS) <= 12
 
 
-@pytest.mark.parametrize(("name", "rows_at", "calls"), [("sentry", "", 6), ("django", "results", 6)])
+@pytest.mark.parametrize(("name", "rows_at"), [("counted", "items"), ("linked", ""), ("endless", "items")])
+async def test_empty_pages_are_passed_over_while_the_route_tells_of_more(bridge, name, rows_at):
+    answer = await ask_at(bridge, name, rows_at, SUM)
+    assert (answer.value, answer.doubt) == (SUM.expected(ROWS), None)
+
+
+@pytest.mark.parametrize(("name", "rows_at", "calls"), [("sentry", "", 6), ("django", "results", 7)])
 async def test_a_count_costs_the_calls_of_one_reading(bridge, name, rows_at, calls):
     answer = await ask_at(bridge, name, rows_at, COUNT)
     assert (answer.value, answer.doubt, len(CALLS)) == (120, None, calls)

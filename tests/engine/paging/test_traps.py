@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 import pytest
+from fastapi import FastAPI
 
+from gqlmcp import Bridge
 from gqlmcp.errors import CallError
 from tests.engine.paging.questions import ALL, COUNT, OF_VALUES, ask, questions_for
 from tests.engine.paging.reading import read_all
@@ -40,6 +42,11 @@ SURVIVED = {
     "the size is ignored": Server("page", traps={"ignores_size": True}),
     "a round number below the declared limit": Server("limit", length=200, maximum=500),
     "short pages": Server("page", traps={"short_pages": True}),
+    "an empty page after a full one": Server("page", traps={"hides": range(50, 100)}),
+    "an empty page after a short one": Server("page", traps={"hides": range(70, 160)}),
+    "an empty page among short ones": Server("page", 700, traps={"short_pages": 1, "hides": range(150, 550)}),
+    "empty pages with a flag": Server("page", more="has_more", traps={"hides": range(170)}),
+    "an empty page by offset": Server("offset", size=None, default=5, traps={"hides": range(10, 15)}),
     "short pages by cursor": Server("cursor", traps={"short_pages": True}),
     "the last page repeats": Server("page", traps={"repeats_last": True}),
     "the end wraps round to the start": Server("page", traps={"wraps": True}),
@@ -92,6 +99,23 @@ DOUBTED = {
     "the total is too high": (Server("page", total="total", traps={"total_off": 30}), "total of 267", False),
     "a row is deleted": (Server("page", total="total", traps={"deletes_at": 3}), "from 237 to 236", False),
     "a row is deleted, with no total": (Server("offset", traps={"deletes_at": 3}), "order changed", False),
+    "a row is deleted, by page": (Server("page", traps={"deletes_at": 3}), "rows moved", False),
+    "a row is deleted from a later page": (
+        Server("page", traps={"deletes_at": 5, "deletes_row": 170}),
+        "rows moved",
+        False,
+    ),
+    "the only row of the second page moves up": (Server("page", 51, traps={"deletes_at": 2}), "moved", False),
+    "a row is deleted and one is added": (
+        Server("offset", total="total", traps={"deletes_at": 3, "appends": True}),
+        "rows moved",
+        False,
+    ),
+    "a limit is cut, and named": (
+        Server("limit", maximum=None, traps={"cuts_to": 37, "echoes_size": True}),
+        "no more than that",
+        False,
+    ),
     "a row is inserted": (Server("page", traps={"inserts_at": 3}), "order changed", False),
     "a page fails": (Server("cursor", traps={"fails_at": 3}), "HTTP_503", True),
     "a limit is reached": (Server("limit"), "all that limit allows", True),
@@ -122,6 +146,41 @@ async def test_a_count_does_not_take_a_total_that_includes_a_row_held_back(kind)
     async with bridge_of(server := Server(kind, 2000, total="total", traps={"hides": [777]})) as bridge:
         answer = await ask(bridge, 0, server, COUNT)
     assert (answer.count, answer.doubt[:24]) == (None, "Read 1,999 of 2,000 rows")
+
+
+async def test_a_slice_that_stops_early_notices_a_deleted_row():
+    whole = await read(Server("page", traps={"deletes_at": 2}), wanted=70)
+    assert "rows moved" in whole.doubt
+
+
+async def test_a_list_that_shares_its_calls_is_still_read_again():
+    app, server = FastAPI(), Server("page", traps={"deletes_at": 3})
+
+    @app.get("/widgets", tags=["lists"])
+    async def widgets(shop: str, page: int = 1):
+        return server.answer({"page": page})[0]["data"]
+
+    query = "query($shop: [String!]!) { lists { widgets(shop: $shop) @each(in: $shop) { id @count } } }"
+    async with Bridge(app) as bridge:
+        response = await bridge.execute(query, {"shop": ["north"]})
+    assert "rows moved" in response.errors[0]["message"]
+
+
+@pytest.mark.parametrize("key", ["id", "level"])
+@pytest.mark.parametrize("traps", [{}, {"deletes_at": 3}])
+async def test_new_values_and_new_rows_at_the_end_are_told_from_a_deletion(key, traps):
+    class Busy(Server):
+        def _row(self, number):
+            return {key: number}
+
+        def answer(self, values):
+            if len(self.requests) == 3:
+                self.table[7] = self.table[7] | {"value": 1}
+                self.table.append(self._row(self.length))
+            return super().answer(values)
+
+    whole = await read(Busy("page", typed=False, traps=traps))
+    assert "rows moved" in whole.doubt if traps else (len(whole.rows), whole.doubt) == (238, None)
 
 
 async def test_a_row_that_moves_to_the_end_is_not_taken_for_a_second_row_with_its_id():
