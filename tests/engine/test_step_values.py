@@ -3,6 +3,7 @@
 import pytest
 from fastapi import Query
 
+from gqlmcp import Bridge
 from tests.engine.ledger import Order, make_ledger
 from tests.engine.library import message
 from tests.engine.test_steps import reading, steps
@@ -65,3 +66,15 @@ async def test_no_write_runs_on_rows_that_a_doubtful_comparison_chose(bridge, ap
         order.note = "900Mi"
     read = reading(f'{directive} {{ id @export(as: "id") }}')
     assert "'note'" in message(await bridge.execute(steps(read=read))) and app.state.writes == []
+
+
+async def test_an_empty_text_is_no_filter_for_a_delete():
+    app, deleted = make_ledger(), []
+
+    @app.delete("/notes", tags=["orders"])
+    async def clear_notes(search: str = "") -> None:
+        deleted.append(search)
+
+    text = "mutation($q: String) { orders { clear_notes(search: $q) } }"
+    response = await Bridge(app, allow_mutation=True).execute(text, {"q": ""})
+    assert "no filter" in message(response) and not deleted

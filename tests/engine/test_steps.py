@@ -154,6 +154,7 @@ EACH = f"{FIRST} {ARCHIVE} @each(in: $id, max: 300) {{ id }}"
         (steps(EACH), {"id": [1]}, "both sent and exported"),
         (steps(EACH, BY_STATUS, "($status: String)"), {}, "$status is unset"),
         (steps(EACH, reading(arguments="(status: $s)"), "($s: String)"), {"s": None}, "$s is null"),
+        (steps(EACH, reading(arguments="(status: $s)"), "($s: String)"), {"s": ""}, "$s is empty"),
         (steps(EACH, reading(arguments="(limit: 10)")), {}, "paging argument"),
         (steps(EACH, reading(arguments="(limit: 999)")), {}, "less than or equal to 50"),
         (steps(f"{FIRST} delete_order(order_id: 1) @each(in: $id, max: 99)"), {}, "do not use $id"),

@@ -58,14 +58,20 @@ def require_filters(plan: Plan, values: Values) -> None:
     """Refuse an unset filter variable. A query drops its condition, but a mutation would take every row."""
     for node, takes_null in plan.filter_variables:
         name = node.name.value
-        if name not in values.variables or (values.variables[name] is None and not takes_null):
-            state = "null" if name in values.variables else "unset"
+        if name not in values.variables or (values.variables[name] in (None, "") and not takes_null):
+            state = (
+                "unset"
+                if name not in values.variables
+                else "empty"
+                if values.variables[name] == ""
+                else "null"
+            )
             message = (
                 f"${name} is {state}, so its filter would select every row. Give it a value, or remove it."
             )
             raise refuse("variables", message, node)
     for nodes in plan.deletion_filters:
-        if all(values.variables.get(node.name.value) in (None, []) for node in nodes):
+        if all(values.variables.get(node.name.value) in (None, [], "") for node in nodes):
             message = f"${nodes[0].name.value} is unset or empty, so the DELETE would have no filter."
             raise refuse("variables", f"{message} Give it a value, or remove it.", nodes[0])
 

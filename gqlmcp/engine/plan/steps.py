@@ -268,7 +268,7 @@ class Plan(Struct, eq=False):
     calls_again: bool = False
     """It has links or pages, so an answer may lead to more calls."""
     filter_variables: list[tuple[VariableNode, bool]] = []
-    """In a mutation: each variable that narrows rows, and whether null does so too."""
+    """In a mutation: each variable that narrows rows, and whether null or an empty text does so too."""
     deletion_filters: list[list[VariableNode]] = []
     """The variables of each DELETE on a collection whose filters are all variables."""
     warnings: list[tuple[Path, str]] = []
