@@ -214,6 +214,17 @@ async def test_a_row_whose_link_failed_makes_the_result_incomplete(bridge, app, 
     assert response.errors[0]["path"] == ["shop", "orders", "items"] and not response.extensions
 
 
+async def test_a_failed_link_does_not_split_groups_of_equal_decimals(bridge, app):
+    rows = [(1, "10"), (1, "10.0"), (99, "10")]
+    app.state.orders = [order(n, who, "open", total, "2026-01-01") for n, (who, total) in enumerate(rows)]
+    found, _ = await ask(bridge, '{ size @calc(expr: "total * customer.id") n: id @count }')
+    assert found == [{"size": "10", "n": 2}]
+
+
+async def test_a_date_without_hyphens_is_its_whole_day(bridge):
+    assert await answer(bridge, '@where(field: "placed", lte: "20260131") { id }') == [{"id": 1}]
+
+
 async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
     rows, response = await ask(Bridge(app, max_calls=3), "{ customer { country } n: id @count }")
     assert rows is None and codes(response) == ["INCOMPLETE"] and "--max-calls" in message(response)
@@ -253,6 +264,7 @@ async def test_an_aggregate_is_null_where_the_calls_ran_out(app):
         (f"""@where(expr: "{"(" * 500}1{")" * 500}") {{ id }}""", "nests deeper"),
         (f"""@where(expr: "{"id+" * 500}1") {{ id }}""", "over 100"),
         ('@where(field: "status", gt: 5) { id }', "is no"),
+        ('@where(field: "placed", eq: "2026-W05") { id }', "Give a DateTime"),
         ('@sort(by: "total") { status n: id @count }', "The rows are grouped"),
         ("{ placed @sum }", "needs numbers"),
         ("{ tags @count }", "@flatten"),
@@ -341,6 +353,8 @@ async def test_a_misnamed_variable_does_not_drop_its_condition(bridge, calls, se
         ("month(placed) == 2", '"2026-03"'),
         ("month(placed) in ['2026-01', '2026-2']", '"2026-03"'),
         ("hour(placed) > 12", '"2026-03-01T09"'),
+        ("hour(placed) >= '09'", '"2026-03-01T09"'),
+        ("month(placed) <= '2026'", '"2026-03"'),
         ("year(placed) == 26", '"2026"'),
         ("lower(customer.name) == 'Ada'", 'Write "ada"'),
         ("'Ad' in lower(customer.name)", 'Write "ad"'),

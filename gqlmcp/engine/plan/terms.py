@@ -229,15 +229,13 @@ def _one(term: Term) -> Term:
 def _require_possible(term: Term, comparison: str, value: Any) -> None:
     """Refuses a constant that the function on the other side never gives, as in `month(paid_at) == 3`."""
     function = term.function if isinstance(term, Applied) and value is not None else None
-    is_equality = comparison in ("eq", "ne")
     has_capitals = isinstance(value, str) and value != value.lower()
     if function is operators.FUNCTIONS["lower"] and comparison not in ORDERINGS and has_capitals:
         raise invalid(f"`{term.text}` has no capital letters. Write {shown(value.lower())}.")
     for name, length in operators.PERIODS.items():
         if function is operators.FUNCTIONS[name] and comparison != "contains":
             example = _MOMENT[:length]
-            fits = re.sub(r"\d", "0", str(value)) == re.sub(r"\d", "0", example)
-            if not fits and (is_equality or not isinstance(value, str)):
+            if re.sub(r"\d", "0", str(value)) != re.sub(r"\d", "0", example):
                 raise invalid(f'{name}() gives UTC text such as "{example}". Compare it with such a text.')
 
 

@@ -25,7 +25,9 @@ _DURATION = r"(-?)P(?=[0-9T])(?:#Y)?(?:#W)?(?:#D)?(?:T(?=[0-9])(?:#H)?(?:#M)?(?:
 spells_number = re.compile(f"{_DECIMAL}|{_DURATION}").fullmatch
 is_code = re.compile(r"0[0-9]+|[0-9]+[eE][0-9]+").fullmatch
 """It spells a number, but no service writes one so: `007` is a postcode or an id, and `12e3` a hash."""
-spells_date = re.compile(r"\d{4}-\d\d-\d\d").fullmatch
+spells_date = re.compile(r"\d{4}-?(\d\d-?\d\d|W\d\d-?\d)").fullmatch
+_spells_week = re.compile(r"\d{4}-?[Ww]\d\d").fullmatch
+"""Python would read it as the Monday alone."""
 _spells_moment = re.compile(r"\d{4}-\d\d-\d\d(?:\Z|[Tt ]\d\d:\d\d)").match
 _SECONDS = (365 * 86_400, 7 * 86_400, 86_400, 3600, 60, 1)
 """In each unit of a duration. A year is as pydantic writes it, and a month has no one length."""
@@ -114,6 +116,8 @@ def number_in(text: str) -> Decimal | None:
 
 def moment_of(text: str) -> int | None:
     """Nanoseconds since 1970. A date is its midnight, and a value with no offset is in UTC."""
+    if _spells_week(text):
+        return None
     try:
         if spells_time(text):
             moment = datetime.combine(date(2000, 1, 1), time.fromisoformat(text))

@@ -168,9 +168,10 @@ class Regrouping:
             return await self._member_keys(form, values, [])
         if isinstance(form, ObjectForm | PickForm):
             return await self._object_keys(form.fields, values)
+        leaf = step.calc.leaf if step.calc else step.type
         if CallError not in kinds:
-            return identities(values, step.calc.leaf if step.calc else step.type)
-        found = identities([None if type(value) is CallError else value for value in values], step.type)
+            return identities(values, leaf)
+        found = identities([None if type(value) is CallError else value for value in values], leaf)
         return [value if type(value) is CallError else key for value, key in zip(values, found, strict=True)]
 
     async def _object_keys(self, fields: list[FieldStep], values: list[Any]) -> list[Any]:
