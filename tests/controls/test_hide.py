@@ -352,3 +352,27 @@ async def test_a_large_body_is_cleaned_whatever_it_holds_and_a_large_error_is_wi
     assert response.data["t"]["cut"] == [*left, {"\ufffd": "\ufffd"}]
     assert list(response.data["t"]["keyed"].values()) == left
     assert "withheld" in response.errors[0]["message"]
+
+
+async def test_a_filter_is_known_by_the_field_beside_a_word_of_comparison():
+    app = FastAPI()
+
+    @app.get("/accounts", tags=["t"])
+    def accounts(
+        pin_code_gt: str = "",
+        minPinCode: str = "",
+        pin_code_starts_with: str = "",
+        pin_code_format: str = "",
+        sort: str = "",
+    ) -> list[Account]:
+        return []
+
+    @app.get("/above", tags=["t"])
+    def above(min_pin_code: str) -> list[Account]:
+        return []
+
+    async with Bridge(app, hide=["Account.pinCode"]) as bridge:
+        fields = bridge.schema.type_map["TQuery"].fields
+        response = await bridge.execute('{ t { accounts(sort: "pinCodeDesc") { id } } }')
+    assert list(fields) == ["accounts"] and list(fields["accounts"].args) == ["pin_code_format", "sort"]
+    assert "operator hides" in response.errors[0]["message"]

@@ -5,15 +5,16 @@ document, every key goes that is hidden in any type. Inside untyped JSON, an obj
 """
 
 import re
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, product, repeat, takewhile
 from typing import Any
 
 import msgspec
 
 from gqlmcp import jsonio
+from gqlmcp.catalog.names import snake
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.shapes import Anything, ListOf, MapOf, Object, OneOf, Ref, Shape, parts, reachable
 from gqlmcp.jsonio import starts_container
@@ -21,6 +22,13 @@ from gqlmcp.jsonio import starts_container
 WITHHELD = "[hidden]"
 
 _WORDS = (re.compile(r"\w+"), re.compile(r"\w+(?:-\w+)+"), re.compile(r"[\w-]+(?:\.[\w-]+)+"))
+_compares = re.compile(
+    "eq|ne|neq|[gl]te?|[gl]e|n?in|is|not|null|has|min|max|minimum|maximum|from|to|start|end|before|after|"
+    "since|until|above|below|over|under|between|range|greater|less|more|than|or|equals?|exact|i?like|"
+    "i?contains|i?(starts|ends)(with)?|with|prefix|suffix|regexp?|match|matches|search|filter|by|asc|desc"
+).fullmatch
+_MOST_COMPARING_WORDS = 5
+"""As in `greater_than_or_equal_to`."""
 _BRACKET = re.compile(rb"\s*([\[{])").match
 _MOST_NESTED_TEXTS = 8
 _KEYS_THAT_TELL = 3
@@ -71,11 +79,11 @@ class HiddenKeys:
         return False
 
     def are_named_in(self, text: str, keys: frozenset[str]) -> bool:
-        return any(self.goes(word, keys) for word in _words(text))
+        return any(self.goes(word, keys) for word in words_in(text))
 
     def may_be_listed_in(self, text: str) -> bool:
         """Whether it names a hidden key beside another of its type, as a CSV or YAML of such objects does."""
-        words = set(map(plain, _words(text))) if self.by_object else set()
+        words = set(map(plain, words_in(text))) if self.by_object else set()
         types = (declared for key in words & self.in_any_type for declared in self._types_hiding[key])
         return any(len(declared & words) >= min(2, len(declared)) for declared in types)
 
@@ -207,10 +215,9 @@ class Cleaner:
         )
 
     def is_about(self, name: str) -> bool:
-        """Whether an argument's name is a hidden field's, as in `secret__gt` and `filter[secret]`."""
-        return any(
-            self.hidden.goes(part, self.keys) for part in {name, *re.split(r"__|[\[\].]", name)} - {""}
-        )
+        """Whether an argument's name is a hidden field's, as in `min_pay`, `pay__gt` and `filter[pay]`."""
+        parts = {name, *re.split(r"__|[\[\].]", name)} - {""}
+        return any(self.hidden.goes(key, self.keys) for part in parts for key in _fields_in(part))
 
     def _walk(self, holder: list[Any], place: _Documented, stray: frozenset[str], nesting: int) -> bool:
         """Cleans the holder's one value, and says if it changed. `stray` go where nothing is described.
@@ -285,9 +292,20 @@ def has_nearly_all(shared: int, keys: int) -> bool:
     return 4 * shared >= 3 * keys
 
 
-def _words(text: str) -> set[str]:
+def words_in(text: str) -> set[str]:
     """Not with `findall`, which would keep other threads waiting for the whole text."""
     return {word[0] for pattern in _WORDS for word in pattern.finditer(text)}
+
+
+def _fields_in(name: str) -> Iterator[str]:
+    """The name, and what is left as words of comparison come off its ends. A field may hold one itself."""
+    yield name
+    words = snake(name).split("_")
+    first = len(list(takewhile(_compares, words[:_MOST_COMPARING_WORDS])))
+    last = len(list(takewhile(_compares, words[::-1][:_MOST_COMPARING_WORDS])))
+    for start, cut in product(range(first + 1), range(last + 1)):
+        if 0 < start + cut < len(words):
+            yield "_".join(words[start : len(words) - cut])
 
 
 def _of_type(kind: type, values: list[Any], kinds: set[type]) -> list[Any]:

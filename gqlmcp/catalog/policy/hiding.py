@@ -115,7 +115,7 @@ def _hide_in_lookalikes(
     """Adds to `unread`. A pattern for an input type says what may be written, so it reaches no answer."""
     lookalikes = Lookalikes(objects, sorted(answered))
     shown = {key: _named_in(objects[key], showing) for key in answered}
-    models = [one for key, one in objects.items() if key in answered or one.key != one.input_name]
+    models = [one for key, one in objects.items() if key in answered or not one.name.endswith("Input")]
     for model, field in [
         (one, item) for one in models for item in one.readable if item.key in unread[one.key]
     ]:
@@ -150,8 +150,7 @@ def _unread_types(document: Document, names: TypeNames, objects: Mapping[str, Ob
                     Property(str(wire), Anything(), declared_by=(*one.earlier_owners, one.owner))
                     for wire, one in declared
                 )
-                own_name = name.removeprefix(names.prefix)
-                yield Object(name, own_name, tuple(properties), input_name=names.of_input(name))
+                yield Object(name, name.removeprefix(names.prefix), tuple(properties))
 
 
 def _require_use(patterns: list[_Pattern], objects: Mapping[str, Object], among: Among) -> None:
@@ -191,6 +190,12 @@ def _guarded(
         or (sets and hidden.goes(item.name, cleaner.keys))
     )
     operation = replace(operation, cleaner=cleaner, parameters=parameters)
+    # The field itself stays as a required argument: it finds a thing by a value that the caller has.
+    for name in (item.name for item in parameters if item.location == "query" and not sets):
+        if cleaner.is_about(name) and not hidden.goes(name, cleaner.keys):
+            reason = f"It requires the filter {name!r}, by which a hidden field could be guessed."
+            fix = "Give the filter a value in an override's `arguments`."
+            return marked(operation, "withheld", Diagnosis(reason, fix))
     shape = operation.body.shape if operation.body else None
     if isinstance(shape, Ref):
         holder = objects[shape.key]

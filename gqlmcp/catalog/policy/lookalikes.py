@@ -6,6 +6,7 @@ writes each subclass, variant and generic as a type of its own, so only their ke
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from gqlmcp.catalog.model import EVENT_NAME
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.policy.cleaning import has_nearly_all
 from gqlmcp.catalog.shapes import Object, Property, Ref, parts
@@ -14,7 +15,10 @@ from gqlmcp.catalog.shapes import Object, Property, Ref, parts
 class Lookalikes:
     def __init__(self, objects: Mapping[str, Object], answered: Sequence[str]) -> None:
         self._objects = objects
-        self._keys = {key: {plain(item.key) for item in one.readable} for key, one in objects.items()}
+        self._keys = {
+            key: {plain(item.key) for item in one.readable if item.key != EVENT_NAME}
+            for key, one in objects.items()
+        }
         self._fields: dict[str, list[tuple[Object, Property]]] = {}
         for holder in map(objects.__getitem__, answered):
             for item in holder.readable:

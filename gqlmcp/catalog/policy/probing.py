@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gqlmcp.catalog.openapi.document import split_pointer
-from gqlmcp.catalog.policy.cleaning import Cleaner
+from gqlmcp.catalog.policy.cleaning import Cleaner, words_in
 
 _IN_A_READ = re.compile("sort|order|filter|where|select|group|field", re.IGNORECASE).search
 _IN_A_WRITE = re.compile(
@@ -31,8 +31,7 @@ def asked_about(cleaner: Cleaner, arguments: Mapping[str, Any], writes: bool) ->
         elif isinstance(value, list):
             pending += ((name, item, names_fields) for item in value)
         elif names_fields and isinstance(value, str):
-            words = re.sub(r"(?i)__|_(asc|desc)\b", " ", value)
-            if cleaner.hidden.are_named_in(words, cleaner.keys):
+            if any(map(cleaner.is_about, words_in(value))):
                 return name
         elif not writes and isinstance(value, str) and any(map(cleaner.is_about, _qualifiers(value))):
             return name
