@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import pytest
 from fastapi import Body, FastAPI, Header, Request
+from fastapi.responses import RedirectResponse
 from fastmcp import Client
 from pydantic import BaseModel
 
@@ -192,3 +193,44 @@ def test_the_operator_is_told_of_a_deeper_key_of_that_name(app, caplog):
     assert not caplog.records
     Bridge(app, allow_mutation=True, overrides=FIXED[:1])
     assert "POST /notes leaves body.filter.tenant to the caller" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("to", "is_followed"),
+    [
+        ("/acme/owners/1", True),
+        ("/other/owners/1", False),
+        ("/acme/notes?plan=pro", True),
+        ("/acme/notes", False),
+        ("/acme/notes?plan=pro&plan=free", False),
+        ("/acme/notes?plan=pro&sudo=root", False),
+    ],
+)
+async def test_a_redirect_is_followed_only_with_the_fixed_values(app, to, is_followed):
+    @app.get("/go", tags=["t"])
+    def go(to: str, x_region: str = Header()):
+        return RedirectResponse(to)
+
+    async with Bridge(app, overrides=FIXED) as bridge:
+        response = await bridge.execute(f'{{ t {{ go(to: "{to}") }} }}')
+    assert (response.errors is None, len(app.state.seen)) == (is_followed, 1 + is_followed)
+
+
+async def test_a_hidden_header_is_not_forwarded_either(app):
+    app.get("/whoami", tags=["t"], name="whoami")(lambda x_region=Header("none"): x_region)
+    overrides = [{"select": "whoami", "hide_arguments": ["x-region"]}]
+    async with Bridge(app, overrides=overrides, passthrough_header=["x-region"]) as bridge:
+        response = await bridge.execute("{ t { whoami } }", headers={"x-region": "us"})
+    assert response.data == {"t": {"whoami": "none"}}
+
+
+@pytest.mark.parametrize(("tenant", "is_sent"), [("acme", True), ("other", False)])
+async def test_a_body_given_as_a_file_cannot_set_a_fixed_key(app, tenant, is_sent):
+    @app.post("/import", tags=["t"])
+    async def load(request: Request):
+        return json.loads(await request.body())
+
+    async with Bridge(app, allow_mutation=True, overrides=FIXED) as bridge:
+        document = "mutation($text: String) { t { load(body_file: {text: $text}) } }"
+        await bridge.execute(document, {"text": json.dumps({"tenant": tenant})})
+    assert bool(app.state.seen) == is_sent

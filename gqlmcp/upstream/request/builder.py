@@ -5,6 +5,7 @@ from typing import Any
 
 from gqlmcp.catalog.media import concrete, media_kind, media_of
 from gqlmcp.catalog.model import BODY, CONTENT_TYPE, Arguments, Body, Catalog, Operation, Parameter
+from gqlmcp.catalog.policy.headers import CONNECTION_HEADERS
 from gqlmcp.catalog.policy.probing import asked_about
 from gqlmcp.catalog.router import Router
 from gqlmcp.catalog.shapes import Anything
@@ -13,18 +14,14 @@ from gqlmcp.upstream.messages import Caller, HttpRequest
 from gqlmcp.upstream.request import styles
 from gqlmcp.upstream.request.bodies import encode_body, encode_form
 from gqlmcp.upstream.request.empty_values import check_omission, is_blank, without_blanks
-from gqlmcp.upstream.request.fixed import check_query, fixed_body, fixed_parameters
+from gqlmcp.upstream.request.fixed import check_file, check_query, fixed_body, fixed_parameters
 from gqlmcp.upstream.request.json_text import JsonText, may_hold_container
 from gqlmcp.upstream.request.media_choice import chosen_body
 from gqlmcp.upstream.request.nesting import Nesting
 from gqlmcp.upstream.request.paths import PathTemplate
 from gqlmcp.upstream.request.styles import header_value
 
-_TRANSPORT_HEADERS = frozenset(
-    b"accept-encoding connection content-length expect keep-alive te transfer-encoding upgrade".split()
-)
-"""These describe one connection, so neither a caller nor an argument may set them."""
-_NEVER_FORWARDED = _TRANSPORT_HEADERS | {b"content-type", b"content-encoding"}
+_NEVER_FORWARDED = CONNECTION_HEADERS | {"content-type", "content-encoding"}
 
 
 class RequestBuilder:
@@ -44,7 +41,6 @@ class RequestBuilder:
         self._base_path = base_path
         self._operation = operation
         self._objects = catalog.objects
-        self._forwarded = {name.encode() for name in catalog.passthrough} - _NEVER_FORWARDED
         self._repeat_headers = is_app
         self._path = PathTemplate(operation, router, is_app)
         self._parameters = {
@@ -61,6 +57,8 @@ class RequestBuilder:
         ]
         self._fixed = fixed_parameters(operation.fixed)
         self._closed = {one.parameter.slot: one.parameter for one in operation.fixed if one.parameter}
+        closed_headers = {name.lower() for place, name in self._closed if place == "header"}
+        self._forwarded = {name.encode() for name in catalog.passthrough - _NEVER_FORWARDED - closed_headers}
         self._json_text = JsonText(catalog.objects)
         result = operation.result
         wanted = concrete(result.media_type) if result.raw or result.kind not in ("any", "none") else None
@@ -137,6 +135,8 @@ class RequestBuilder:
         value = fixed_body(value, self._operation.fixed)
         if encoded := encode_body(body, value, self._objects, nesting):
             content_type, request.body = encoded
+            if body.kind == "raw" and self._operation.fixed:
+                check_file(request.body, self._operation.fixed)
             request.headers.append((b"content-type", header_value(content_type)))
 
     def _add_parameter(
@@ -181,12 +181,12 @@ class RequestBuilder:
         request.query = f"{request.query}&{query}" if request.query and query else request.query or query
 
     def _add_header(self, request: HttpRequest, parameter: Parameter, value: Any) -> None:
-        name = parameter.name.lower().encode()
-        if name in _TRANSPORT_HEADERS or name == b"host":
+        name = parameter.name.lower()
+        if name in CONNECTION_HEADERS or name == "host":
             return
         lines = value if self._repeat_headers and isinstance(value, list) else [value]
         texts = [styles.expand("", line, parameter.style, parameter.explode, str) for line in lines]
-        request.set_headers([(name, header_value(text)) for text in texts])
+        request.set_headers([(name.encode(), header_value(text)) for text in texts])
 
 
 def _pairs(parameter: Parameter, value: Any, nesting: Nesting) -> Iterable[tuple[str, str]]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from gqlmcp import jsonio
 from gqlmcp.catalog.model import Parameter
-from gqlmcp.catalog.shapes import ABSENT, Anything, Objects, OneOf, Property, Ref, Shape
+from gqlmcp.catalog.shapes import ABSENT, Anything, Objects, Property, Ref, Shape, alternatives
 
 _UNDECLARED = Property("", Anything())
 
@@ -33,7 +33,7 @@ def check_omission(value: Any, place: Parameter | Property, key: str | None = No
 
 
 def property_of(shape: Shape, key: str, objects: Objects) -> Property:
-    for member in shape.members if isinstance(shape, OneOf) else (shape,):
+    for member in alternatives(shape):
         for declared in objects[member.key].properties if isinstance(member, Ref) else ():
             if declared.key == key:
                 return declared

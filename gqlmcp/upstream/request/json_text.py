@@ -4,7 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from gqlmcp import jsonio
-from gqlmcp.catalog.shapes import Anything, Choice, ListOf, MapOf, Object, OneOf, Ref, Scalar, Shape, Upload
+from gqlmcp.catalog.shapes import (
+    Anything,
+    Choice,
+    ListOf,
+    MapOf,
+    Object,
+    Ref,
+    Scalar,
+    Shape,
+    Upload,
+    alternatives,
+    is_string,
+)
 
 _SENT_AS_TEXT = (
     "{name!r} is a string that holds JSON, and was sent as that string. If you meant {meant}, write it "
@@ -25,7 +37,7 @@ class JsonText:
 
     def parsed(self, value: Any, shape: Shape, name: str, warnings: dict[str, str]) -> Any:
         """The value itself if nothing in it changes. `warnings` gains one for each place, by its name."""
-        members = shape.members if isinstance(shape, OneOf) else (shape,)
+        members = alternatives(shape)
         if isinstance(value, str):
             return _of_text(value, members, name, warnings)
         fitting = [member for member in members if _takes(member, value)]
@@ -70,4 +82,4 @@ def _takes(shape: Shape, value: Any) -> bool:
 
 
 def _takes_text(shape: Shape) -> bool:
-    return isinstance(shape, Anything) or (isinstance(shape, Scalar) and shape.kind == "string")
+    return isinstance(shape, Anything) or is_string(shape)

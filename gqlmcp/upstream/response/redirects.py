@@ -1,14 +1,16 @@
-"""Which redirects are followed: those of a read, to an exposed read of the same app."""
+"""Which redirects are followed: those of a read, to a read of the same app that the caller could make."""
 
 from collections.abc import Container, Iterable
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from gqlmcp.catalog.facts import OperationKey
 from gqlmcp.catalog.model import Operation
-from gqlmcp.catalog.paths import bare_path
+from gqlmcp.catalog.path_values import variable_name
+from gqlmcp.catalog.paths import PATH_VARIABLE, bare_path
 from gqlmcp.catalog.router import Router
 from gqlmcp.origins import origin
 from gqlmcp.upstream.messages import HttpRequest
+from gqlmcp.upstream.request.fixed import has_fixed_values
 from gqlmcp.upstream.request.paths import has_dot_segment
 
 MAX_REDIRECTS = 10
@@ -33,15 +35,11 @@ class Redirects:
     def __init__(
         self, operations: Iterable[Operation], router: Router, elsewhere: Container[OperationKey]
     ) -> None:
-        self._open: dict[tuple[str, str | None], bool] = {}
-        self._scopes: dict[tuple[str, str | None], frozenset[str]] = {}
+        # Operations that differ only in a fixed query share a route, so all of them must be open.
+        self._by_route: dict[tuple[str, str], list[Operation]] = {}
         for operation in operations:
-            # Operations that differ only in a fixed query share a route, so all of them must be open.
-            route = (operation.method, bare_path(operation.path))
-            reads = operation.callable and not operation.writes
-            here = (operation.method, operation.path) not in elsewhere
-            self._open[route] = self._open.get(route, True) and reads and here
-            self._scopes[route] = operation.scopes.union(self._scopes.get(route, ()))
+            self._by_route.setdefault((operation.method, bare_path(operation.path)), []).append(operation)
+        self._elsewhere = elsewhere
         self._router = router
 
     def follow(
@@ -56,5 +54,15 @@ class Redirects:
         if has_dot_segment(decoded) or "//" in decoded:
             return None
         found = self._router.resolve(followed.method, decoded)
-        route = (followed.method, found[0].path if found else None)
-        return followed if self._open.get(route) and self._scopes[route] <= scopes else None
+        route = (found and found[0].path) or ""
+        if not (found and (targets := self._by_route.get((followed.method, route)))):
+            return None
+        names = map(variable_name, PATH_VARIABLE.findall(route))
+        variables = found[1].groupdict() or dict(zip(names, found[1].groups(), strict=False))
+        for target in targets:
+            is_open = target.callable and not target.writes and target.scopes <= scopes
+            if not is_open or (target.method, target.path) in self._elsewhere:
+                return None
+            if target.fixed and not has_fixed_values(followed, variables, target.fixed):
+                return None
+        return followed

@@ -6,7 +6,7 @@ from typing import Any
 from gqlmcp import jsonio
 from gqlmcp.catalog.media import RECORD_SEPARATOR
 from gqlmcp.catalog.model import EVENT_NAME
-from gqlmcp.catalog.shapes import Anything, Scalar, Shape
+from gqlmcp.catalog.shapes import Anything, Shape, is_string
 from gqlmcp.errors import MENDED
 from gqlmcp.redaction import Secrets
 
@@ -179,8 +179,7 @@ class Events(Stream):
             value = self._loaded(text.encode())
         except ValueError:
             return text
-        wants_text = isinstance(self._item, Scalar) and self._item.kind == "string"
-        return text if wants_text and not isinstance(value, str) else value
+        return text if is_string(self._item) and not isinstance(value, str) else value
 
     def value(self) -> list[Any]:
         events = self._items
