@@ -19,6 +19,7 @@ from gqlmcp.schema.printing import print_default
 _NEGATIONS = frozenset({"not", "non", "no", "except", "t", "without", "never", "unless", "none"})
 _SPARING = _NEGATIONS | {"keep", "leave", "skip", "ignore", "exclude", "excluding"}
 _NEGATION_REACH = 3
+_HAVING = _NEGATIONS | {"has", "have", "having", "with"}
 _STATES = frozenset({"open", "active", "inactive", "late", "overdue", "done", "paid", "unpaid", "draft"})
 _TAGGED = re.compile(
     r"\b(?:(tag|label)(?:ged|l?ed)|(?:with|has|have) (?:the )?(tag|label)) ([a-z0-9][a-z0-9_-]{0,79})\b"
@@ -136,7 +137,10 @@ class ExampleFilters:
                 self._add_enum(column, column.type)
             elif column.kind == "flag" and len(column.path) == 1:
                 place = self._place_of(column.path[0].removeprefix("is_").removeprefix("has_"))
-                if place is not None:
+                # "The most issues" does not ask for `has_issues`.
+                before = self._words[max(0, (place or 0) - 2) : place]
+                is_said = not column.path[0].startswith("has_") or not _HAVING.isdisjoint(before)
+                if place is not None and is_said:
                     self._add(column, "eq", "false" if self._negated(place) else "true")
 
     def _add_enum(self, column: Column, enum: GraphQLEnumType) -> None:

@@ -93,6 +93,8 @@ class Examples:
             counted = [one.column.path[0] for one in filters.conditions if one.function == "len"]
             columns = [column for column in columns if column.path[0] not in counted]
             summary = Summariser(question, columns, subject, filters.used).summary()
+        elif question.by:
+            summary.fit -= 2  # Plain values have nothing to group by.
         parts = self._row_parts(entry, rows, interest, summary, filters)
         directives = [*filters.directives, *summary.directives]
         total = total_of(entry.operation, entry.field) if not directives and not summary.grouped else None

@@ -74,7 +74,7 @@ class Answers:
         interest = Interest(self._outlines, ranking.terms)
         choice = Chooser(ranking, self._tree.entries, self._examples, interest).choice()
         best, example = choice.hits[0][0], choice.example
-        opening = [] if example else [_NO_READ]
+        opening = [] if example or ranking.reads or not ranking.task.only_reads else [_NO_READ]
         usage = [_SHAPING, _ON_EXPRESSIONS, *([] if ranking.task.only_reads else [_ON_EACH])]
         ending = [_OPEN, *usage, *(_example_lines(example, limit) if example else ())]
         room = limit - _size([*opening, *ending])

@@ -60,6 +60,8 @@ _TIME = re.compile(
 _NAME = re.compile(
     r"""(?<!\w)["'“‘]([^"'”’\n]{1,80})["'”’](?!\w)|\b(?:named|called|titled) (\w[\w./-]{0,79}\b)"""  # noqa: RUF001
 )
+_PREMISE = re.compile(r"(?:among|of|take|consider) (?:the|all) ([^,.]*)")
+_ASKING = re.compile(r"(?:^|[,.] )(?:\w+ )?wh(?:ich|at)\b")
 _EVERY = re.compile(r"\b(?:all|every|each)\b")
 _LEADING = frozenset({"the", "a", "an", "of", "their", "its", "our", "my", "all", "total", "number"})
 _ENDS_A_PHRASE = frozenset({"per", "across", "among", "over", "under", "except", "unless", "without"})
@@ -113,6 +115,16 @@ class Question:
         return _rows_phrase(self.text)[-2:]
 
     @property
+    def topic(self) -> str:
+        """The words that name the rows: after an opening "among the", or "how many", or "which"."""
+        if premise := _PREMISE.match(self.text):
+            return premise[1]
+        starts = [found.end() for sign in _AGGREGATES.values() if (found := sign.search(self.text))]
+        asking = _ASKING.search(self.text)
+        rest = self.text[min(starts, default=asking.end() if asking else 0) :]
+        return _BY.split(rest, maxsplit=1)[0]
+
+    @property
     def plural(self) -> str | None:
         return next(reversed(self.rows), None)
 
@@ -159,7 +171,7 @@ def read_question(task: str) -> Question:
     )
 
 
-def _is_plural(word: str) -> bool:
+def is_plural(word: str) -> bool:
     return word.endswith("s") and not word.endswith(SINGULAR_ENDINGS) and word not in STOP_WORDS
 
 
@@ -171,7 +183,7 @@ def _rows_phrase(text: str) -> Terms:
         for found in re.finditer(r"\w+", part):
             if found[0] == "every" and (phrase := _phrase(part[found.end() :])):
                 return phrase
-            if _is_plural(found[0]):
+            if is_plural(found[0]):
                 before = re.search(r"(\w+) $", part[: found.start()])
                 return (*terms(before[1] if before else ""), stem(found[0]))
     return ()
@@ -201,7 +213,7 @@ def _rank(text: str, superlative: re.Match[str] | None) -> Rank:
     scale, descending = _SUPERLATIVES[superlative[0] if superlative else "top"]
     number = re.search(rf"\b(?:{_NUMBER})\b", text)
     limit = int(_number(number[0])) if number else 0
-    plural = any(map(_is_plural, words(text)))
+    plural = any(map(is_plural, words(text)))
     return Rank(scale, descending, limit if 0 < limit <= 1_000 else _TOP if plural else 1)
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.shapes import Object
+from gqlmcp.discovery.search.focus import lists_asked_about, overreaches, write_ordered
 from gqlmcp.discovery.search.index import Index
 from gqlmcp.discovery.search.profile import Profiler
 from gqlmcp.discovery.search.question import Question
@@ -35,6 +36,12 @@ class Ranking:
     """Those of `found` that read, the POSTs that are named like reads included."""
     listers: Sequence[tuple[int, int]] = ()
     """The best hits that change one thing of a collection, each with a read that lists that collection."""
+    on_topic: Sequence[int] = ()
+    """The reads that list the rows which the task asks about."""
+    write: int | None = None
+    """The write that carries out the task's first order."""
+    overreaches: bool = False
+    """The best hit would change more rows than the task names."""
 
 
 class Ranker:
@@ -82,7 +89,11 @@ class Ranker:
             found = [
                 hit for hit in found if hit in reads or self._profiles[hit[0]].operation.method == "POST"
             ]
-        return Ranking(found, terms, task, reads, self._listers(found, task) if task.changes else ())
+        listers = self._listers(found, task) if task.changes else ()
+        on_topic = lists_asked_about(task, {number: self._profiles[number] for number, _ in reads})
+        write = write_ordered(task, {number: self._profiles[number] for number, _ in found[:_WRITES_TRIED]})
+        too_wide = overreaches(task, self._profiles[found[0][0]])
+        return Ranking(found, terms, task, reads, listers, on_topic, write, too_wide)
 
     def _reads(self, number: int) -> bool:
         return "read" in self._profiles[number].intents

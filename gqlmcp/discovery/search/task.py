@@ -6,6 +6,7 @@ English grammar sharpens the result. Keywords, or another language, make one ste
 import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from gqlmcp.discovery.search.question import Question, grammar, read_question
@@ -20,8 +21,10 @@ _MOST_TERMS = 32
 _BREAK = re.compile(r"[,;?!\n]|\.\s|\b(?:and|then)\b", re.IGNORECASE)
 _SENTENCE = re.compile(r".+?(?:[?!\n]|\.\s|$)")
 _REMARK = re.compile(r"(?i)\W*(?:leave|ignore|skip|exclude|include|keep|answer)\b(?! (?:a|an|the)\b)")
+_STATEMENT = re.compile(r"(?i)\W*(?:each|every|an?|the|some|(?:\w+ )?\w+s (?:have|are|belong))\b")
+_PREMISE = re.compile(r"(?i)\W*(?:take|consider|assume|suppose|given)\b")
 _RELATIVE = re.compile(r"(?i)\W*(?:wh(?:ich|o|ose)|is|are|was|were|has|have)\b")
-_SETTINGS = frozenset({"in", "on", "for", "across", "over", "within", "from", "at", "under", "among"})
+_SETTINGS = frozenset("in on for across over within from at under among of".split())  # noqa: SIM905
 """The first words of a clause that only says where."""
 _POLITE = re.compile(
     r"^\W*(?:(?:please|also|now|first|finally|(?:can|could|would) you|i(?:'d| would)? (?:want|need|like) to"
@@ -39,6 +42,9 @@ _DESCRIBED = re.compile(r"^\W*(?:\w+ (?:or )?)??\w{3,}ed (?:\w+ )?\w+s\W*$", re.
 _AFTER_A_NOUN = frozenset(
     {"with", "without", "in", "by", "per", "from", "of", "that", "over", "under", "last"}
 )
+_SCOPE = re.compile(r"(?i)\b(?:in|of) (?:the|a|this|one) (\w+)")
+_OWNED_NAME = re.compile(r"(?i)\b(?:in|of|to) [a-z][\w-]+/[\w-]+")
+"""As in "of acme/web", which names a repository."""
 _NAMED = re.compile(r"""(?<=\w) (?:named|called|titled) (?:"[^"]*"|'[^']*'|\w[\w-]*)""")
 _NAME = re.compile(r"""(?<=[a-z] )[A-Z][a-z]|(?<!\w)["'“‘@]\w""")  # noqa: RUF001
 
@@ -62,9 +68,10 @@ class TaskStep:
     """The API has no such verb, so in "schedule a meeting" a match with its schedules is likely chance."""
     asks: bool = False
     """It is a question, or wants a count, a total or the top few."""
+    text: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Task:
     text: str
     question: Question
@@ -72,6 +79,12 @@ class Task:
     terms: tuple[str, ...]
     names_something: bool
     """It quotes or capitalises a name, which may have to be looked up."""
+
+    @cached_property
+    def scopes(self) -> tuple[str, ...]:
+        """The terms for what it confines itself to one of: "in the namespace shop", "of acme/web"."""
+        named = terms(" ".join(_SCOPE.findall(self.text)))
+        return (*named, *(("owner", "repo") if _OWNED_NAME.search(self.text) else ()))
 
     @property
     def changes(self) -> bool:
@@ -104,7 +117,7 @@ def read_task(text: str, api: ApiWords) -> Task:
     text = text[:_LONGEST]
     names_something = bool(_NAME.search(text) or _NAMED.search(text))
     steps: list[TaskStep] = []
-    for step in _clauses(_NAMED.sub(" ", text), api):
+    for step in _clauses(_OWNED_NAME.sub(r"\g<0> repo", _NAMED.sub(" ", text)), api):
         if len(steps) == 1 and not steps[0].intents and step.intents and steps[0].verb in _SETTINGS:
             # "In the shop, close the late orders" is one step.
             step = replace(step, terms=step.terms + steps.pop().terms)
@@ -116,7 +129,16 @@ def read_task(text: str, api: ApiWords) -> Task:
         if step.terms:
             steps.append(step)
     found = tuple(dict.fromkeys(term for step in steps for term in step.terms))[:_MOST_TERMS]
-    return Task(_POLITE.sub("", text), read_question(text), tuple(steps), found, names_something)
+    return Task(
+        _POLITE.sub("", text), read_question(_without_remarks(text)), tuple(steps), found, names_something
+    )
+
+
+def _without_remarks(text: str) -> str:
+    """Beside a question, "Each run has an owner" groups nothing, and "Skip those with no tag" picks none."""
+    first, *rest = _SENTENCE.findall(text) or [""]
+    kept = [first, *(sentence for sentence in rest if not _REMARK.match(sentence))]
+    return "".join(one for one in kept if one.endswith("?") or not ("?" in text and _STATEMENT.match(one)))
 
 
 def _clauses(text: str, api: ApiWords) -> Iterator[TaskStep]:
@@ -124,11 +146,13 @@ def _clauses(text: str, api: ApiWords) -> Iterator[TaskStep]:
     for sentence in _SENTENCE.findall(text):
         is_question, asking, ordering = sentence.endswith("?"), False, False
         for place, clause in enumerate(_BREAK.split(sentence)):
-            step = _step(clause := _POLITE.sub("", clause), api)
+            clause = _POLITE.sub("", clause)
+            step = replace(_step(clause, api), text=clause)
             # In "list tasks by id and state", the last word is no verb.
             is_one_word = len(step.terms) == len(words(clause)) == 1
             is_noun = place > 0 and is_one_word and step.intents == {"act"} and not ordering
-            if is_noun or asking or _REMARK.match(clause) or (ordering and _RELATIVE.match(clause)):
+            is_remark = _REMARK.match(clause) or ("?" in text and not is_question and _PREMISE.match(clause))
+            if is_noun or asking or is_remark or (ordering and _RELATIVE.match(clause)):
                 step = TaskStep(step.terms, "", frozenset())
             asking |= is_question and step.asks
             ordering |= not is_question and bool(step.intents - _READ)
@@ -194,7 +218,9 @@ def _step(clause: str, api: ApiWords) -> TaskStep:
         return TaskStep(found, "", _READ, asks=True)
     if not plain or first in _SETTINGS:
         return TaskStep(found, first if first in _SETTINGS else "", frozenset())
-    if not intents and (verb in api.actions or second in _DETERMINERS):
+    if first == "give" and second in ("every", "each"):
+        intents = {"update"}
+    if not intents and (verb in api.actions or (second in _DETERMINERS and first not in STOP_WORDS)):
         intents = {"act"}
     # A thing that comes with "a" may have to be created: "book a room", "set up a hook".
     indefinite = (third if second == "up" else second) in ("a", "an")

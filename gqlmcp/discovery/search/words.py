@@ -25,6 +25,7 @@ _UNSPACED = re.compile(
 )
 _STEMMERS = {"ARABIC": "arabic", "CYRILLIC": "russian", "DEVANAGARI": "hindi", "GREEK": "greek"}
 _BRITISH = re.compile(r"(?<=[a-z]{4})is(?=(?:ation|e|ed|ing)s?$)")
+_SHORTENED = re.compile(r"(repo)sitor(?:y|ies)|(org)ani[sz]ations?")
 _LONGEST_WORD = 64
 SHORTEST_PREFIX = 4
 
@@ -52,6 +53,8 @@ def name_terms(name: str) -> tuple[str, ...]:
 def stem(word: str) -> str:
     if word in _FIRST_PERSON:
         return MINE
+    if short := _SHORTENED.fullmatch(word):
+        return short[1] or short[2]
     # Importing it loads every language, which only a search should pay for.
     import snowballstemmer
 
@@ -61,7 +64,7 @@ def stem(word: str) -> str:
 
 
 def same_term(one: str, other: str) -> bool:
-    """A prefix will do: "star" for `stargazers`, and `repo` for "repository"."""
+    """A prefix will do: "star" for `stargazers`."""
     short, long = sorted((one, other), key=len)
     return short == long or (len(short) >= SHORTEST_PREFIX and long.startswith(short) and short != "count")
 

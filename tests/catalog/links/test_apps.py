@@ -7,6 +7,9 @@ import pytest
 from fastapi import FastAPI, Path
 from pydantic import Field, create_model
 
+from gqlmcp.catalog.facts import Facts
+from gqlmcp.catalog.services import ServiceDocument, join_catalogs
+from gqlmcp.settings import Settings
 from tests.catalog.links.documents import links, suggested
 
 A_UUID = "3fa85f64-5717-4562-b3fc-2c963f66afa6"
@@ -90,6 +93,13 @@ def test_a_route_that_is_described_as_taking_a_slug_gets_the_slug():
 
 def test_a_route_that_is_described_as_taking_another_system_s_id_gets_no_link():
     assert links(billing(str, str, Annotated[str, Path(description="The Stripe customer id")])) == {}
+
+
+def test_examples_are_read_for_one_of_several_services_too():
+    names = {"own": OWN["text"], "other": OTHERS["a prefix in an example"]}
+    services = {name: ServiceDocument(api, Facts(), Settings()) for name, api in names.items()}
+    found = join_catalogs(services, Settings()).links
+    assert [link.owner for link in found if link.field == "customer"] == ["OwnPayment"]
 
 
 def holding(name, entity, **siblings):
