@@ -21,7 +21,8 @@ from gqlmcp.engine.introspection import introspect
 from gqlmcp.engine.messages import Outcome, Request, means_dry_run
 from gqlmcp.engine.meter import Meter, off_loop
 from gqlmcp.engine.plan.arguments import Values
-from gqlmcp.engine.plan.exports import refuse_quoted_variables, require_filters
+from gqlmcp.engine.plan.exports import refuse_quoted_variables
+from gqlmcp.engine.plan.filters import require_filters
 from gqlmcp.engine.plan.links import scopes_of
 from gqlmcp.engine.plan.steps import Plan
 from gqlmcp.engine.refusal import RefusedError, invalid, lacks_rights, listed, refuse, shown

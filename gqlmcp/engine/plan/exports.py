@@ -7,7 +7,6 @@ from typing import Any
 from graphql import (
     DirectiveNode,
     FieldNode,
-    GraphQLBoolean,
     GraphQLInputObjectType,
     GraphQLList,
     Node,
@@ -21,6 +20,7 @@ from graphql import (
 from gqlmcp.catalog.model import BODY
 from gqlmcp.engine.document.inputs import InputPlaces, argument_of, directive_of
 from gqlmcp.engine.plan.arguments import Values
+from gqlmcp.engine.plan.filters import filter_variables, write_filters
 from gqlmcp.engine.plan.steps import Each, Export, Fetch, FieldStep, Plan, Use, inner_steps
 from gqlmcp.engine.refusal import invalid, refuse, refused_at
 from gqlmcp.engine.shaping.comparison import Family, family_of
@@ -37,9 +37,9 @@ def plan_steps(plan: Plan, inputs: InputPlaces) -> None:
         for chain in chains:
             _note_uses(fetch, chain, inputs, known)
             if plan.writes:
-                plan.filter_variables += _filter_variables(chain[-1], inputs, exports)
+                plan.filter_variables += filter_variables(chain[-1], inputs, exports)
         fetch.each = _each(fetch, known)
-        plan.deletion_filters += filter(None, [_deletion_filters(fetch, inputs)])
+        plan.write_filters += write_filters(fetch, inputs)
         writes = fetch.route.operation.writes
         after_write = not plan.stages or plan.stages[-1][0].route.operation.writes
         if writes or after_write or not in_stage.isdisjoint(use.name for use in fetch.uses):
@@ -54,28 +54,6 @@ def plan_steps(plan: Plan, inputs: InputPlaces) -> None:
                     step.is_exported = True
 
 
-def require_filters(plan: Plan, values: Values) -> None:
-    """Refuse an unset filter variable. A query drops its condition, but a mutation would take every row."""
-    for node, takes_null in plan.filter_variables:
-        name = node.name.value
-        if name not in values.variables or (values.variables[name] in (None, "") and not takes_null):
-            state = (
-                "unset"
-                if name not in values.variables
-                else "empty"
-                if values.variables[name] == ""
-                else "null"
-            )
-            message = (
-                f"${name} is {state}, so its filter would select every row. Give it a value, or remove it."
-            )
-            raise refuse("variables", message, node)
-    for nodes in plan.deletion_filters:
-        if all(values.variables.get(node.name.value) in (None, [], "") for node in nodes):
-            message = f"${nodes[0].name.value} is unset or empty, so the DELETE would have no filter."
-            raise refuse("variables", f"{message} Give it a value, or remove it.", nodes[0])
-
-
 def refuse_quoted_variables(inputs: InputPlaces, values: Values) -> None:
     """Text is sent as it is, so `"$id"` would write those three characters."""
     names = "|".join(
@@ -87,20 +65,6 @@ def refuse_quoted_variables(inputs: InputPlaces, values: Values) -> None:
         if isinstance(written, StringValueNode) and (found := mentions(written.value)):
             advice = "Write it alone, without quotes. If the text is meant as it is, send it in a variable."
             raise refuse("document", f"${found[1]} is not filled in inside a text. {advice}", node)
-
-
-def _deletion_filters(fetch: Fetch, inputs: InputPlaces) -> list[VariableNode]:
-    route = fetch.route
-    if route.operation.method != "DELETE" or route.operation.path.rstrip("/").endswith("}"):
-        return []
-    given = [
-        one.value
-        for one in fetch.answer.node.arguments or ()
-        if route.slots[one.name.value][0] in ("query", "body")
-        and get_named_type(fetch.definition.args[one.name.value].type) is not GraphQLBoolean
-    ]
-    variables = [one for one in given if isinstance(one, VariableNode) and id(one) not in inputs.stepped]
-    return variables if len(variables) == len(given) else []
 
 
 def _chains(chain: list[FieldStep]) -> Iterator[list[FieldStep]]:
@@ -131,22 +95,6 @@ def _note_uses(
         raise _refusal(misplaced, "@each goes on a route's own field. A link already runs for each row.")
     if step.is_item and ((fetch.gathers and len(chain) > 2) or any(one.link for one in chain)):
         raise _refusal(step.node, f"Select `_each` directly inside '{fetch.answer.name}'.")
-
-
-def _filter_variables(
-    step: FieldStep, inputs: InputPlaces, exports: bool
-) -> Iterator[tuple[VariableNode, bool]]:
-    """Those of `@where`; and, where a route `exports`, all others that could narrow what it reads."""
-    holders: list[FieldNode | DirectiveNode] = [
-        node for node in step.node.directives or () if exports or node.name.value == "where"
-    ]
-    if exports and not step.fetch.route.operation.writes:
-        holders.append(step.node)
-    for holder in holders:
-        nullable = [argument_of(holder, name) for name in ("eq", "ne") if holder is not step.node]
-        for node, _ in inputs.by_holder.get(id(holder), ()):
-            if id(node) not in inputs.stepped:
-                yield node, any(node is one for one in nullable)
 
 
 def _each(fetch: Fetch, known: Mapping[str, Export]) -> Each | None:

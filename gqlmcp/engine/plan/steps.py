@@ -269,8 +269,8 @@ class Plan(Struct, eq=False):
     """It has links or pages, so an answer may lead to more calls."""
     filter_variables: list[tuple[VariableNode, bool]] = []
     """In a mutation: each variable that narrows rows, and whether null or an empty text does so too."""
-    deletion_filters: list[list[VariableNode]] = []
-    """The variables of each DELETE on a collection whose filters are all variables."""
+    write_filters: list[list[VariableNode]] = []
+    """The variables of each filter of a write on a collection, where it has nothing else."""
     warnings: list[tuple[Path, str]] = []
 
     def __del__(self) -> None:
