@@ -42,6 +42,7 @@ from tests.engine.library import make_app, message
         ("{ books { get_book(book_id: $id) { id } } }", "($id: BigInt!)"),
         ("mutation($b: Draft!) { books { add_book(body: $b) } }", "($b: NewBookInput!)"),
         ("{ books.list_books { id } }", "nested braces"),
+        ("{ books { get_book(book_id: $book.id) { id } } }", "A variable has no parts"),
         ("{ books { list_books() { id } } }", "empty parentheses"),
         ("{ books { list_books { id } }", "brace is missing"),
         ("{ books { list_books { id } } } }", "one closing brace too many"),

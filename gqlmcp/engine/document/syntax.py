@@ -9,6 +9,7 @@ _MISTAKES = (
     # What the text ends with before the error, what it goes on with, and the advice.
     (r"^\s*", r"```", "Leave out the code fence."),
     (r"^\s*", r"\w|\Z", "A document looks like `query { group { operation(argument: 1) { field } } }`."),
+    (r"\$\w+", r"\.\w", "A variable has no parts. Export each value, or repeat the field under aliases."),
     (r"\w", r"\.\w", "Write a dotted path as nested braces: `a { b { c } }`."),
     (r"\(\s*", r"\)", "Leave out empty parentheses."),
     (r"}\s*", r"@", "A directive goes before the braces: `items @slice(limit: 5) { id }`."),

@@ -11,6 +11,7 @@ from graphql import (
     GraphQLNamedType,
     GraphQLNonNull,
     NameNode,
+    get_named_type,
     is_required_argument,
 )
 
@@ -192,9 +193,11 @@ def _definition(holder: FieldStep, name: str, text: str) -> GraphQLField:
         raise invalid(f"'{text}' goes into {holder.type}, which has no fields. Shorten the path.")
     if name not in fields:
         names = dict.fromkeys((*fields, *holder.selected))
-        raise invalid(
-            f"{holder.type} has no field '{name}'.{did_you_mean(name, names)} It has: {listed(names, name)}."
+        below = (
+            f"{key}.{name}" for key, one in fields.items() if name in fields_of(get_named_type(one.type))
         )
+        nearest = next((f" Did you mean {path!r}?" for path in below), "") or did_you_mean(name, names)
+        raise invalid(f"{holder.type} has no field '{name}'.{nearest} It has: {listed(names, name)}.")
     if needed := [key for key, argument in fields[name].args.items() if is_required_argument(argument)]:
         advice = f"Select it under an alias, as in `it: {name}({needed[0]}: ...)`, and use that in the path."
         raise invalid(f"The link '{name}' needs arguments. {advice}")

@@ -8,6 +8,7 @@ from enum import IntEnum
 from operator import mul
 from types import NoneType
 from typing import Any
+from uuid import UUID
 
 import msgspec
 from graphql import GraphQLEnumType, GraphQLNamedType
@@ -69,6 +70,14 @@ def may_spell_numbers(leaf: GraphQLNamedType) -> bool:
 
 def spells_amount(text: str) -> bool:
     return bool(spells_number(text)) and not is_code(text)
+
+
+def spellings_of_uuid(text: str) -> tuple[str, ...]:
+    """With and without dashes, in lower case. Nothing if the text is no UUID."""
+    try:
+        return str(uuid := UUID(text)), uuid.hex
+    except ValueError:
+        return ()
 
 
 def spells_time(text: str) -> bool:

@@ -18,6 +18,7 @@ from gqlmcp.engine.shaping.comparison import (
     family_of,
     may_spell_numbers,
     rank,
+    spellings_of_uuid,
     spells_amount,
     spells_date,
     spells_number,
@@ -54,7 +55,8 @@ class Condition:
         # `eq: ["a", "b"]` is about a list as a whole, and any other operand about its items.
         wholes = [*(operands.get("in") or ()), operands.get("eq"), operands.get("ne")]
         self._on_whole_lists = any(isinstance(operand, list) for operand in wholes)
-        self._sought = [one for one in wholes if one is not None] if may_spell_numbers(term.leaf) else []
+        is_open = may_spell_numbers(term.leaf) or term.leaf is UUID
+        self._sought = [one for one in wholes if one is not None] if is_open else []
 
     async def holds(self, source: RowSource, values: list[Any]) -> list[Any]:
         """Whether each row's value, or one element of it, meets all conditions. A CallError stays one."""
@@ -161,7 +163,8 @@ def _reading(operand: Any, leaf: GraphQLNamedType) -> Family | None:
 
 
 def _among(operands: list[Any], leaf: GraphQLNamedType) -> Test:
-    any_case = leaf is UUID
+    if any_case := leaf is UUID:
+        operands = [*operands, *chain(*(spellings_of_uuid(one) for one in operands if type(one) is str))]
     wanted: dict[Family | None, set[Any]] = {}
     days = set()
     for operand in operands:

@@ -95,6 +95,8 @@ class Shaper:
                 await self._keep(chunk, owners[indexes[0] : indexes[-1] + 1])
         window = self._operands.window
         chosen = await self._chosen([one.readings[0] for one in self._orderings], window)
+        if chosen:
+            self._source.evidence.with_rows.add(self._step)
         shaped, (rows, owners, *_) = Shaped([[] for _ in range(self._lists)]), self._kept
         for _, chunk in chunks(chosen):
             await self._source.meter.work(len(chunk))

@@ -13,10 +13,12 @@ from gqlmcp.engine.shaping.comparison import (
     may_spell_numbers,
     orders_two_ways,
     rank,
+    spellings_of_uuid,
     spells_amount,
     spells_number,
 )
 from gqlmcp.errors import CallError
+from gqlmcp.schema.scalars import UUID
 
 _KEYS_SHOWN = 40
 _AS_TEXT = (
@@ -28,7 +30,8 @@ _AS_NUMBERS = (
     "the quotes. For the start of a text, use startswith() in `expr:`."
 )
 _is_quantity = re.compile(
-    r"[$€£v]?[+-]?\d[\d.,:]* ?[A-Za-zµ%/]{0,7}|(\d+[dhms])+|P(?=T?\d)[\dYMWDTHS.]+"
+    r"[$€£v]?[+-]?\d[\d.,:]* ?[A-Za-zµ%/]{0,7}|(\d[\d.]*[dhms] ?)+|P(?=T?\d)[\dYMWDTHS.]+"
+    r"|-?\d{1,7}( days?,?)? \d+:\d\d:[\d.]+"
 ).fullmatch
 
 
@@ -45,6 +48,10 @@ class Evidence:
     def __init__(self) -> None:
         self.found: set[FieldStep | Term] = set()
         """The keys inside JSON, and the paths, that some value had."""
+        self.with_rows: set[FieldStep] = set()
+        """The lists that had rows left after their directives."""
+        self._sent: set[FieldStep] = set()
+        """The ends of paths whose key some object had, if only as null."""
         self._missed: dict[FieldStep, dict[str, None]] = {}
         self._unheld: dict[FieldPath, None] = {}
         self._comparable: set[Term] = set()
@@ -69,6 +76,11 @@ class Evidence:
             there = self._missed.setdefault(step, {})
             for value in objects[:_KEYS_SHOWN] if len(there) < _KEYS_SHOWN else ():
                 there |= dict.fromkeys(islice(value.get(None, value), _KEYS_SHOWN))
+
+    def reach(self, step: FieldStep, objects: list[dict[Any, Any]]) -> None:
+        """For the end of a path, which is about to be read from these objects."""
+        if step not in self._sent and any(step.key is None or step.key in one for one in objects):
+            self._sent.add(step)
 
     def read(self, path: FieldPath, values: list[Any]) -> None:
         if path in self.found or not values:
@@ -97,10 +109,11 @@ class Evidence:
         """For `eq`, `ne` and `in`, where the type leaves the kind of value open."""
         if self._unlike.get(term, ()) is None:
             return
-        wanted = set().union(*map(_kinds, operands))
+        kinds = _uuid_kinds if term.leaf is UUID else _kinds
+        wanted = set().union(*map(kinds, operands))
         for value in values:
             if value is not None and type(value) is not CallError:
-                if not wanted.isdisjoint(_kinds(value)):
+                if not wanted.isdisjoint(kinds(value)):
                     self._unlike[term] = None
                     return
                 self._unlike.setdefault(term, (operands[0], value))
@@ -117,7 +130,9 @@ class Evidence:
         for path in self._unheld:
             if path not in self.found and path.steps and not any(step.unchecked for step in path.steps):
                 advice = "If the route leaves it out unless asked, ask for it with the route's arguments."
-                yield Remark(path.owner, f"No row holds a value at '{path.text}'. {advice}")
+                message = f"No row holds a value at '{path.text}'. {advice}"
+                is_blind = path.owner in self.with_rows and path.steps[-1] not in self._sent
+                yield _doubt(path, message) if is_blind else Remark(path.owner, message)
         for term, (bound, value) in self._incomparable.items():
             none = term not in self._comparable
             which = f"{'The' if none else 'Some'} values of '{term.text}', such as {shown(value)},"
@@ -149,6 +164,10 @@ def _doubt(term: Term, message: str) -> Remark:
         return Remark(term.owner, message)
     advice = "So nothing is exported. If need be, read the rows first, and send those you want in a variable."
     return Remark(term.owner, f"{message} {advice}", True, True)
+
+
+def _uuid_kinds(value: Any) -> set[Family]:
+    return {Family.OTHER if spellings_of_uuid(str(value)) else Family.TEXT}
 
 
 def _kinds(value: Any) -> set[Family]:

@@ -36,12 +36,15 @@ async def read_path(source: RowSource, steps: Sequence[FieldStep], rows: list[An
         kinds = set(map(type, values))
         if list in kinds:
             return await _through_lists(source, steps[number:], values)
-        if kinds == {dict}:
+        objects = values if kinds == {dict} else [value for value in values if type(value) is dict]
+        if step is steps[-1]:
+            source.evidence.reach(step, objects)
+        if objects is values:
             values = await source.values(step, values)
             continue
         if step.unchecked:
             source.evidence.look(step, values)
-        found = iter(await source.values(step, [value for value in values if type(value) is dict]))
+        found = iter(await source.values(step, objects))
         values = [next(found) if type(v) is dict else v if type(v) is CallError else None for v in values]
     return values
 
