@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import pytest
 from fastapi import Body, FastAPI, Response
 from fastmcp import Client
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, create_model
 from pydantic.alias_generators import to_camel
 
 from gqlmcp import Bridge, SettingsError
@@ -376,3 +376,39 @@ async def test_a_filter_is_known_by_the_field_beside_a_word_of_comparison():
         response = await bridge.execute('{ t { accounts(sort: "pinCodeDesc") { id } } }')
     assert list(fields) == ["accounts"] and list(fields["accounts"].args) == ["pin_code_format", "sort"]
     assert "operator hides" in response.errors[0]["message"]
+
+
+async def test_a_count_cannot_be_filtered_by_a_field_that_its_collection_hides():
+    class Pet(BaseModel):
+        species: str
+        pin_code: str
+
+    app, seen = FastAPI(), []
+
+    @app.get("/accounts", tags=["a"])
+    def accounts() -> list[Account]: ...
+
+    @app.get("/accounts/count", tags=["a"])
+    def count(pin_code__startswith: str = "", full_name: str = "") -> int: ...
+
+    @app.post("/accounts/exists", tags=["a"])
+    def exists(body: dict[str, Any]) -> bool:
+        seen.append(body)
+        return True
+
+    @app.get("/accounts/pets", tags=["a"])
+    def pets(pin_code: str = "") -> list[Pet]: ...
+
+    bridge = Bridge(app, hide=["Account.pinCode", "!Pet.pin_code"], read=["POST /accounts/exists"])
+    routes = bridge.schema.query_type.fields["a"].type.of_type.fields
+    assert (list(routes["count"].args), list(routes["pets"].args)) == (["full_name"], ["pin_code"])
+    refused = await bridge.execute('{ a { exists(body: {where: {pinCode: {like: "1%"}}}) } }')
+    assert "hides" in refused.errors[0]["message"] and not seen
+    assert (await bridge.execute("{ a { exists(body: {where: {id: 1}}) } }")).data == {"a": {"exists": True}}
+
+
+@pytest.mark.parametrize("name", ["adminkey", "master_key", "webpush_privkey", "mnemonic", "lnd_macaroon"])
+def test_readiness_knows_the_keys_of_a_wallet(name):
+    app, wallet = FastAPI(), create_model("Wallet", **{name: str}, public_key=str, seed=int)
+    app.get("/wallet", response_model=wallet)(lambda: None)
+    assert Bridge(app).readiness().hide_suggestions == (f"Wallet.{name}",)

@@ -78,6 +78,11 @@ class HiddenKeys:
                 return True
         return False
 
+    def inside(self, shapes: Sequence[Shape]) -> frozenset[str]:
+        """The hidden keys of the types that these shapes reach, as `plain` spells them."""
+        types = reachable(shapes, self.objects)
+        return frozenset(plain(key) for one in types for key in self.by_object.get(one, ()))
+
     def are_named_in(self, text: str, keys: frozenset[str]) -> bool:
         return any(self.goes(word, keys) for word in words_in(text))
 
@@ -136,9 +141,11 @@ class _Documented:
 class Cleaner:
     """For the answers of one operation. With no shape, they may hold any type."""
 
-    def __init__(self, hidden: HiddenKeys, shape: Shape | None) -> None:
+    def __init__(self, hidden: HiddenKeys, shape: Shape | None, collection: Sequence[Shape] = ()) -> None:
+        """`collection` has the answers of the routes at its own path and at the one above."""
         self.hidden = hidden
         self._shape = shape
+        self._collection = collection
 
     @cached_property
     def undescribed(self) -> "Cleaner":
@@ -148,10 +155,18 @@ class Cleaner:
     @cached_property
     def keys(self) -> frozenset[str]:
         """Those that are hidden in the types of its answer, as `plain` spells them."""
-        if self._shape is None:
-            return self.hidden.in_any_type
-        types = reachable([self._shape], self.hidden.objects)
-        return frozenset(plain(key) for one in types for key in self.hidden.by_object.get(one, ()))
+        return self.hidden.in_any_type if self._shape is None else self.hidden.inside([self._shape])
+
+    @cached_property
+    def filter_keys(self) -> frozenset[str]:
+        """Also those of its collection, which `/users/count` filters by and does not return."""
+        if self._shape is None or not (nearby := self.hidden.inside(self._collection) - self.keys):
+            return self.keys
+        objects = self.hidden.objects
+        own = {
+            plain(item.key) for one in reachable([self._shape], objects) for item in objects[one].properties
+        }
+        return self.keys | (nearby - own)
 
     @cached_property
     def _holds_json(self) -> bool:
@@ -217,7 +232,7 @@ class Cleaner:
     def is_about(self, name: str) -> bool:
         """Whether an argument's name is a hidden field's, as in `min_pay`, `pay__gt` and `filter[pay]`."""
         parts = {name, *re.split(r"__|[\[\].]", name)} - {""}
-        return any(self.hidden.goes(key, self.keys) for part in parts for key in _fields_in(part))
+        return any(self.hidden.goes(key, self.filter_keys) for part in parts for key in _fields_in(part))
 
     def _walk(self, holder: list[Any], place: _Documented, stray: frozenset[str], nesting: int) -> bool:
         """Cleans the holder's one value, and says if it changed. `stray` go where nothing is described.

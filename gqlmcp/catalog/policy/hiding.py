@@ -18,15 +18,16 @@ from gqlmcp.catalog.policy.cleaning import Cleaner, HiddenKeys
 from gqlmcp.catalog.policy.exposure import Diagnosis, marked
 from gqlmcp.catalog.policy.lookalikes import Lookalikes
 from gqlmcp.catalog.policy.shared import Among
-from gqlmcp.catalog.shapes import Anything, Object, Property, Ref, Scalar, reachable
+from gqlmcp.catalog.shapes import Anything, Object, Property, Ref, Scalar, Shape, reachable
 from gqlmcp.errors import SettingsError, did_you_mean
 
 logger = logging.getLogger("gqlmcp")
 
 _SECRET = re.compile(
-    r"(\w+_)?(secret|password|passwd|passphrase|credentials?|salt|otp|token"
+    r"(\w+_)?(secret|password|passwd|passphrase|credentials?|salt|otp|token|mnemonic|macaroon|seed(_phrase)?"
     r"|(password|passwd|secret|token)_(hash|digest|value|key)"
-    r"|(api|access|private|signing|encryption|license)_?key|authorization(_header)?)"
+    r"|(api|access|admin|master|priv|private|secret|signing|encryption|license)_?key"
+    r"|authorization(_header)?)"
 )
 """The whole name of a field of data. `CREDENTIAL_WORDS` does not fit: a `session` is often a record."""
 _CONTENTS = ("data", "string_data", "value", "key", "hash", "sha1", "sha256", "plaintext")
@@ -92,7 +93,14 @@ def with_hidden_fields(
             objects[key] = replace(whole[key], properties=tuple(left))
     anywhere = [pattern.field for pattern in hiding if pattern.type == "*"]
     hidden = HiddenKeys(whole, {key: keys for key, keys in unread.items() if keys}, anywhere, names_key)
-    return [_guarded(one, hidden, whole, unwritten) if one.callable else one for one in operations]
+    answers: dict[str, list[Shape]] = {}
+    for one in operations:
+        if one.result.shape:
+            answers.setdefault(one.path.rstrip("/"), []).append(one.result.shape)
+    return [
+        _guarded(one, _cleaner(one, hidden, answers), whole, unwritten) if one.callable else one
+        for one in operations
+    ]
 
 
 def _named_in(holder: Object, patterns: list[_Pattern], is_input: bool = False) -> frozenset[str]:
@@ -170,29 +178,32 @@ def _advice(pattern: _Pattern) -> str:
     return f"A pattern names one key, and no path: write '*.{last}'. For a key with dots, write '*.{whole}'."
 
 
+def _cleaner(operation: Operation, hidden: HiddenKeys, answers: Mapping[str, list[Shape]]) -> Cleaner:
+    path, result = operation.path.rstrip("/"), operation.result
+    collection = [shape for one in (path, path.rpartition("/")[0]) for shape in answers.get(one, ())]
+    return Cleaner(hidden, None if result.kind == "none" else result.shape or Anything(), collection)
+
+
 def _guarded(
     operation: Operation,
-    hidden: HiddenKeys,
+    cleaner: Cleaner,
     objects: Mapping[str, Object],
     unwritten: Mapping[str, frozenset[str]],
 ) -> Operation:
     """It also loses the route's own filters on a hidden field, by which its value could be guessed."""
-    cleaner = Cleaner(
-        hidden, None if operation.result.kind == "none" else operation.result.shape or Anything()
-    )
-    sets = operation.writes and operation.method != "DELETE"
+    hidden, sets = cleaner.hidden, operation.writes and operation.method != "DELETE"
     parameters = tuple(
         item
         for item in operation.parameters
         if item.required
         or item.location != "query"
         or not cleaner.is_about(item.name)
-        or (sets and hidden.goes(item.name, cleaner.keys))
+        or (sets and hidden.goes(item.name, cleaner.filter_keys))
     )
     operation = replace(operation, cleaner=cleaner, parameters=parameters)
     # The field itself stays as a required argument: it finds a thing by a value that the caller has.
     for name in (item.name for item in parameters if item.location == "query" and not sets):
-        if cleaner.is_about(name) and not hidden.goes(name, cleaner.keys):
+        if cleaner.is_about(name) and not hidden.goes(name, cleaner.filter_keys):
             reason = f"It requires the filter {name!r}, by which a hidden field could be guessed."
             fix = "Give the filter a value in an override's `arguments`."
             return marked(operation, "withheld", Diagnosis(reason, fix))

@@ -19,7 +19,9 @@ _qualifiers = re.compile(r"(?<![\w.])([\w.]+) ?[:=<>~!]").findall
 def asked_about(cleaner: Cleaner, arguments: Mapping[str, Any], writes: bool) -> str | None:
     """The argument that does so, if there is one. A write may still set the field."""
     is_about_fields = _IN_A_WRITE if writes else _IN_A_READ
-    pending = [(name, value, False) for name, value in arguments.items()] if cleaner.may_lose_keys else []
+    if not (cleaner.filter_keys or cleaner.may_lose_keys):
+        return None
+    pending = [(name, value, False) for name, value in arguments.items()]
     for name, value, names_fields in pending:
         names_fields = names_fields or bool(is_about_fields(name))
         if isinstance(value, dict):
