@@ -17,6 +17,8 @@ from gqlmcp.upstream.response.reader import ResponseReader, too_slow
 
 DETAIL_BYTES = 8000
 _KEPT_MEMBERS = 10
+_DECODED_BYTES = 4 * 1024 * 1024
+"""A larger error is shown as text, since decoding and cutting it would hold up other callers."""
 
 _STACK_TRACE = re.compile(
     rb'Traceback \(most recent call last\)|"(?:stack|stack_?trace|trace|traceback|exception)"\s*:',
@@ -87,6 +89,8 @@ def http_error(response: ResponseReader, advice: str, with_body: bool) -> CallEr
 
 
 def _details(response: ResponseReader) -> dict[str, Any]:
+    if response.size > _DECODED_BYTES:
+        return {"detail": shown_body(response)}
     try:
         value = jsonio.loads_mended(response.as_utf8())
     except ValueError:

@@ -309,6 +309,13 @@ async def test_a_long_detail_is_cut_and_keeps_its_structure(via):
     assert (detail[0]["msg"], detail[-1]) == ("too long", "… [10 more]")
 
 
+async def test_a_huge_detail_is_the_start_of_its_text(via, monkeypatch):
+    monkeypatch.setattr("gqlmcp.upstream.failures._DECODED_BYTES", 10_000)
+    detail = (await via.error("verbose"))["detail"]
+    assert via.http.get("/verbose").text.startswith(detail.removesuffix("… [cut]"))
+    assert 1_000 < len(detail) < 10_000
+
+
 @needs_generators
 @pytest.mark.parametrize("count", [0, 2, 5])
 @pytest.mark.parametrize("path", ["/lines", "/feed"])
