@@ -57,6 +57,8 @@ def calc(expression):
         (calc("rent * 1 + house"), ["18.50"]),
         (calc("(rent or 0) + fee"), ["10.75"]),
         (calc("house + 1"), ["10"]),
+        (calc("rent + rent"), ["19.00"]),
+        (calc("rent + id"), ["16.50"]),
         (calc("id + id"), [14]),
         ('@where(field: "postcode", eq: "7") { id }', [8]),
         ('@where(field: "postcode", in: ["007", 12]) { id }', [7]),

@@ -71,8 +71,6 @@ class Terms:
             _require(operand, Family.MOMENT if sign == "-" and any(moments) else Family.NUMBER)
         function: Callable[..., Any] = partial(operators.arithmetic, sign)
         if sign == "+" and not any(map(_only_adds, outcomes)):
-            if texts := [one.text for one in outcomes if one.leaf is GraphQLString]:
-                raise invalid(f"`{texts[0]}` is String, which may hold a number. {operators.JOIN_OR_ADD}.")
             function = operators.added_unless_text
         return Applied(text, self._owner, DECIMAL, False, function, [left, right])
 
@@ -136,6 +134,13 @@ class Terms:
             if operand.leaf is not JSON and operand.may_be_list != lists:
                 raise invalid("`+` joins text to text, or a list to a list, as in `tags + ['new']`.")
         for one, other in ((left, right), (right, left)):
+            added = (
+                one.operands
+                if isinstance(one, Applied) and one.function is operators.added_unless_text
+                else ()
+            )
+            if any(may_spell_numbers(part.leaf) for part in added):
+                raise invalid(f"`{one.text}` adds numbers. To join two fields, write `a + '' + b`.")
             is_number = isinstance(one, Constant) and type(one.value) is str and spells_number(one.value)
             if is_number and other.leaf is not GraphQLString:
                 raise invalid(f"{one.text} is text, which `+` would join. To add it, leave out the quotes.")

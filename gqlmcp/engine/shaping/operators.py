@@ -27,7 +27,7 @@ _QUOTIENT = Context(prec=16, Emax=10**8, Emin=-(10**8))
 _ON_DECIMALS = {"+": EXACT.add, "-": EXACT.subtract, "*": EXACT.multiply, "/": _QUOTIENT.divide}
 _ON_INTEGERS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 _LARGEST_INTEGER = 2**1000
-JOIN_OR_ADD = "To join them, write `a + '' + b`. To add them as numbers, write `a * 1 + b`"
+_JOIN_OR_ADD = "To join them, write `a + '' + b`. To add them as numbers, write `a * 1 + b`"
 PERIODS = {"year": 4, "month": 7, "day": 10, "hour": 13}
 """How much of an ISO 8601 timestamp each function keeps."""
 
@@ -77,10 +77,10 @@ def arithmetic(sign: str, left: Any, right: Any) -> Any:
 
 
 def added_unless_text(left: Any, right: Any) -> Any:
-    """`+` where no type says that the values are numbers."""
-    for value in (left, right):
-        if type(value) is str:
-            raise UnfitError(value, f"a number but text. {JOIN_OR_ADD}")
+    """`+` where no type says that the values are numbers. Text is one only if it has a decimal point."""
+    texts = [value for value in (left, right) if type(value) is str]
+    if texts and not (all(map(spells_number, texts)) and any("." in text for text in texts)):
+        raise UnfitError(texts[0], f"a number but text. {_JOIN_OR_ADD}")
     return arithmetic("+", left, right)
 
 
