@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -55,6 +56,8 @@ class Pages:
         self._exhaustive = exhaustive
         self._reads_on = onward
         self._started = self._closed = False
+        self._lone: FirstPage | None = None
+        """The first page, where it was read alone."""
         self._onward: Onward | None = None
         self._stopped: Doubt | None = None
         """Why no further page can be read. It becomes the doubt only if a further page is needed."""
@@ -83,6 +86,20 @@ class Pages:
         if self._onward and self.progress.doubt is None:
             await self._onward.look_for_shifts()
             self._report(asked_for_more=False)
+
+    async def has_other_pages(self) -> bool:
+        """For a page that was read alone. Where it does not tell, the next page is tried."""
+        first, progress = self._lone, self.progress
+        if first and progress.from_start and (progress.total is None or progress.complete):
+            self._closed, self._wanted = False, first.reading.count + 1
+            self._calls.rows_at = first.reading.rows_at
+            await self._begin(await self._with_guesses(first))
+            while await self.next() and not self._is_satisfied:
+                pass
+            self.progress = replace(progress, complete=self.progress.complete and not self._is_satisfied)
+            self._onward = None
+            self.close()
+        return not (self.progress.complete and self.progress.from_start)
 
     @property
     def skips_pages(self) -> bool:
@@ -129,7 +146,7 @@ class Pages:
                 self._stopped = Doubt("its answer could not be searched for further pages")
                 self._report(asked_for_more=True)
             return Page(reading.reply)
-        self.progress = progress_of(first)
+        self.progress, self._lone = progress_of(first), first
         return Page(reading.reply)
 
     async def _with_guesses(self, first: FirstPage) -> FirstPage:

@@ -29,6 +29,11 @@ def outer_steps(fetch: Fetch) -> Iterator[FieldStep]:
             steps += (one for one in _read_inside(step) if not (one.link or one.calc or one.keys is None))
 
 
+def is_used(step: FieldStep) -> bool:
+    """A directive works with its value, which is not just shown."""
+    return bool(step.shaping or step.used_by or step.flatten or step.is_exported)
+
+
 def _read_inside(step: FieldStep) -> list[FieldStep]:
     return [*inner_steps(step), *(step.unselected or {}).values()]
 
@@ -42,8 +47,7 @@ def _note_lists(fetch: Fetch) -> None:
     """Only an answer shows for sure where the rows are, so each step that could be them is noted."""
     fetch.reads_all = directive_of(fetch.answer.node, "all") is not None
     for step in outer_steps(fetch):
-        is_needed = step.shaping or step.used_by or step.flatten or step.is_exported or fetch.reads_all
-        if is_needed and step.is_list is not False:
+        if (is_used(step) or fetch.reads_all) and step.is_list is not False:
             assert step.keys is not None
             fetch.lists.setdefault(step.keys, []).append(step)
     if fetch.reads_all:

@@ -18,7 +18,7 @@ from gqlmcp.engine.paging import Page, Pages, Progress, Reading
 from gqlmcp.engine.plan.steps import Fetch, UnionForm, inner_steps
 from gqlmcp.engine.run.link_answers import for_links
 from gqlmcp.engine.run.links import values_at
-from gqlmcp.engine.run.sinks import Sink
+from gqlmcp.engine.run.sinks import SideLists, Sink
 from gqlmcp.engine.run.unread import PagedReply, entry_of, places_of_rows
 from gqlmcp.errors import CallError, Code
 from gqlmcp.upstream import Reply
@@ -74,8 +74,7 @@ class PagedRead:
             lambda: calls.left,
             places=_Anywhere() if fetch.reads_all else sinks,
             wanted=None if None in wanted else max(filter(None, wanted), default=0),
-            # A count reads every row, since a route's total may include rows that it does not list.
-            exhaustive=not likely or 0 in wanted or any(sink.exhaustive for sink in likely),
+            exhaustive=not likely or any(sink.exhaustive for sink in likely),
             onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
             call_again=partial(calls.start, fetch.route.operation),
             ids_of=self._ids,
@@ -92,6 +91,11 @@ class PagedRead:
         at = () if cut else first.rows_at
         sinks = by_place.get(at, []) if at is not None else []
         is_whole = first.complete and first.from_start and not cut
+        beside, takes_rows = SideLists(by_place, at or ()), sinks or self._fetch.reads_all
+        if beside.sinks and not takes_rows and beside.are_in(self._decoded(page.reply)):
+            if await pages.has_other_pages():
+                return await self._merged(pages, page, at or (), [], beside)
+            is_whole = True
         if not self._selects(sinks, page.reply):
             # The paging arguments may have brought another member than the caller's own would.
             plain = await self._call(self._arguments) if pages.adds_arguments else page.reply
@@ -100,26 +104,29 @@ class PagedRead:
         elif at is None or (is_whole and not (sinks and self._may_lack_rows(first, page.reply))):
             return PagedReply.of(page.reply, notice=page.reply.notice or first.doubt)
         assert at is not None
-        if not is_whole:
-            self._warn_of_other_lists(at)
-        if not sinks and not self._fetch.reads_all:
+        if not takes_rows:
             return PagedReply.of(page.reply, unread=self._unread(at, [], first, first))
-        return await self._merged(pages, page, at, sinks)
+        return await self._merged(pages, page, at, sinks, beside)
 
-    async def _merged(self, pages: Pages, page: Page, at: Keys, sinks: list[Sink]) -> PagedReply:
+    async def _merged(
+        self, pages: Pages, page: Page, at: Keys, sinks: list[Sink], beside: SideLists
+    ) -> PagedReply:
         first, cut = replace(pages.progress), _cut_short(page.reply)
         holders = [one for one, _ in places_of_rows(self._fetch, at) if one.keys != at]
         whole: list[Any] | None = [] if holders and self._fetch.reads_all else None
+        opening = self._decoded(page.reply) if beside.sinks else None
         reply, envelope, rows = await self._stream(pages, page, at, sinks, whole)
         await pages.confirm()
         progress = replace(pages.progress, gave_up=True, doubt=cut) if cut else pages.progress
-        count = progress.read if progress.complete and progress.from_start and not cut else None
         envelope = envelope if self._selects(sinks, reply) else self._envelope
         envelope = placed(envelope, at, rows if whole is None else whole)
         value = await for_links(self._reader.meter, self._fetch, self._arguments, envelope)
+        if reply is not page.reply or not (progress.complete and progress.from_start):
+            opening = value if reply is page.reply else opening
+            value = await beside.doubt(self._reader, opening, value, progress.from_start)
         for sink in sinks:
             doubt = progress.doubt or self._one_page(sink, progress, pages.skips_pages)
-            shaped = await sink.finish(progress, doubt, count)
+            shaped = await sink.finish(progress, doubt)
             self._reader.keep_streamed(sink.step, values_at([envelope, value], at), shaped)
         notice = progress.doubt if whole is not None else reply.notice
         unread = self._unread(at, sinks, first if whole is None else progress, progress)
@@ -160,15 +167,10 @@ class PagedRead:
             return False
         return type(self._decoded(reply)) is (dict if first.rows_at else NoneType)
 
-    def _warn_of_other_lists(self, at: Keys) -> None:
-        others = (step for place, steps in self._fetch.lists.items() if place != at for step in steps)
-        message = f"This list is that of one page. The route has more, but pages only '{'.'.join(at)}'."
-        for step in others:
-            if step.shaping and step.keys != at[: len(step.keys or ())]:
-                self._reader.evidence.warn(step, message)
-
     def _decoded(self, reply: Reply) -> Any:
-        return self._latest[1] if self._latest[0] is reply else self._reader.decoded(self._fetch, reply)
+        if self._latest[0] is not reply:
+            self._latest = reply, self._reader.decoded(self._fetch, reply)
+        return self._latest[1]
 
     def _ids(self, reading: Reading, key: str) -> list[Any] | None:
         at = reading.rows_at or ()
