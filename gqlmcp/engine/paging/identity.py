@@ -11,7 +11,7 @@ from msgspec.json import Decoder
 
 from gqlmcp.catalog.paging.rows import OWN_IDS, plain
 from gqlmcp.engine.paging.reading import Reading
-from gqlmcp.engine.paging.seen import Marks, SeenMarks
+from gqlmcp.engine.paging.seen import Marks, SeenMarks, marks_of
 from gqlmcp.jsonio import raw_members
 
 IdReader = Callable[[Reading, str], list[Any] | None]
@@ -35,7 +35,7 @@ class RowIdentity:
         self.first = self.marks(first)
         self.remember(self.first)
         if self.by_id and self.has_twins:
-            self.use_texts([text_marks(first)])
+            self.use_texts([first.text_marks])
 
     def use_texts(self, pages: list[Marks]) -> None:
         """Ids are not unique here. `pages` has the marks by text of every page so far."""
@@ -45,13 +45,13 @@ class RowIdentity:
             self.remember(marks)
 
     def marks(self, reading: Reading) -> Marks:
-        marks = self.id_marks(reading) if self.by_id else text_marks(reading)
+        marks = self.id_marks(reading) if self.by_id else reading.text_marks
         self.has_twins = self.has_twins or _has_twins(marks)
         return marks
 
     def id_marks(self, reading: Reading) -> Marks:
         ids = None if self._key is None else self._ids_of(reading, self._key)
-        return text_marks(reading) if ids is None else _hashes(ids)
+        return reading.text_marks if ids is None else _hashes(ids)
 
     def remember(self, marks: Marks) -> None:
         self.seen.add(marks)
@@ -62,15 +62,11 @@ def _has_twins(marks: Marks) -> bool:
     return len(set(marks)) < len(marks)
 
 
-def text_marks(reading: Reading) -> Marks:
-    return list(map(hash, map(bytes, reading.rows)))
-
-
 def _hashes(ids: list[Any]) -> Marks:
     try:
         return list(map(hash, ids))
     except TypeError:
-        return [hash(repr(one) if isinstance(one, dict | list) else one) for one in ids]
+        return [marks_of([one])[0] if isinstance(one, dict | list) else hash(one) for one in ids]
 
 
 def id_key(reading: Reading, path: str) -> str | None:

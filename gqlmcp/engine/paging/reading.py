@@ -12,6 +12,7 @@ from gqlmcp import jsonio
 from gqlmcp.catalog.paging.model import HEADER, Paging, Role
 from gqlmcp.catalog.paging.rows import DEPTH, Keys, is_envelope, main_lists, plain
 from gqlmcp.catalog.paging.signals import may_hold_signals, plainly_pages, roles_of
+from gqlmcp.engine.paging.seen import Marks, marks_of
 from gqlmcp.jsonio import raw_items, raw_members
 from gqlmcp.upstream import Reply
 
@@ -72,8 +73,11 @@ class Reading:
         return self.reply.length if self.rows_at == () and self.reply.length else len(self.rows)
 
     @cached_property
-    def fingerprint(self) -> int:
-        return hash(bytes(self.raw))
+    def text_marks(self) -> Marks:
+        """A hash of each row's value, whatever its spacing, its escapes and the order of its keys."""
+        with suppress(ValueError, RecursionError):
+            return marks_of(jsonio.loads(bytes(self.raw)))
+        return list(map(_mark_of_text, self.rows))
 
     @property
     def other_headers(self) -> dict[str, str]:
@@ -245,6 +249,12 @@ def whole(value: Any) -> int | None:
         return value if value >= 0 else None
     found = re.fullmatch(r"([0-9]{1,18})(\.0)?", str(value).strip())
     return int(found[1]) if found else None
+
+
+def _mark_of_text(row: Raw) -> int:
+    with suppress(ValueError, RecursionError):
+        return marks_of([jsonio.loads(bytes(row))])[0]
+    return hash(bytes(row))
 
 
 def _holds_objects(raw: Raw) -> bool:

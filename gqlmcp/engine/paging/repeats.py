@@ -5,7 +5,7 @@ from itertools import islice
 from math import inf
 
 from gqlmcp.engine.paging.calls import PageCalls
-from gqlmcp.engine.paging.identity import IdReader, RowIdentity, text_marks
+from gqlmcp.engine.paging.identity import IdReader, RowIdentity
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import Overlay
 from gqlmcp.engine.paging.seen import Marks
@@ -53,8 +53,7 @@ class Repeats:
         self._calls = calls
         self._proofs = 0
         self._last = _PageRead(first.sizing, _digest(self.identity.first))
-        self._first_text = first.reading.fingerprint
-        self._last_reading = first.reading
+        self._first_reading = self._last_reading = first.reading
         self._pages = [self._last]
         self._count = 1
 
@@ -73,7 +72,7 @@ class Repeats:
         identity, match = self.identity, self._compare(reading)
         if not match.known:
             return match
-        same_text = reading.fingerprint in (self._first_text, self._last_reading.fingerprint)
+        same_text = reading.text_marks in (self._first_reading.text_marks, self._last_reading.text_marks)
         if match.joins and not self.distrust and (identity.has_twins or not same_text):
             try:
                 match = await self._looked_into(reading, match)
@@ -104,8 +103,8 @@ class Repeats:
             again = await self._calls.read_again(page.overlay)
             if _digest(identity.marks(again)) != page.marks:
                 return match
-            if identity.by_id and text_marks(reading)[index] not in text_marks(again):
-                if not await self._use_texts(page, again.fingerprint):
+            if identity.by_id and reading.text_marks[index] not in again.text_marks:
+                if not await self._use_texts(page, again.text_marks):
                     return match
                 if not (match := self._compare(reading)).known:
                     return match
@@ -118,7 +117,7 @@ class Repeats:
         match.unproven = steady is None and identity.has_twins
         return match
 
-    async def _use_texts(self, seen: _PageRead, text: int) -> bool:
+    async def _use_texts(self, seen: _PageRead, text: Marks) -> bool:
         """Reads the earlier pages again to know their rows by text. False if that cannot be done.
 
         One of them was just seen with that text. If it has another now, texts tell nothing.
@@ -129,10 +128,10 @@ class Repeats:
         for page in self._pages:
             again = await self._calls.read_again(page.overlay)
             if _digest(self.identity.marks(again)) != page.marks or (
-                page is seen and again.fingerprint != text
+                page is seen and again.text_marks != text
             ):
                 return False
-            pages.append(text_marks(again))
+            pages.append(again.text_marks)
         self.identity.use_texts(pages)
         self._proofs += 1
         return True
@@ -144,7 +143,7 @@ class Repeats:
         """
         walk, before = self._walk, self.identity.last
         # A route that ignores the position would pass with rows that start as the last page did.
-        may_ignore = reading.fingerprint == self._last_reading.fingerprint and not self._moves_on(reading)
+        may_ignore = reading.text_marks == self._last_reading.text_marks and not self._moves_on(reading)
         if not isinstance(walk, NumberedWalk):
             return None if may_ignore else await self._is_steady_by_token(before, after)
         for back, overlay in islice(walk.windows(), _WINDOWS_TRIED):

@@ -4,12 +4,20 @@ from collections import defaultdict
 from itertools import accumulate
 from operator import sub
 from struct import Struct
+from typing import Any
+
+from msgspec.json import Encoder
 
 Marks = list[int]
 """A hash for each row of a page. That of an integer id is the id."""
 _MARK = Struct("q")
 _PAGE = 2
 _BUCKETS = 2048
+_canonical = Encoder(decimal_format="number", order="sorted").encode
+
+
+def marks_of(values: list[Any]) -> Marks:
+    return list(map(hash, map(_canonical, values)))
 
 
 class SeenMarks:

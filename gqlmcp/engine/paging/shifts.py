@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from gqlmcp.engine.paging.calls import PageCalls
-from gqlmcp.engine.paging.identity import RowIdentity, text_marks
+from gqlmcp.engine.paging.identity import RowIdentity
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import Overlay
 from gqlmcp.engine.paging.seen import Marks
@@ -53,7 +53,7 @@ class Shifts:
         return False
 
     def _differs(self, page: _Kept, again: Reading) -> bool:
-        marks = self._identity.id_marks(again) if page.by_id else text_marks(again)
+        marks = self._identity.id_marks(again) if page.by_id else again.text_marks
         if sorted(marks) == sorted(page.marks):
             return False
         # With no id, new text in a row's place may be the same row with a new value.

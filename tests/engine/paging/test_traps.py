@@ -1,9 +1,10 @@
 """Each way in which routes have misled a paging client ends in the right rows, or in a reasoned doubt."""
 
+import json
 from dataclasses import replace
 
 import pytest
-from fastapi import FastAPI
+from fastapi import FastAPI, Response
 
 from gqlmcp import Bridge
 from gqlmcp.errors import CallError
@@ -248,3 +249,19 @@ async def test_ids_out_of_order_are_not_followed_by_value():
 async def test_a_failed_first_page_is_the_routes_own_error(kind):
     with pytest.raises(CallError, match="503"):
         await read(Server(kind, traps={"fails_at": 1}))
+
+
+@pytest.mark.parametrize("key", ["id", "level"])
+@pytest.mark.parametrize("style", [{"indent": 1}, {"sort_keys": True}, {"ensure_ascii": False}])
+async def test_a_repeated_row_is_known_however_its_json_is_written(key, style):
+    app, rows = FastAPI(), [{"name": "é", key: number} for number in range(35)]
+
+    @app.get("/widgets")
+    async def widgets(page: int = 1):
+        found = rows[[0, 10, 15, 25, 35][min(page, 5) - 1] :][:10]
+        return Response(json.dumps(found, **(style if page == 3 else {})), media_type="application/json")
+
+    async with Bridge(app) as bridge:
+        whole = await read_all(bridge, "widgets")
+    assert whole.rows == rows
+    assert "order changed" in whole.doubt
