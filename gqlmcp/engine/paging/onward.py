@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gqlmcp.engine.paging.calls import PageCalls
 from gqlmcp.engine.paging.identity import IdReader
 from gqlmcp.engine.paging.one_page import names_no_next, says_last, stated_total, unread_after
+from gqlmcp.engine.paging.optional import doubt_of_bare_list, envelope_in
 from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_budget, shifted
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.repeats import PageMatch, Repeats
@@ -54,6 +55,7 @@ class Onward:
         self.tally = Tally(len(reading.rows), walk.start, stated_total(first))
         self.ended = False
         self.stopped: Doubt | None = None
+        self._first = first
         self._request = first.request
         self._calls = calls
         self._status = reading.status
@@ -120,7 +122,12 @@ class Onward:
         except CallError as error:
             self._after_failure(error)
             return None
-        if reading.is_broken or reading.reply.notice or self._tells_of_failure(reading):
+        is_broken = reading.is_broken
+        if is_broken and self.tally.pages == 1 and (envelope := envelope_in(self._first, reading.reply)):
+            self.stop(await doubt_of_bare_list(self._first, envelope, walk, self._calls))
+            walk.upcoming = None
+            return None
+        if is_broken or reading.reply.notice or self._tells_of_failure(reading):
             doubt = Doubt("the next page was cut off or held no rows")
             is_named = walk.sure and not (walk.numbered or self._total_is_reached)
             self.stop(doubt) if is_named else self._stop_unless_last(doubt)

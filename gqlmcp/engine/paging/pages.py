@@ -9,10 +9,11 @@ from math import inf
 from gqlmcp.catalog.model import Arguments, Operation
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.paging.calls import Call, PageCalls
-from gqlmcp.engine.paging.guesses import Guesses, is_unpaged
+from gqlmcp.engine.paging.guesses import Guesses
 from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
 from gqlmcp.engine.paging.onward import Onward
+from gqlmcp.engine.paging.optional import is_unpaged
 from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
 from gqlmcp.engine.paging.request import PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first

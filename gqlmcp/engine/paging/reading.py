@@ -106,9 +106,13 @@ class Reading:
             return True
         if not self.rows_at:
             return (self.reply.json or b"").strip() not in (b"", b"null", b"{}")
+        return () in self.lists or self.tells_of_error
+
+    @property
+    def tells_of_error(self) -> bool:
         top = self._top
         failed = any(plain(key) in ("error", "errors", "detail") and len(top[key]) > 4 for key in top)
-        return failed or () in self.lists or any(top.get(key) == Raw(b"false") for key in ("ok", "success"))
+        return failed or any(top.get(key) == Raw(b"false") for key in ("ok", "success"))
 
     def _reads_body(self) -> bool:
         try:
