@@ -51,6 +51,7 @@ class Controls:
         return sorted(self._by_role.get(role, ()), key=lambda entry: not entry[1])
 
     def _numbered(self, kind: PositionKind) -> Iterator[PageStyle]:
+        found = False
         for field, clear in self._with_role(kind):
             said = bool(_PAGING.search(field.about))
             if not said and (_TIME.search(field.about) or _NOT_ROWS.search(field.about)):
@@ -59,15 +60,19 @@ class Controls:
             if not self._sized and (field.slot[0] == "path" or (field.name in self._row_keys and not said)):
                 continue
             may_count_rows = self._sized and field.is_number and self._names.isdisjoint(_RANGE_ENDS)
-            if clear or said or may_count_rows:
+            # A second clear name, such as `skip` beside `offset`, is the position if the caller writes it.
+            if clear or (not found and (said or may_count_rows)):
+                found = True
                 yield field.as_style(kind, sure=said or (clear and (self._sized or kind == "page")))
-                return
 
     def _cursors(self) -> Iterator[PageStyle]:
-        for field, clear in self._with_role("cursor"):
+        if clear := [field.as_style("cursor") for field, is_clear in self._with_role("cursor") if is_clear]:
+            yield from clear
+            return
+        for field, _ in self._with_role("cursor"):
             said = bool(_PAGING.search(field.about))
-            if clear or said or not _TIME.search(field.about):
-                yield field.as_style("cursor", sure=clear or said)
+            if said or not _TIME.search(field.about):
+                yield field.as_style("cursor", sure=said)
                 return
         for field, _ in self._with_role(""):
             if field.is_text and (says_next(field.name, field.about) or self._answer_names(field)):

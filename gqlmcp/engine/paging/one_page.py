@@ -109,7 +109,6 @@ def unread_after(first: FirstPage, total: int | None) -> Doubt | None:
 
 def _size_to_keep(first: FirstPage, walk: Walk) -> Overlay:
     """Without a documented default, a call that names a position may get pages of another size."""
-    size = (
-        walk.resizable() if isinstance(walk, NumberedWalk) and len(first.request.paging.styles) > 1 else None
-    )
+    kinds = {style.kind for style in first.request.paging.styles}
+    size = walk.resizable() if isinstance(walk, NumberedWalk) and len(kinds) > 1 else None
     return {size: walk.step} if size and size.default is None else {}

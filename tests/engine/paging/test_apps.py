@@ -136,6 +136,22 @@ def chunks(chunk_no: int = 0) -> list[Shoe]:
     return SHOES[chunk_no * 20 :][:20]
 
 
+@app.get("/two_offsets")
+def two_offsets(offset: int = 0, limit: int = 20, skip: int = 0) -> list[Shoe]:
+    return SHOES[skip or offset :][:limit]
+
+
+@app.get("/two_pages")
+def two_pages(page: int = 1, limit: int = 20, page_number: int | None = None) -> list[Shoe]:
+    return SHOES[((page_number or page) - 1) * limit :][:limit]
+
+
+@app.get("/two_cursors")
+def two_cursors(cursor: str = "at 0", limit: int = 20, page_token: str = ""):
+    end = int((page_token or cursor).split()[1]) + limit
+    return {"data": SHOES[end - limit : end], "next": f"at {end}" if end < len(SHOES) else None}
+
+
 async def read(name, arguments=None, settings=None, **need):
     async with Bridge(app, read=["search"], **(settings or {})) as bridge:
         return await read_all(bridge, name, arguments, **need)
@@ -222,3 +238,20 @@ async def test_a_reply_carries_the_header_of_its_cursor_and_no_cookie_or_credent
     async with Bridge(app) as bridge:
         reply = await bridge.upstream.session(caller_with({})).call(operation_of(bridge, "cosmos"), {})
     assert reply.headers == {"x-ms-continuation": "at 30"}
+
+
+@pytest.mark.parametrize(
+    ("name", "position", "value", "following"),
+    [
+        ("two_offsets", "skip", 10, 20),
+        ("two_offsets", "offset", 10, 20),
+        ("two_pages", "page_number", 2, 3),
+        ("two_cursors", "page_token", "at 10", "at 20"),
+    ],
+)
+async def test_of_two_names_for_a_position_the_one_that_was_written_moves(name, position, value, following):
+    at = "data" if name == "two_cursors" else ""
+    alone = await read(name, {position: value, "limit": 10}, at=at)
+    assert alone.progress.next == {("query", position): following}
+    whole = await read(name, {position: value, "limit": 10}, onward=True, at=at)
+    assert (whole.rows, whole.doubt) == (SHOES[10:], None)
