@@ -6,6 +6,7 @@ import os
 import random
 import re
 from collections import OrderedDict
+from collections.abc import Hashable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Protocol
@@ -14,13 +15,17 @@ from gqlmcp.upstream.messages import Caller, Headers, HttpRequest
 from gqlmcp.upstream.response.reader import ResponseReader
 
 MAX_GUESSES = 4
-"""How often a 429 that names no time is waited out. The waits double from FIRST_GUESS_SECONDS."""
+"""How often a 429 that names no time is waited out, unless the call is patient.
+
+The waits double so many times, from FIRST_GUESS_SECONDS.
+"""
 FIRST_GUESS_SECONDS = 0.25
 STEP_SECONDS = 0.25
 """After a wait, one more call is let through this often, so that a slow one does not hold up the rest."""
 MEMORY_SECONDS = 60
 """How long a pause lasts with no call waiting. The limit may be one route's, or may have been lifted."""
 MAX_PAUSES = 10_000
+_MAX_REQUESTS = 1_024
 
 _SALT = os.urandom(16)
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?", re.ASCII).fullmatch
@@ -79,6 +84,9 @@ class Pausable(Protocol):
     def latest_start(self) -> float:
         """By the loop's clock."""
 
+    def is_patient(self) -> bool:
+        """The service answered this call's request within the timeout, so its limit is likely to lift."""
+
     def resume(self) -> None: ...
 
     def give_up(self, status: int, seconds: float) -> None: ...
@@ -91,7 +99,7 @@ class Pause:
         self._status = 0
         self._until = self._forget_at = 0.0
         self._guesses = self._window = 0
-        self._got_through = False
+        self._got_through = self._is_patient = False
         self._waiting: OrderedDict[Pausable, None] = OrderedDict()
         self._timer: asyncio.TimerHandle | None = None
         self.admitted: set[Pausable] = set()
@@ -100,7 +108,7 @@ class Pause:
     def is_over(self) -> bool:
         return not self._waiting and (self._got_through or (not self.admitted and _now() >= self._forget_at))
 
-    def extend(self, status: int, seconds: float | None) -> None:
+    def extend(self, status: int, seconds: float | None, is_patient: bool) -> None:
         """Take in a refusal. Those of calls that were already under way count as one."""
         now = _now()
         if not seconds and now >= self._until:
@@ -109,6 +117,7 @@ class Pause:
         self._until = max(self._until, now + (seconds or 0))
         self._forget_at = min(self._until, now + MEMORY_SECONDS)
         self._status, self._window, self._got_through = status, 0, False
+        self._is_patient = is_patient
         self.admitted.clear()
         for call in [call for call in self._waiting if not self._is_worth_waiting(call)]:
             self.refuse(call)
@@ -140,7 +149,9 @@ class Pause:
             self._arm()
 
     def _is_worth_waiting(self, call: Pausable) -> bool:
-        return self._guesses <= MAX_GUESSES and self._until <= call.latest_start()
+        """A call that a patient one holds up gets its turn too, since its own route may answer."""
+        may_guess = self._guesses <= MAX_GUESSES or self._is_patient or call.is_patient()
+        return may_guess and self._until <= call.latest_start()
 
     def _arm(self) -> None:
         if self._timer is not None:
@@ -165,6 +176,14 @@ class Backoff:
 
     def __init__(self) -> None:
         self.pauses: OrderedDict[bytes, Pause] = OrderedDict()
+        self.answered_at: OrderedDict[Hashable, float] = OrderedDict()
+        """When each of the latest requests last had an answer, by the loop's clock."""
+
+    def note_answer(self, request: Hashable, now: float) -> None:
+        self.answered_at[request] = now
+        self.answered_at.move_to_end(request)
+        if len(self.answered_at) > _MAX_REQUESTS:
+            self.answered_at.popitem(last=False)
 
     def extend(self, call: Pausable, status: int, seconds: float | None) -> Pause:
         key = call.fingerprint()
@@ -172,7 +191,7 @@ class Backoff:
         self.pauses[key] = pause = Pause() if pause is None or pause.is_over else pause
         if len(self.pauses) > MAX_PAUSES:
             self.pauses.popitem(last=False)
-        pause.extend(status, seconds)
+        pause.extend(status, seconds, call.is_patient())
         return pause
 
     def pause_for(self, call: Pausable) -> Pause | None:

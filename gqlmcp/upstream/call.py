@@ -130,6 +130,11 @@ class Call(asyncio.Future[Reply]):
         """A call that is sent just before its timeout cannot be answered in time."""
         return self._service.scheduler.deadlines[self] - min(1, self._service.settings.request_timeout / 10)
 
+    def is_patient(self) -> bool:
+        scheduler = self._service.scheduler
+        then = scheduler.backoff.answered_at.get(self.share)
+        return then is not None and scheduler.loop.time() < then + self._service.settings.request_timeout
+
     def resume(self) -> None:
         if not self._service.scheduler.slots.enter(self):
             self._resolve(self._refusal or failures.queue_full(self._operation))
@@ -287,7 +292,7 @@ class Call(asyncio.Future[Reply]):
         self._refusal = self._refused(response)
         self._guesses += not seconds
         pause = scheduler.backoff.extend(self, response.status, seconds)
-        if self.writes or self._guesses > backoff.MAX_GUESSES:
+        if self.writes or (self._guesses > backoff.MAX_GUESSES and not self.is_patient()):
             pause.refuse(self)
             return
         self._response = None
@@ -326,6 +331,7 @@ class Call(asyncio.Future[Reply]):
             if self._request.warnings:
                 outcome.warnings = (*self._request.warnings, *outcome.warnings)
             self.set_result(outcome)
+            self._service.scheduler.backoff.note_answer(self.share, self.get_loop().time())
         elif outcome is not None:
             code = str(outcome.code)
             if response is not None and response.headers:

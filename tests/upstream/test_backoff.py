@@ -1,6 +1,7 @@
 """A service that limits its callers, in process and over a socket."""
 
 import asyncio
+import itertools
 import math
 import random
 import time
@@ -158,6 +159,37 @@ async def test_a_crowd_gives_up_together_on_a_service_that_always_refuses(via, m
     response = await via.run(" ".join(f'r{n}: read(name: "{n}")' for n in range(100)))
     assert codes(response) == ["HTTP_429"] * 100
     assert len(names()) < 50
+
+
+@pytest.mark.parametrize("script", [[True] * 200, ([True] * 30 + [False] * 5) * 6])
+async def test_with_no_time_given_a_join_waits_on_for_a_service_that_has_answered_it(script, monkeypatch):
+    monkeypatch.setattr(backoff, "FIRST_GUESS_SECONDS", 0.001)
+    async with Bridge(limited_shop(iter(script))) as bridge:
+        response = await bridge.execute("{ t { list_orders { customer { id } } } }")
+    assert response == {"data": {"t": {"list_orders": [{"customer": {"id": n}} for n in range(150)]}}}
+
+
+async def test_a_join_gives_up_as_a_whole_once_nothing_was_answered_within_the_timeout(monkeypatch):
+    monkeypatch.setattr(backoff, "FIRST_GUESS_SECONDS", 0.02)
+    refusals = itertools.count(1)
+    async with Bridge(limited_shop(refusals), request_timeout=2, max_concurrency=4) as bridge:
+        response = await bridge.execute("{ t { list_orders { customer { id } } } }")
+    assert {order["customer"] for order in response.data["t"]["list_orders"]} == {None}
+    assert next(refusals) < 50
+
+
+def limited_shop(script):
+    """A customer is refused for each item of the script that is true."""
+    shop = FastAPI()
+    shop.get("/orders", tags=["t"])(list_orders)
+
+    @shop.get("/customers/{customer_id}", tags=["t"])
+    async def get_customer(customer_id: int) -> Customer:
+        if next(script, None):
+            raise HTTPException(429)
+        return Customer(id=customer_id)
+
+    return shop
 
 
 async def test_a_wait_that_cannot_fit_fails_at_once_and_says_how_long(via):
