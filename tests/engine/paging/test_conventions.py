@@ -215,11 +215,11 @@ async def test_null_for_no_rows_has_a_count():
         assert (await ask_at(bridge, "nil", "", COUNT)).value == 0
 
 
-async def test_a_directive_on_a_list_beside_the_rows_warns_that_it_saw_one_page():
+async def test_a_directive_on_a_list_beside_the_rows_says_that_it_saw_one_page():
     async with Bridge(app) as bridge:
         response = await bridge.execute('{ lists { included { included @sort(by: "id") { id } } } }')
-    (warning,) = response.extensions["warnings"]
-    assert "pages only 'data'" in warning["message"]
+    (error,) = response.errors
+    assert (error["extensions"]["code"], "Only 'data'" in error["message"]) == ("INCOMPLETE", True)
 
 
 async def test_a_header_that_may_hold_a_cursor_is_not_shown_to_the_caller():
