@@ -123,13 +123,18 @@ class Pause:
             self.refuse(call)
         self._arm()
 
-    def hold(self, call: Pausable, max_queue: int) -> None:
-        """Queue the call last, so that a route which always refuses is not the only one that is tried."""
+    def hold(self, call: Pausable, max_queue: int, is_late: bool = False) -> None:
+        """Queue the call last, so that a route which always refuses is not the only one that is tried.
+
+        A late call goes first for a few waits, or bad luck at each of its turns could cost it its timeout.
+        """
         if len(self._waiting) >= max_queue or not self._is_worth_waiting(call):
             self.refuse(call)
             return
         call.pause = self
         self._waiting[call] = None
+        if is_late and self._guesses <= MAX_GUESSES:
+            self._waiting.move_to_end(call, last=False)
         if self._timer is None:
             self._arm()
 

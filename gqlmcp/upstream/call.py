@@ -297,7 +297,9 @@ class Call(asyncio.Future[Reply]):
             return
         self._response = None
         scheduler.slots.leave(self)
-        pause.hold(self, self._service.settings.max_queue)
+        settings = self._service.settings
+        is_late = scheduler.deadlines[self] - scheduler.loop.time() < settings.request_timeout / 2
+        pause.hold(self, settings.max_queue, is_late)
 
     def _follow(self, response: ResponseReader) -> bool:
         if self.writes or response.status not in REDIRECTS or self._redirects == MAX_REDIRECTS:

@@ -178,6 +178,19 @@ async def test_a_join_gives_up_as_a_whole_once_nothing_was_answered_within_the_t
     assert next(refusals) < 50
 
 
+async def test_a_late_call_goes_before_those_that_have_time():
+    class Waiter:
+        def __init__(self, name):
+            self.resume = lambda: resumed.put_nowait(name)
+            self.latest_start = lambda: math.inf
+
+    pause, resumed = backoff.Pause(), asyncio.Queue()
+    pause.extend(429, 0.001, is_patient=True)
+    for name in ("early", "late", "new"):
+        pause.hold(Waiter(name), 10, is_late=name == "late")
+    assert [await resumed.get() for _ in range(3)] == ["late", "early", "new"]
+
+
 def limited_shop(script):
     """A customer is refused for each item of the script that is true."""
     shop = FastAPI()
