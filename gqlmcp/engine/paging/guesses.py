@@ -22,6 +22,7 @@ from gqlmcp.errors import CallError
 
 _MOST_TRIES = 3
 _TOKEN_WORD = re.compile("token|cursor|marker|resume|continu|pointer|position|next|after|last|more")
+_TAKES_ONLY_TOKENS = re.compile("token|cursor|marker|resume|continu|pointer")
 _AFFIXES = re.compile("^x?(next(page)?|last|continuation)?")
 _NO_TOKEN = re.compile(
     r"^(content|cache|accept|access|strict|referrer|cross|permissions|cf|x-(content|frame|xss|forwarded))-|"
@@ -49,7 +50,7 @@ class Guesses:
         pairs = self._pairs(_values_in(reading))
         # A cursor that nothing is known to fill, beside a value with no known meaning.
         is_stray = bool(pairs) and self._takers[0].sure and not reading.tokens
-        if not (in_doubt or is_stray or any(_names_match(*pair) for pair in pairs)):
+        if not (in_doubt or is_stray or any(_may_fit(*pair) for pair in pairs)):
             return None
         half = await self._half_page()
         if half and half.names_next and not reading.names_next:
@@ -57,11 +58,15 @@ class Guesses:
         if half and (pair := await self._proved_token(half)):
             return self._with_token(*pair)
         for place, taker in pairs[:1] if half is None else ():
-            if _names_match(place, taker) or (is_stray and in_doubt):
+            if _may_fit(place, taker) or (is_stray and in_doubt):
                 return self._with_token(place, replace(taker, sure=False))
         for taker in self._takers[:_MOST_TRIES] if in_doubt and reading.count > 1 else ():
             if style := await self._proved_last_id(taker):
                 return replace(first.request.paging, styles=(style,))
+        # Rows that move between calls spoil the proof. A token that moves with the page is still followed.
+        for place, taker in pairs[:1] if half and in_doubt else ():
+            if half and _may_fit(place, taker) and _values_in(half).get(place) != _values_in(reading)[place]:
+                return self._with_token(place, replace(taker, sure=False))
         return None
 
     def _pairs(self, places: Iterable[Keys]) -> list[tuple[Keys, Control]]:
@@ -126,6 +131,12 @@ def _values_in(reading: Reading) -> dict[Keys, Any]:
         if not (_NO_TOKEN.search(name := place[-1].lower()) or _PREVIOUS.search(name))
         if not is_private(name) or (place[0] != HEADER and name == "token")
     }
+
+
+def _may_fit(place: Keys, taker: Control) -> bool:
+    """The names match, or both are those of tokens, as `last_key` and `resume` are."""
+    are_tokens = _TOKEN_WORD.search(plain(place[-1])) and _TAKES_ONLY_TOKENS.search(plain(taker.key))
+    return bool(are_tokens) or _names_match(place, taker)
 
 
 def _names_match(place: Keys, taker: Control) -> bool:

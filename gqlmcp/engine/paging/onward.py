@@ -71,7 +71,7 @@ class Onward:
         self._holds_back = False
         """Rows came after a short page, so the route drops rows once it has paged them."""
         self._set_rows_aside = False
-        """A second page that had new rows was replaced by another call."""
+        """A second page that may have had new rows was replaced by another call."""
         self._idle_pages = 0
         self._stated_pages = reading.pages if walk.start == 0 else None
         self._tokens = {repr(walk.upcoming)}
@@ -197,8 +197,10 @@ class Onward:
         return None
 
     def _reconsiders(self, walk: NumberedWalk, match: PageMatch) -> bool:
-        again = walk.reconsider(self._repeats.identity.last, match.marks, bool(match.known))
-        self._set_rows_aside |= again and len(match.known) + match.overlap < len(match.marks)
+        identity = self._repeats.identity
+        again = walk.reconsider(identity.last, match.marks, bool(match.known))
+        may_be_new = self._promised and identity.has_twins and bool(match.marks)
+        self._set_rows_aside |= again and (may_be_new or len(match.known) + match.overlap < len(match.marks))
         if again and match.unproven and self._was_full:
             self._shift = shifted(self._request, "its first two pages look the same")
         return again

@@ -74,6 +74,9 @@ SURVIVED = {
     "identical pages by number": Server("page", rows="twins", first=0, documented=False),
     "identical pages by cursor": Server("cursor", rows="twins"),
     "plain numbers": Server("offset", rows="numbers", total="total"),
+    "a token with another name, after a short page": Server(
+        "cursor", position="resume", next="last_key", typed=False, traps={"short_pages": True}
+    ),
     "a value changes at each call": Server("offset", rows="volatile"),
 }
 
@@ -116,6 +119,19 @@ DOUBTED = {
         Server("limit", maximum=None, traps={"cuts_to": 37, "echoes_size": True}),
         "no more than that",
         False,
+    ),
+    "short pages of identical rows, counted by the size sent": (
+        Server(
+            "page",
+            100,
+            maximum=200,
+            first=0,
+            more="has_more",
+            rows="twins",
+            traps={"cuts_to": 50, "strides_uncut": True, "short_pages": True},
+        ),
+        "showed that it has more",
+        True,
     ),
     "a row is inserted": (Server("page", traps={"inserts_at": 3}), "order changed", False),
     "a page fails": (Server("cursor", traps={"fails_at": 3}), "HTTP_503", True),
@@ -265,3 +281,13 @@ async def test_a_repeated_row_is_known_however_its_json_is_written(key, style):
         whole = await read_all(bridge, "widgets")
     assert whole.rows == rows
     assert "order changed" in whole.doubt
+
+
+@pytest.mark.parametrize("trap", [{"fails_at": 2, "short_pages": True}, {"inserts_at": 2}, {"ties": 1000}])
+async def test_a_token_whose_trial_is_spoilt_is_not_taken_for_the_end(trap):
+    traps = trap | {"total_cap": 50}
+    server = Server(
+        "header", next="X-Shop-Pointer", total=None if "fails_at" in trap else "total", traps=traps
+    )
+    whole = await read(server)
+    assert whole.rows == server.truth if "fails_at" in trap else whole.doubt
