@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import pairwise
 from operator import attrgetter
 from typing import Any
 
 from msgspec import DecodeError, defstruct
 from msgspec.json import Decoder
 
+from gqlmcp import jsonio
 from gqlmcp.catalog.paging.rows import OWN_IDS, plain
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.seen import Marks, SeenMarks, marks_of
@@ -31,6 +33,8 @@ class RowIdentity:
         self.by_id = self._key is not None
         self.has_twins = False
         """One answer held two rows that look the same, so such rows are real."""
+        self._changing: set[str] = set()
+        """Keys that are no part of a row's text, since their values change from call to call."""
         self.seen = SeenMarks()
         self.first = self.marks(first)
         self.remember(self.first)
@@ -44,8 +48,26 @@ class RowIdentity:
         for marks in pages:
             self.remember(marks)
 
+    def leave_out_changes(self, first: Reading, again: Reading) -> None:
+        """Takes two readings of the first page. The values that stay must tell its rows apart."""
+        rows, others = objects_in(first), objects_in(again)
+        if len(rows) != len(others) or len(rows) < 2:
+            return
+        columns = {key: [row.get(key) for row in rows] for key in set().union(*rows, *others)}
+        steady = [key for key, column in columns.items() if column == [row.get(key) for row in others]]
+        # A rank stays in its place when the rows move.
+        telling = [columns[key] for key in steady if not _counts_up(columns[key])]
+        if telling and not _has_twins(marks_of(list(zip(*telling, strict=True)))):
+            self._changing = columns.keys() - steady
+            self.use_texts([self.text_marks(first)])
+
+    def text_marks(self, reading: Reading) -> Marks:
+        if not (self._changing and (rows := objects_in(reading))):
+            return reading.text_marks
+        return marks_of([{key: row[key] for key in row.keys() - self._changing} for row in rows])
+
     def marks(self, reading: Reading) -> Marks:
-        marks = self.id_marks(reading) if self.by_id else reading.text_marks
+        marks = self.id_marks(reading) if self.by_id else self.text_marks(reading)
         self.has_twins = self.has_twins or _has_twins(marks)
         return marks
 
@@ -60,6 +82,18 @@ class RowIdentity:
 
 def _has_twins(marks: Marks) -> bool:
     return len(set(marks)) < len(marks)
+
+
+def _counts_up(column: list[Any]) -> bool:
+    return all(type(one) is int and one + 1 == following for one, following in pairwise(column))
+
+
+def objects_in(reading: Reading) -> list[dict[str, Any]]:
+    """The rows, if all are objects."""
+    with suppress(ValueError, RecursionError):
+        rows: list[Any] = jsonio.loads(bytes(reading.raw))
+        return rows if all(type(row) is dict for row in rows) else []
+    return []
 
 
 def _hashes(ids: list[Any]) -> Marks:

@@ -1,11 +1,12 @@
 """Finds the rows of a page that an earlier page gave, and tells them from rows that only look the same."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from math import inf
 
 from gqlmcp.engine.paging.calls import PageCalls
-from gqlmcp.engine.paging.identity import IdReader, RowIdentity
+from gqlmcp.engine.paging.identity import IdReader, RowIdentity, objects_in
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import Overlay
 from gqlmcp.engine.paging.seen import Marks
@@ -70,6 +71,9 @@ class Repeats:
 
     async def match(self, reading: Reading) -> PageMatch:
         identity, match = self.identity, self._compare(reading)
+        if self._count == 1 and not (match.joins or match.known or identity.by_id):
+            await self._look_for_changes(reading)
+            match = self._compare(reading)
         if not match.known:
             return match
         same_text = reading.text_marks in (self._first_reading.text_marks, self._last_reading.text_marks)
@@ -82,6 +86,16 @@ class Repeats:
         match.is_old = all_known and sorted(match.marks) in (sorted(identity.last), sorted(identity.first))
         match.is_old &= not (identity.has_twins and self._moves_on(reading))
         return match
+
+    async def _look_for_changes(self, second: Reading) -> None:
+        """The second page may start on the first's last row after all, with a new value such as an age."""
+        first, overlay = self._first_reading, self._last.overlay
+        before, after = objects_in(first), objects_in(second)
+        if before and after and any(item in after[0].items() for item in before[-1].items()):
+            with suppress(CallError):
+                self.identity.leave_out_changes(first, await self._calls.read_again(overlay))
+            self._pages = [_PageRead(overlay, _digest(self.identity.first))]
+            self._last = self._pages[0]
 
     def _compare(self, reading: Reading) -> PageMatch:
         marks, before = self.identity.marks(reading), self.identity.last

@@ -53,7 +53,7 @@ class Shifts:
         return False
 
     def _differs(self, page: _Kept, again: Reading) -> bool:
-        marks = self._identity.id_marks(again) if page.by_id else again.text_marks
+        marks = self._identity.id_marks(again) if page.by_id else self._identity.text_marks(again)
         if sorted(marks) == sorted(page.marks):
             return False
         # With no id, new text in a row's place may be the same row with a new value.

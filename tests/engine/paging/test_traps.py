@@ -291,3 +291,30 @@ async def test_a_token_whose_trial_is_spoilt_is_not_taken_for_the_end(trap):
     )
     whole = await read(server)
     assert whole.rows == server.truth if "fails_at" in trap else whole.doubt
+
+
+class Ageing(Server):
+    """Its rows have no id, and one value that is new at each call or is the row's place."""
+
+    def _row(self, number):
+        return {"name": f"row {number}"}
+
+    def answer(self, values):
+        body, headers = super().answer(values)
+        rows = enumerate(body["data"], int(values.get("offset", 0)))
+        stamped = [
+            row | ({"rank": rank} if "ranks" in self.traps else {"age": len(self.requests)})
+            for rank, row in rows
+        ]
+        return {"data": stamped}, headers
+
+
+@pytest.mark.parametrize("size", ["limit", None])
+async def test_rows_with_no_id_are_known_by_the_values_that_stay(size):
+    whole = await read(server := Ageing("offset", size=size, typed=False))
+    assert ([{"name": row["name"]} for row in whole.rows], whole.doubt) == (server.truth, None)
+
+
+@pytest.mark.parametrize("traps", [{"deletes_at": 2}, {"deletes_at": 4}, {"deletes_at": 2, "ranks": True}])
+async def test_values_that_change_hide_no_deletion(traps):
+    assert "order changed" in (await read(Ageing("offset", typed=False, traps=traps))).doubt
