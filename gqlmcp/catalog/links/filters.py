@@ -46,7 +46,7 @@ class Filters:
             if isinstance(row, Ref) and name and is_plural(name[-1]) and listing.collection[-1] != "{}":
                 for keys, parent in (*self._parents[row.key], *self._nested_parents(row.key)):
                     place = _filter_on(keys, shape_at(row, keys, self._resources.objects), listing)
-                    if place and parent != listing.collection:
+                    if place and parent != listing.collection and not self._resources.has_two_ids(parent):
                         yield from ((link, True) for link in self._links(listing, place, keys, parent))
 
     def _nested_parents(self, key: str) -> Iterator[tuple[Keys, Segments]]:

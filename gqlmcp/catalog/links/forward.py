@@ -23,7 +23,7 @@ from gqlmcp.catalog.links.references import Reference, find_references
 from gqlmcp.catalog.links.resources import Resources
 from gqlmcp.catalog.links.scopes import Scopes, distinct
 from gqlmcp.catalog.links.segments import Segments, other_key, shared
-from gqlmcp.catalog.links.values import fits, id_types, named, own_ids
+from gqlmcp.catalog.links.values import fits, has_two_ids, id_types, named, own_ids
 from gqlmcp.catalog.model import Link, LinkInput, Parameter
 
 # What a user usually is to an object. `by` ends `created_by`.
@@ -184,7 +184,8 @@ class Forward:
         """
         entity, owner = noun(reference.entity), reference.owner
         models = [self._resources.objects[key] for key in fetcher.models]
-        if any(len(own_ids(model, entity)) > 1 for model in models):
+        is_unclear = any(has_two_ids(model, entity, self._resources.objects) for model in models)
+        if is_unclear or self._resources.has_two_ids(fetcher.collection):
             return False
         apart = fetcher.prefix[len(shared(fetcher.prefix, reference.home)) :]
         if fetcher.outer or all(_NEUTRAL.fullmatch(segment) for segment in apart):

@@ -10,7 +10,7 @@ from functools import cache
 
 from gqlmcp.catalog.links.nouns import is_kind_of, is_plural, noun, words
 from gqlmcp.catalog.links.segments import Segment, Segments, entity_of, segments, shared, steps
-from gqlmcp.catalog.links.values import named, objects_in, unwrapped
+from gqlmcp.catalog.links.values import has_two_ids, named, objects_in, unwrapped
 from gqlmcp.catalog.model import Catalog, Operation
 from gqlmcp.catalog.paging.rows import Keys, Rows, lists_in, rows_of
 from gqlmcp.catalog.shapes import ListOf, Property, Scalar, Shape
@@ -43,6 +43,7 @@ class Resources:
     def __init__(self, catalog: Catalog) -> None:
         self.objects = catalog.objects
         self.held_by = cache(self._held_by)
+        self.has_two_ids = cache(self._has_two_ids)
         self.gets = _without_twins([op for op in catalog.operations if op.method == "GET"])
         self.steps = {operation: steps(operation) for operation in catalog.operations}
         self.homes = self._find_homes([op for op in catalog.operations if op.callable])
@@ -77,6 +78,13 @@ class Resources:
         """Item routes of different nouns answer with it, as `/customers/{id}` and `/suppliers/{id}`."""
         names = {words(item.path[-2]) for item in self.item_routes(key) if len(item.path) > 1}
         return len({noun(name) for name in names if name and is_plural(name[-1])}) > 1
+
+    def _has_two_ids(self, collection: Segments) -> bool:
+        """One of its models has, so nothing tells which of them a route or another object means."""
+        entity = entity_of(collection)
+        return any(
+            has_two_ids(self.objects[key], entity, self.objects) for key in self.members.get(collection, ())
+        )
 
     def _find_homes(self, operations: list[Operation]) -> dict[str, Segments]:
         # A home only ever shrinks, so an object is revisited at most once for each segment.

@@ -106,6 +106,8 @@ class Scopes:
         if exact and not step.attribute:
             return (exact.key,)
         attribute = self._attribute(owner, step)
+        if attribute == "id" and named(owner, "id") and self._resources.has_two_ids(step.collection):
+            return None
         options = (exact, _spelled(owner, attribute), qualified(owner, step.entity, attribute))
         keys = {(prop.key,) for prop in options if prop} or self._in_metadata(owner, attribute)
         return keys.pop() if attribute and len(keys) == 1 else None

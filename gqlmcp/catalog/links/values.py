@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 
 from gqlmcp.catalog.links.nouns import noun, words
 from gqlmcp.catalog.names import key_names
@@ -9,6 +10,9 @@ from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.catalog.shapes import Anything, ListOf, Object, Objects, OneOf, Property, Ref, Scalar, Shape
 
 ID_TYPES = ("integer", "string", "uuid")
+_PARTS = frozenset(
+    "context meta metadata identity identifiers ids attributes properties fields body data info spec".split()  # noqa: SIM905
+)
 
 
 def id_types(shape: Shape) -> set[str]:
@@ -71,6 +75,21 @@ def qualified(owner: Object, entity: str, attribute: str) -> Property | None:
 def own_ids(owner: Object, entity: str) -> list[Property]:
     """A customer's `id` and `customer_id`, where it has them."""
     return [prop for prop in (named(owner, "id"), qualified(owner, entity, "id")) if prop]
+
+
+def has_two_ids(owner: Object, entity: str, objects: Objects) -> bool:
+    """A span has an `id`, and a `span_id` beside it or in a part such as its `context`."""
+    holders = chain((owner,), _own_parts(owner, objects))
+    return bool(named(owner, "id")) and any(qualified(holder, entity, "id") for holder in holders)
+
+
+def _own_parts(owner: Object, objects: Objects) -> Iterator[Object]:
+    """The inner objects that describe their owner. In others, such as a user's `profile`, its id points back."""
+    for prop in owner.readable:
+        if isinstance(prop.shape, Ref) and not named(part := objects[prop.shape.key], "id"):
+            has_only_ids = all(words(inner.key)[-1:] == ("id",) for inner in part.readable)
+            if has_only_ids or not _PARTS.isdisjoint(words(prop.key)):
+                yield part
 
 
 def child(shape: Shape, key: str, objects: Objects) -> Shape | None:
