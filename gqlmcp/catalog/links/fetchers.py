@@ -48,7 +48,8 @@ def _id_types(fetcher: Fetcher, resources: Resources) -> set[str]:
         return set(ID_TYPES)
     place = fetcher.parameter.shape
     ids = (prop for key in fetcher.models for prop in own_ids(resources.objects[key], noun(fetcher.entity)))
-    fitting = (prop.shape for prop in ids if isinstance(place, Anything) or fits(prop.shape, place))
+    is_loose = isinstance(place, Anything) or Segment(fetcher.parameter, fetcher.collection).choice
+    fitting = (prop.shape for prop in ids if is_loose or fits(prop.shape, place))
     return id_types(place).union(*map(id_types, fitting))
 
 

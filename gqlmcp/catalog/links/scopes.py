@@ -181,7 +181,7 @@ class Scopes:
             return None
         shape = shape_at(Ref(key=owner.key), source, self._resources.objects)
         # A number is the same number where a route takes it as text. An id of another type is another id.
-        is_number = step.attribute == "number" and id_types(shape) == {"integer"}
+        is_number = (step.attribute == "number" or step.choice) and id_types(shape) == {"integer"}
         return (
             LinkInput(step.parameter.slot, source) if is_number or fits(shape, step.parameter.shape) else None
         )
@@ -240,6 +240,8 @@ def _is_always_there(owner: Object, prop: Property) -> bool:
 
 def _take_one_key(one: Segment, other: Segment) -> bool:
     """`/projects/{id}/runs` cannot give its argument to `/projects/{slug}/jobs`."""
+    if one.choice not in ("", other.choice):  # `{id_or_slug}` may have been given the slug.
+        return False
     return one.attribute == other.attribute and (
         one.parameter.name == other.parameter.name or fits(one.parameter.shape, other.parameter.shape)
     )

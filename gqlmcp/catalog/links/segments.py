@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from gqlmcp.catalog.links.nouns import noun, nouns_within, words
+from gqlmcp.catalog.links.nouns import noun, nouns_within, stem, words
 from gqlmcp.catalog.model import Operation, Parameter
 from gqlmcp.catalog.path_values import variable_name
 from gqlmcp.catalog.paths import unnamed
@@ -18,6 +18,7 @@ LISTING_VERBS = frozenset({"list", "all", "search", "filter", "query", "batch", 
 _SYNONYMS = {"pk": "id", "index": "number", "login": "username", "handle": "username"}
 _OPENING = 200
 _KEYS = frozenset({"id", "number", "username", "slug", "name"})
+_BEFORE_ID = frozenset({"", "the", "its", "a", "an", "either", "or", "unique"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +39,12 @@ class Segment:
 
         Empty when it is named for the entity alone, as `{org}` in `/orgs/{org}`.
         """
-        return _attribute(self.parameter.name, self.parameter.description or "", self.collection)
+        return _key(self.parameter.name, self.parameter.description or "", self.collection)[0]
+
+    @property
+    def choice(self) -> str:
+        """`nameorid` for `{user_name_or_id}`, whose attribute is `id`. Empty where it takes one key only."""
+        return _key(self.parameter.name, self.parameter.description or "", self.collection)[1]
 
     @property
     def described(self) -> str:
@@ -59,12 +65,34 @@ def other_key(description: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _attribute(name: str, description: str, collection: Segments) -> str:
-    parts, known = words(name), nouns_within(last_name(collection))
+def _key(name: str, description: str, collection: Segments) -> tuple[str, str]:
+    """A parameter's attribute and choice."""
+    parts = _without_entity(words(name), collection)
+    if _offers_id(parts, collection) or (parts == ("identifier",) and _speaks_of_id(description, collection)):
+        return "id", "".join(parts)
+    attribute = _SYNONYMS.get("".join(parts), "".join(parts))
+    return (attribute == "id" and other_key(description)) or attribute, ""
+
+
+def _without_entity(parts: tuple[str, ...], collection: Segments) -> tuple[str, ...]:
+    known = nouns_within(last_name(collection))
     starts = (end for end in range(len(parts), 0, -1) if noun(parts[:end]) in known)
-    attribute = "".join(parts[next(starts, 0) :])
-    attribute = _SYNONYMS.get(attribute, attribute)
-    return (attribute == "id" and other_key(description)) or attribute
+    return parts[next(starts, 0) :]
+
+
+def _offers_id(parts: tuple[str, ...], collection: Segments) -> bool:
+    """True of `id_or_slug` and `name_or_id`. Beneath `/users`, `team_name_or_id` is about a team."""
+    options = [_without_entity(words(option), collection) for option in " ".join(parts).split(" or ")]
+    return len(options) > 1 and ("id",) in options and len(options[0]) == 1
+
+
+def _speaks_of_id(description: str, collection: Segments) -> bool:
+    """True of "Either project ID or name", but not of "External ID" or "The name, not the ID"."""
+    said = ("", *words(description[:_OPENING]))
+    if "id" not in said or "not" in said[: said.index("id")]:
+        return False
+    before = said[said.index("id") - 1]
+    return before in _BEFORE_ID or stem(before) in map(stem, last_name(collection))
 
 
 _PART = re.compile(r"(?:\{[^{}]+\}|[^/])+")

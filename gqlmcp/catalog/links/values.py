@@ -84,7 +84,7 @@ def has_two_ids(owner: Object, entity: str, objects: Objects) -> bool:
 
 
 def _own_parts(owner: Object, objects: Objects) -> Iterator[Object]:
-    """The inner objects that describe their owner. In others, such as a user's `profile`, its id points back."""
+    """The inner objects that describe their owner. In others, as in a user's `profile`, an id points back."""
     for prop in owner.readable:
         if isinstance(prop.shape, Ref) and not named(part := objects[prop.shape.key], "id"):
             has_only_ids = all(words(inner.key)[-1:] == ("id",) for inner in part.readable)

@@ -76,7 +76,7 @@ def test_a_scope_goes_to_the_batch_too():
 
 
 LOOK_ALIKES = {
-    "rows of another type": "/customers?ids:[int] [Order]",
+    "rows of another type": "/customers?ids:[int] [Brief]",
     "another collection": "/archive/customers?ids:[int] [Customer]",
     "a part of the collection": "/customers/archived?ids:[int] [Customer]",
     "other ids": "/customers?order_ids:[int]&exclude_ids:[int] [Customer]",
@@ -88,7 +88,7 @@ LOOK_ALIKES = {
 
 @pytest.mark.parametrize("route", LOOK_ALIKES.values(), ids=LOOK_ALIKES)
 def test_a_look_alike_is_no_batch(route):
-    assert batch(shop(ITEM, route)) is None
+    assert batch(shop(ITEM, route, Brief="id")) is None
 
 
 def test_a_list_that_requires_more_or_is_withheld_is_no_batch():
