@@ -255,3 +255,11 @@ def test_the_fields_of_the_best_hit_come_before_the_types_of_weak_ones():
     best = route("GET /gauge", "gauge", "a", record(**dict.fromkeys(fields, STRING)))
     answer = discover(document(best, *wordy, **schemas))[1].search("gauge")
     assert len(operations_in(answer)) > 10 and all(f"{name}: String" in answer for name in fields)
+
+
+def test_a_note_that_members_share_is_said_once_with_their_names():
+    texts, flags = ({"anyOf": [kind, many(kind)]} for kind in (STRING, {"type": "boolean"}))
+    filters = {"name": texts, "shown": flags, "color": texts}
+    _, discovery = discover(document(route("GET /tags", "list_tags", "tags", many(STRING), query=filters)))
+    notes = [line.strip("# ") for line in discovery.search("list tags").splitlines() if "Shaped like" in line]
+    assert notes == ["name, color: Shaped like String | [String]", "shown: Shaped like Boolean | [Boolean]"]

@@ -63,14 +63,15 @@ class SdlBudget:
         self._groups: dict[str, list[TreeEntry]] = {}
         self._steps: defaultdict[str, dict[str, str]] = defaultdict(dict)
         self._shown: dict[Outline, set[int]] = {}
-        self._notes: defaultdict[Outline, list[str]] = defaultdict(list)
+        self._notes: defaultdict[Outline, dict[str, list[str]]] = defaultdict(dict)
+        """Each note, with the names of the members that share it. An operation's own note has none."""
         self._offered: dict[Outline, tuple[bool, float]] = {}
         self._queue: list[tuple[float, int, _Offer]] = []
         self._order = count()
         self._pins: defaultdict[Outline, set[str]] = defaultdict(set)
         self._briefed: set[TreeEntry] = set()
         self._arguments_seen: Counter[str] = Counter()
-        self._noted: set[str] = set()
+        self._noted: set[tuple[str, str, str]] = set()
 
     def pin(self, holder: GraphQLField | GraphQLNamedType, path: Path) -> None:
         """Show the members on this path first. It starts among a field's arguments or a type's members."""
@@ -139,13 +140,16 @@ class SdlBudget:
             for entry in entries:
                 arguments = self._outlines.of(entry.field)
                 comment, signature = self._operation(entry, self._shown[arguments])
-                yield from filter(None, (comment, *self._notes[arguments]))
+                yield from filter(None, (comment, *self._note_lines(arguments)))
                 yield signature + _remark(arguments, self._shown[arguments])
             yield "}"
         for outline, places in self._shown.items():
             if outline.keyword:
-                yield from self._notes[outline]
+                yield from self._note_lines(outline)
                 yield _definition(outline, places) + _remark(outline, places)
+
+    def _note_lines(self, outline: Outline) -> Iterator[str]:
+        return (_note(outline, text, names) for text, names in self._notes[outline].items())
 
     def _operation(self, entry: TreeEntry, places: set[int]) -> tuple[str, str]:
         members = self._outlines.of(entry.field).members
@@ -255,14 +259,16 @@ class SdlBudget:
             self._push(_Offer(outline, offer.place, worth * (0.45 if member.required else 0.2), note=True))
 
     def _show_note(self, offer: _Offer, limit: int) -> None:
-        outline = offer.outline
+        outline, notes = offer.outline, self._notes[offer.outline]
         member = outline.members[offer.place or 0]
-        about = f"# {outline.name}.{member.name}" if outline.keyword else f"  #   {member.name}"
-        note = f"  #   {offer.text}" if offer.text else f"{about}: {member.note}"
-        if note not in self._noted and self.size + size(note) + 1 <= limit:
-            self.size += size(note) + 1
-            self._noted.add(note)
-            self._notes[outline].append(note)
+        text, name = (offer.text, "") if offer.text else (member.note, member.name)
+        names = list(filter(None, (*notes.get(text, ()), name)))
+        before = size(_note(outline, text, notes[text])) + 1 if text in notes else 0
+        cost = size(_note(outline, text, names)) + 1 - before
+        if (outline.name, name, text) not in self._noted and self.size + cost <= limit:
+            self.size += cost
+            self._noted.add((outline.name, name, text))
+            notes[text] = names
 
     def _show_brief(self, entry: TreeEntry, limit: int) -> None:
         if self.size + (cost := size(f": {entry.brief}")) <= limit:
@@ -285,6 +291,11 @@ def _fading(offer: _Offer) -> float:
 
 def _says_more(member: Member) -> bool:
     return len(set(name_terms(member.note)) - set(name_terms(member.name))) > 2
+
+
+def _note(outline: Outline, text: str, names: list[str]) -> str:
+    start = f"# {outline.name}." if outline.keyword else "  #   "
+    return f"{start}{', '.join(names)}: {text}" if names else start + text
 
 
 def _mark(outline: Outline) -> int:
