@@ -134,7 +134,7 @@ def _sort_out(found: Found) -> tuple[Links, Links]:
 
 
 def _inherits(link: Link) -> bool:
-    return any(filled.inherited for filled in link.inputs)
+    return any(filled.inherited and not filled.source for filled in link.inputs)
 
 
 def _call(link: Link) -> tuple[str, str, frozenset[str]]:

@@ -1,6 +1,7 @@
 """Fills the parameters of a path: from the object where it surely has them, else from its own call."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import groupby
 
@@ -18,7 +19,7 @@ from gqlmcp.catalog.links.segments import (
 from gqlmcp.catalog.links.values import fits, id_types, named, objects_in, qualified, shape_at
 from gqlmcp.catalog.model import LinkInput
 from gqlmcp.catalog.paging.rows import Keys
-from gqlmcp.catalog.shapes import Object, Property, Ref
+from gqlmcp.catalog.shapes import Object, Objects, Property, Ref
 
 # A parameter with one of these names says nothing until its collection is put before it.
 _ATTRIBUTES = frozenset({"id", "uuid", "name", "slug", "key", "number", "code", "type", "ref", "sha", "pk"})
@@ -54,7 +55,7 @@ class Scopes:
             return None
         # An object that does not carry its scope is as often picked by its number within it.
         is_unclear = found[-1].parameter.name == "id" and found[-1].described != "id"
-        if is_unclear and _has_number(owner) and any(filled.inherited for filled in scope):
+        if is_unclear and _has_number(owner) and not all(filled.source for filled in scope):
             return None
         return distinct([*scope, *inputs])
 
@@ -71,7 +72,11 @@ class Scopes:
                     filled = _all(self._scope_key(owner, step) for step in group)
             else:
                 carried = None if self._has_own_user(owner, group[-1]) else self._carried(owner, group)
-                filled = carried or _all(self._inherit(step, ways) for step in group)
+                filled = (
+                    self._with_fallback(owner, carried, found, ways)
+                    if carried
+                    else _all(self._inherit(step, ways) for step in group)
+                )
             if filled is None:
                 return None
             inputs += filled
@@ -97,7 +102,7 @@ class Scopes:
             serving
             for serving in self._resources.served[owner.key]
             if self._entities.only_from(owner.key, listed_collection(serving.collection))
-            and _OUTWARD.isdisjoint(map(stem, last_name(serving.path)))
+            and _is_inward(serving)
         ]
 
     def own_key(self, owner: Object, step: Segment) -> Keys | None:
@@ -196,6 +201,28 @@ class Scopes:
         }
         return LinkInput(step.parameter.slot, None, inherited=inherited) if inherited else None
 
+    def _with_fallback(
+        self, owner: Object, carried: list[LinkInput], found: Sequence[Segment], ways: Sequence[Serving]
+    ) -> list[LinkInput]:
+        """A service may leave an optional `bucket_id` out of the rows of `/buckets/{id}/history`."""
+        steps = {step.parameter.slot: step for step in found}
+        sources = [filled.source or () for filled in carried]
+        if all(_is_required(owner, source, self._resources.objects) for source in sources):
+            return carried
+        if _mentions(owner, [steps[filled.slot] for filled in carried]) <= {source[0] for source in sources}:
+            scopes = {step.collection for step in found}
+            ways = [*ways, *(way for way in self._resources.served[owner.key] if self._lies_in(way, scopes))]
+        inherited = (self._inherit(steps[filled.slot], ways) for filled in carried)
+        return [
+            replace(own, inherited=of_call.inherited) if of_call else own
+            for own, of_call in zip(carried, inherited, strict=True)
+        ]
+
+    def _lies_in(self, way: Serving, scopes: set[Segments]) -> bool:
+        """Its path picks from these collections only, and is not about things in other scopes."""
+        picked = {step.collection for step in self._resources.steps[way.operation] or ()}
+        return picked - {way.collection} <= scopes and _is_inward(way)
+
     def _may_move(self, way: Serving, step: Segment) -> bool:
         """A body that names the scope may put the object in another one."""
         body = way.operation.body.shape if way.operation.body else None
@@ -238,6 +265,19 @@ def _is_always_there(owner: Object, prop: Property) -> bool:
     return not prop.shape.nullable and (prop.required or not any(item.required for item in owner.properties))
 
 
+def _is_inward(way: Serving) -> bool:
+    return _OUTWARD.isdisjoint(map(stem, last_name(way.path)))
+
+
+def _is_required(owner: Object, keys: Keys, objects: Objects) -> bool:
+    prop = next((prop for prop in owner.readable if prop.key == keys[0]), None)
+    if not prop or not prop.required or prop.shape.nullable:
+        return False
+    return len(keys) == 1 or all(
+        _is_required(objects[key], keys[1:], objects) for key in objects_in(prop.shape)
+    )
+
+
 def _take_one_key(one: Segment, other: Segment) -> bool:
     """`/projects/{id}/runs` cannot give its argument to `/projects/{slug}/jobs`."""
     if one.choice not in ("", other.choice):  # `{id_or_slug}` may have been given the slug.
@@ -247,11 +287,11 @@ def _take_one_key(one: Segment, other: Segment) -> bool:
     )
 
 
-def _mentions(owner: Object, found: Sequence[Segment]) -> bool:
-    """It has a key such as `repo` or `source_project_id`, so it may speak of another scope."""
+def _mentions(owner: Object, found: Sequence[Segment]) -> set[str]:
+    """Its keys such as `repo` or `source_project_id`, by which it may speak of another scope."""
     scopes = {step.entity for step in found} | {noun(words(step.parameter.name)) for step in found}
     scopes -= _ATTRIBUTES
-    return not all(scopes.isdisjoint(_nouns_of(prop.key)) for prop in owner.properties)
+    return {prop.key for prop in owner.properties if not scopes.isdisjoint(_nouns_of(prop.key))}
 
 
 @lru_cache(maxsize=4096)

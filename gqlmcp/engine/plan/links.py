@@ -15,7 +15,7 @@ def plan_link(fetch: Fetch, link: Link, holder: FieldStep) -> None:
     for place in link.inputs:
         if place.source:
             holder.needs.of(place.source[0]).all_as(JSON)
-        elif place.inherited and way in place.inherited:
+        if place.inherited and way in place.inherited:
             fetch.inherits[place.slot] = place.inherited[way]
             holder.fetch.heirs.add(way[1])
     _require_scope(fetch, link, holder)
@@ -26,9 +26,11 @@ def plan_link(fetch: Fetch, link: Link, holder: FieldStep) -> None:
 
 def unknown_scope(fetch: Fetch, slots: Iterable[Slot], source: Operation | None = None) -> CallError:
     field, wanted = fetch.answer.node.name.value, set(slots)
-    names = [name for name, slot in fetch.route.slots.items() if slot in wanted]
-    call = f"{field}({', '.join(f'{name}: ...' for name in names)})"
-    advice = f"Select it as `{call}`. For a directive's path, give that an alias and use the alias"
+    if names := [name for name, slot in fetch.route.slots.items() if slot in wanted]:
+        call = f"{field}({', '.join(f'{name}: ...' for name in names)})"
+        advice = f"Select it as `{call}`. For a directive's path, give that an alias and use the alias"
+    else:
+        names, advice = sorted(name for _, name in wanted), f"Read {fetch.route.operation.label} itself"
     return invalid(
         f"The link '{field}' needs {' and '.join(names)}, which the object does not hold "
         f"and {source.label if source else 'the call that fetched it'} does not tell. {advice}."
@@ -38,7 +40,7 @@ def unknown_scope(fetch: Fetch, slots: Iterable[Slot], source: Operation | None 
 def _require_scope(fetch: Fetch, link: Link, holder: FieldStep) -> None:
     node = fetch.answer.node
     written = {fetch.route.slots.get(argument.name.value) for argument in node.arguments or ()}
-    inherited = {place.slot for place in link.inputs if place.inherited}
+    inherited = {place.slot for place in link.inputs if place.inherited and not place.source}
     if missing := inherited - written - fetch.inherits.keys():
         error = unknown_scope(fetch, missing, holder.fetch.route.operation)
         raise refused_at(node if node.loc else holder.node, error)

@@ -15,7 +15,7 @@ from gqlmcp.catalog.model import Arguments, Batch, Link
 from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.meter import JSON_BYTES_PER_UNIT, Meter
 from gqlmcp.engine.run.calls import Calls
-from gqlmcp.engine.run.links import LinkKey, fill, id_text, link_arguments, values_at
+from gqlmcp.engine.run.links import UNKNOWN, LinkKey, fill, id_text, link_arguments, values_at
 from gqlmcp.errors import CallError
 from gqlmcp.upstream.messages import Reply
 
@@ -53,7 +53,8 @@ class Batches:
         text, separator = id_text(self._id(key)), self._batch.separator
         if text and not (separator and separator in text):
             scope = key[: self._position] + key[self._position + 1 :] if type(key) is tuple else None
-            scopes[scope].append(key)
+            if not scope or UNKNOWN not in scope:
+                scopes[scope].append(key)
 
     def _id(self, key: LinkKey) -> Any:
         return key[self._position] if type(key) is tuple else key

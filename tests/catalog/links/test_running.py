@@ -144,10 +144,12 @@ async def test_a_list_of_ids_keeps_its_order_its_repeats_and_its_nulls(http):
     assert len(calls) == 3
 
 
-async def test_a_scope_comes_from_the_same_object_and_a_null_one_makes_no_call(http):
+async def test_a_scope_comes_from_the_same_object_and_a_null_one_is_an_error_with_no_call(http):
     rows, errors, calls = await ask("run { id name }")
     run = http.get("/projects/a%20b/runs/4").json()
-    assert ([row["run"] for row in rows], errors, len(calls)) == ([run, None, run, run], [], 2)
+    assert ([row["run"] for row in rows], len(calls)) == ([run, None, run, run], 2)
+    assert [error["path"] for error in errors] == [["shop", "orders", 1, "run"]]
+    assert "needs project_id" in errors[0]["message"]
 
 
 async def test_a_reverse_link_takes_the_route_s_other_arguments(http):
