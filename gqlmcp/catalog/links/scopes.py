@@ -186,7 +186,7 @@ class Scopes:
             return None
         shape = shape_at(Ref(key=owner.key), source, self._resources.objects)
         # A number is the same number where a route takes it as text. An id of another type is another id.
-        is_number = (step.attribute == "number" or step.choice) and id_types(shape) == {"integer"}
+        is_number = id_types(shape) == {"integer"} and (step.attribute == "number" or step.choice)
         return (
             LinkInput(step.parameter.slot, source) if is_number or fits(shape, step.parameter.shape) else None
         )

@@ -82,8 +82,10 @@ def _without_entity(parts: tuple[str, ...], collection: Segments) -> tuple[str, 
 
 def _offers_id(parts: tuple[str, ...], collection: Segments) -> bool:
     """True of `id_or_slug` and `name_or_id`. Beneath `/users`, `team_name_or_id` is about a team."""
+    if "or" not in parts:
+        return False
     options = [_without_entity(words(option), collection) for option in " ".join(parts).split(" or ")]
-    return len(options) > 1 and ("id",) in options and len(options[0]) == 1
+    return ("id",) in options and len(options[0]) == 1
 
 
 def _speaks_of_id(description: str, collection: Segments) -> bool:
