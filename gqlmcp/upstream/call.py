@@ -184,7 +184,9 @@ class Call(asyncio.Future[Reply]):
             return
         self.finished = True
         response.finish()
-        if response.json and not (crashed or self._redirects):
+        if response.cleaning and not crashed:
+            response.cleaning.add_done_callback(self._on_cleaned)
+        elif response.json and not (crashed or self._redirects):
             headers = response.headers, response.other_headers
             self._resolve(Reply(response.status, response.json, None, response.size, *headers))
         elif crashed:
@@ -215,12 +217,22 @@ class Call(asyncio.Future[Reply]):
     def log(self, problem: str) -> None:
         self._service.log(self._operation, self._caller, self._request, problem)
 
+    def _on_cleaned(self, cleaning: asyncio.Future[None]) -> None:
+        if self.done() or cleaning.cancelled():
+            return
+        if error := cleaning.exception():
+            self.log(f"had an answer that could not be cleaned: {type(error).__name__}")
+            self.lost(sent=True)
+        else:
+            self.end()
+
     def _on_task_done(self, task: asyncio.Future[None]) -> None:
         self._service.scheduler.tasks.discard(task)
         if not task.cancelled() and (error := task.exception()):
             self.log(f"could not be completed\n{''.join(traceback.format_exception(error)).rstrip()}")
         if task is self._task:
-            if self._in_flight or not (self.done() or self._refusal):
+            # An answer that is still here once the exchange has ended is being cleaned.
+            if self._in_flight or not (self.done() or self._refusal or self._response):
                 self.lost(sent=True)
             if self._timer is not None:
                 self._timer.cancel()
@@ -328,6 +340,8 @@ class Call(asyncio.Future[Reply]):
     def _resolve(self, outcome: Reply | CallError | None) -> None:
         """Give the caller its answer. With None, it has left."""
         response, self._response = self._response, None
+        if response is not None and response.cleaning:
+            response.cleaning.cancel()
         code = None if outcome else "CANCELLED"
         if isinstance(outcome, Reply):
             if self._request.warnings:

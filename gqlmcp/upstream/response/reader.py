@@ -1,11 +1,13 @@
 """A response as it arrives, within the limits."""
 
+import asyncio
 import codecs
 import io
 import zlib
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from gqlmcp.catalog.media import is_sequence, media_of
 from gqlmcp.catalog.model import Operation
@@ -15,6 +17,7 @@ from gqlmcp.catalog.shapes import Anything, ListOf
 from gqlmcp.errors import CallError, Code
 from gqlmcp.redaction import Secrets
 from gqlmcp.settings import Settings
+from gqlmcp.upstream.budget import SMALL
 from gqlmcp.upstream.response import hidden
 from gqlmcp.upstream.response.streams import Events, JsonLines, JsonSequence, RawLines, Stream
 
@@ -25,6 +28,8 @@ PER_ANSWER_HEADERS = (
 REPORTED_HEADERS = (*PER_ANSWER_HEADERS, "warning", "deprecation", "sunset")
 _FOR_READING = ("content-type", "content-encoding", "content-length", "date")
 _GZIP_OR_ZLIB = 32 + zlib.MAX_WBITS
+# One thread, so that large bodies queue behind each other and leave the event loop its share of the time.
+_CLEANING = ThreadPoolExecutor(1, thread_name_prefix="gqlmcp-hide")
 
 
 @lru_cache(maxsize=1024)
@@ -84,6 +89,8 @@ class ResponseReader:
         """The bound at which a stream was cut."""
         self.error: CallError | None = None
         """Why the body cannot be used."""
+        self.cleaning: asyncio.Task[None] | None = None
+        """Takes the hidden fields out of a large body. The body is empty until that is done."""
         self._whole = False
         self._buffer: io.BytesIO | None = None
 
@@ -150,23 +157,41 @@ class ResponseReader:
                 self.body = self._secrets.redact_body(self.body, self.media.charset, is_data=self.ok)
             if self.cleaner and self.body:
                 self._hide(self.cleaner)
-            result, media = self.operation.result, self.media
-            documented = result.kind == "json" and self.status in (result.statuses or (200,))
-            as_it_stands = media.kind == "json" and media.charset == "utf-8" and self.status not in (204, 205)
-            if as_it_stands and (documented or (self.ok and result.kind == "any" and not result.raw)):
-                self.json = self.body.removeprefix(codecs.BOM_UTF8)
+            else:
+                self._find_json()
+
+    def _find_json(self) -> None:
+        result, media = self.operation.result, self.media
+        documented = result.kind == "json" and self.status in (result.statuses or (200,))
+        as_it_stands = media.kind == "json" and media.charset == "utf-8" and self.status not in (204, 205)
+        if as_it_stands and (documented or (self.ok and result.kind == "any" and not result.raw)):
+            self.json = self.body.removeprefix(codecs.BOM_UTF8)
 
     def _hide(self, cleaner: Cleaner) -> None:
-        body, media = self.as_utf8(), self.media
+        sent, body, self.body = self.body, self.as_utf8(), b""
         if not self.ok:
             self.body, self.media = hidden.clean_error(cleaner, body), media_of("application/json")
-        elif (cleaned := hidden.clean_answer(cleaner, body, media)) is None:
-            self.body = b""
+            self.size = len(self.body)
+        elif len(body) > SMALL:
+            self.cleaning = asyncio.create_task(self._hide_off_loop(cleaner, sent, body))
+        else:
+            self._keep(sent, body, hidden.clean_answer(cleaner, body, self.media))
+
+    async def _hide_off_loop(self, cleaner: Cleaner, sent: bytes, body: bytes) -> None:
+        job = partial(hidden.clean_answer, cleaner, body, self.media)
+        self._keep(sent, body, await asyncio.get_running_loop().run_in_executor(_CLEANING, job))
+        self.cleaning = None
+
+    def _keep(self, sent: bytes, as_utf8: bytes, cleaned: bytes | None) -> None:
+        if cleaned is None:
             self.error = None if self.operation.result.kind == "none" else hidden.withheld(self.operation)
-        elif cleaned is not body:
-            self.body, self.media = cleaned, media_of(media.essence)
+        elif cleaned is as_utf8:
+            self.body = sent
+        else:
+            self.body, self.media = cleaned, media_of(self.media.essence)
             self.headers.pop("etag", None)
         self.size = len(self.body)
+        self._find_json()
 
     def as_utf8(self) -> bytes:
         """The body without its charset or its byte order mark. Where the label is unknown, as it came."""
@@ -178,7 +203,7 @@ class ResponseReader:
 
     def stop(self, limit: str) -> None:
         """Time is up. A stream keeps the items that it has, and a part of any other body is of no use."""
-        if self._whole or self.cut or self.error:
+        if (self._whole and not self.cleaning) or self.cut or self.error:
             return
         if self.stream is not None:
             self.cut = limit
