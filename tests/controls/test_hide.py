@@ -412,3 +412,14 @@ def test_readiness_knows_the_keys_of_a_wallet(name):
     app, wallet = FastAPI(), create_model("Wallet", **{name: str}, public_key=str, seed=int)
     app.get("/wallet", response_model=wallet)(lambda: None)
     assert Bridge(app).readiness().hide_suggestions == (f"Wallet.{name}",)
+
+
+def test_a_cursor_is_no_filter_on_a_hidden_token():
+    app = FastAPI()
+
+    @app.get("/accounts", tags=["t"])
+    def accounts(start_token: str = "", token_prefix: str = "") -> list[Account]: ...
+
+    assert list(Bridge(app, hide=["*.token"]).schema.type_map["TQuery"].fields["accounts"].args) == [
+        "start_token"
+    ]

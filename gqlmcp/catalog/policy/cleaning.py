@@ -27,6 +27,7 @@ _compares = re.compile(
     "since|until|above|below|over|under|between|range|greater|less|more|than|or|equals?|exact|i?like|"
     "i?contains|i?(starts|ends)(with)?|with|prefix|suffix|regexp?|match|matches|search|filter|by|asc|desc"
 ).fullmatch
+_is_cursor = re.compile("(start|from|after|since|before)_token").fullmatch
 _MOST_COMPARING_WORDS = 5
 """As in `greater_than_or_equal_to`."""
 _BRACKET = re.compile(rb"\s*([\[{])").match
@@ -316,6 +317,8 @@ def _fields_in(name: str) -> Iterator[str]:
     """The name, and what is left as words of comparison come off its ends. A field may hold one itself."""
     yield name
     words = snake(name).split("_")
+    if _is_cursor("_".join(words)):
+        return
     first = len(list(takewhile(_compares, words[:_MOST_COMPARING_WORDS])))
     last = len(list(takewhile(_compares, words[::-1][:_MOST_COMPARING_WORDS])))
     for start, cut in product(range(first + 1), range(last + 1)):
