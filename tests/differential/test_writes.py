@@ -166,6 +166,14 @@ async def test_a_write_that_dies_after_the_cut_has_failed(via, arguments, settin
     assert "write_succeeded" not in str(response)
 
 
+async def test_a_stream_that_was_cut_has_no_count(via):
+    via = via.having(max_stream_items=3)
+    whole = await via.run("copy_all(rows: 2) @slice(limit: 0)", kind="mutation")
+    cut = await via.run("copy_all(rows: 5) @slice(limit: 0)", kind="mutation")
+    assert whole["extensions"]["counts"] == {"t.copy_all": 2}
+    assert codes(cut) == ["RESULT_TRUNCATED"] and "extensions" not in cut
+
+
 async def test_a_write_whose_stream_dies_before_any_cut_has_failed(via):
     response = await via.run('copy_all(rows: 2, die: true) step(name: "purge")', kind="mutation")
     assert (codes(response), log) == (["OUTCOME_UNKNOWN", "NOT_RUN"], [])

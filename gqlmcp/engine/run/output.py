@@ -41,8 +41,9 @@ class Output:
         """The field's JSON. Raises CallError when there is none; lesser faults go to the report."""
         links: dict[Fetch, Wanted] = {}
         projecting = self._project(fetch, arguments, reply, None, links, 1)
+        is_cut = fetch.route.operation.writes and reply.notice is not None
         del reply  # it may be large, and the links may be slow
-        return await self._finish(projecting, links)
+        return await self._finish(projecting, links, is_cut)
 
     async def gather(self, fetch: Fetch, calls: list[Arguments | None], items: list[Any]) -> Raw:
         """The answers of `@each`, as the rows of one list. An item that is null has no row."""
@@ -65,7 +66,9 @@ class Output:
         projection = Projection(reader, self._notes, links, 1)
         return await self._finish(projection.answer(fetch.answer, list(rows.values()), None), links)
 
-    async def _finish(self, projecting: Awaitable[Any], links: dict[Fetch, Wanted]) -> Raw:
+    async def _finish(
+        self, projecting: Awaitable[Any], links: dict[Fetch, Wanted], is_cut: bool = False
+    ) -> Raw:
         notes, report = self._notes, self._report
         try:
             value = await projecting
@@ -81,6 +84,8 @@ class Output:
         except BaseException:
             notes.refund()
             raise
+        if is_cut:
+            extensions.pop("counts", None)
         for name, entries in extensions.items():
             report.extensions.setdefault(name, {}).update(entries)
         return Raw(json)
