@@ -227,6 +227,7 @@ class LinkInput:
     The key is that call's operation and the wire keys from its answer down to the object, passing over
     lists. The value is the argument that holds the scope. On the link's field the input is an optional
     argument, which the caller must give where the object came by a way that is not listed.
+    With `source` too, it serves the rows that lack the value.
     """
 
 

@@ -16,6 +16,8 @@ class Executor(graphql.Executor):
         kinds = (str,) if graphql.is_enum_type(leaf) else EXACT.get(leaf.name)
         if leaf.name == "Int" and type(value) is float and value.is_integer():
             return int(value)
+        if leaf.name == "BigInt" and not str(value).removeprefix("-").removesuffix(".0").isdigit():
+            raise TypeError(value)
         return checked(value, *kinds) if kinds else value
 
     def complete_list_value(self, type_, details, info, path, value, *rest):

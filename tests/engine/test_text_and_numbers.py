@@ -6,6 +6,7 @@ from typing import Literal
 
 import pytest
 from fastapi import FastAPI
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
 from gqlmcp import Bridge
@@ -135,3 +136,23 @@ async def test_codes_of_one_width_need_no_warning():
 async def test_a_last_row_that_turns_numbers_into_text_is_reported():
     homes = [Home(id=n, postcode="1", house=str(n) if n < CHUNK else "") for n in range(CHUNK + 1)]
     assert "as text" in (await ask("typed", "{ id: house @max }", homes))[1]
+
+
+@pytest.mark.parametrize("dates", [("31.12.2025", "01.01.2026"), ("12/31/2025", "01/01/2026")])
+@pytest.mark.parametrize("directive", ['@sort(by: "house")', '@where(field: "house", gt: "{}")'])
+async def test_dates_that_end_with_the_year_are_said_to_be_text(dates, directive):
+    homes = [Home(id=n, postcode="1", house=date) for n, date in enumerate(dates)]
+    assert "as text" in (await ask("typed", f"{directive.format(dates[0])} {{ id }}", homes))[1]
+
+
+@pytest.mark.parametrize("count", [1, 2_000])
+@pytest.mark.parametrize(
+    ("sent", "is_whole"),
+    [(2**70, True), ("5", True), (5.0, True), (1e20, True), ("x", False), (1.5, False), (True, False)],
+)
+async def test_a_big_integer_is_checked_and_may_come_in_quotes(sent, is_whole, count):
+    app, rows = FastAPI(), [HOMES[0].model_dump(mode="json") | {"id": sent}] * count
+    app.get("/homes", tags=["t"], name="homes", response_model=list[Home])(lambda: JSONResponse(rows))
+    response = await Bridge(app).execute("{ t { homes { id } } }")
+    assert response.data["t"]["homes"] == [{"id": sent if is_whole else None}] * count
+    assert (response.errors is None) == is_whole

@@ -55,3 +55,18 @@ async def test_the_operators_rules_see_all_that_a_tool_sends_and_returns(app, ca
     assert "Unlucky" in message(await call(bridge, "get_book", {book: 13}, "id")) and not calls
     assert await call(bridge, "get_book", {book: 2}, "id") == {"data": {"id": 2}}
     assert "errors" not in await call(bridge, "get_author", {("path", "author_id"): 1}, None)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        '{ id @calc(expr: "place.room") }',
+        '@where(field: "place.room", contains: "a") { id }',
+        '@sort(by: "place.room") { place { __typename } }',
+    ],
+)
+async def test_they_see_the_fields_on_a_directives_path(app, calls, fields):
+    bridge = Bridge(app, validation_rules=[NoRoomsOrThirteen])
+    assert "private" in message(await bridge.execute(f"{{ books {{ list_books {fields} }} }}"))
+    assert "private" in message(await call(bridge, "list_books", {}, fields)) and not calls
+    assert "errors" not in await call(bridge, "list_books", {}, fields.replace("place.room", "title"))

@@ -1,5 +1,6 @@
 """A slip in a filter never widens a write."""
 
+from datetime import time
 from typing import Any
 from uuid import UUID
 
@@ -21,6 +22,8 @@ class Tag(BaseModel):
     id: int
     team: UUID
     lead: str
+    opens: time
+    closes: str
     colour: str | None = None
     pinned: bool | None = None
     usage: Usage | None = None
@@ -41,13 +44,25 @@ def app():
     @app.get("/tags", tags=["tags"], response_model_exclude_unset=True)
     def list_tags() -> list[Tag]:
         leads = "9 21:00:00", "12 12:00:00"
-        return [Tag(id=n, team=TEAMS[n], lead=leads[n], colour=None, usage=None) for n in (0, 1)]
+        return [
+            Tag(
+                id=n,
+                team=TEAMS[n],
+                lead=leads[n],
+                opens=time(9 + n),
+                closes=f"{17 + n}:00",
+                colour=None,
+                usage=None,
+            )
+            for n in (0, 1)
+        ]
 
     def write(
         request: Request,
         body: Choice | None = None,
         id: int | None = None,
         colour: str | None = None,
+        pinned: bool | None = None,
         sort: str | None = None,
         reason: str | None = None,
     ) -> bool:
@@ -85,6 +100,10 @@ async def mutate(app, text, variables=None):
         ("Boolean", False, "delete_all(where: {pinned: $v})"),
         ("BigInt", 1, 'update_all(where: {id: $v}, body: {colour: "red"})'),
         ("String", "blue", 'update_all(colour: $v, reason: "old", body: {colour: "red"})'),
+        ("BigInt", 1, 'update_all(id: $v, body: {colour: "red"})'),
+        ("BigInt", 1, 'delete_all(id: $v, colour: "red")'),
+        ("Boolean", False, "delete_all(pinned: $v)"),
+        ("[BigInt!]", [1], 'bulk_update(body: {ids: $v, colour: "red"})'),
         ("[BigInt!]", [1], "bulk_delete(body: {ids: $v})"),
         ("BigInt", 1, 'bulk_update(body: {filter: {id: $v}, colour: "red"})'),
     ],
@@ -101,7 +120,7 @@ async def test_an_unset_variable_does_not_leave_a_write_without_its_filter(app, 
     "write",
     [
         "delete_all(id: 1, reason: $v)",
-        "delete_all(sort: $v)",
+        "delete_all(pinned: true, sort: $v)",
         "delete_one(number: 1, reason: $v)",
         "retire(number: 1, reason: $v)",
         "update_all(reason: $v, body: {colour: $v})",
@@ -112,6 +131,13 @@ async def test_an_unset_variable_does_not_leave_a_write_without_its_filter(app, 
 async def test_any_other_unset_variable_is_left_out(app, write):
     response = await mutate(app, f"mutation($v: String) {{ tags {{ {write} }} }}")
     assert response.errors is None and len(app.state.writes) == 1
+
+
+async def test_an_export_of_no_rows_is_no_filter_either(app):
+    read = '_query { tags { list_tags @where(field: "id", gt: 5) { id @export(as: "ids") } } }'
+    write = "tags { bulk_update(body: {filter: {id: $ids}}) }"
+    response = await mutate(app, f"mutation {{ {read} {write} }}")
+    assert "no filter" in response.errors[0]["message"] and app.state.writes == []
 
 
 def deleting(directive):
@@ -142,10 +168,14 @@ async def test_no_write_runs_on_rows_that_were_chosen_blindly(app, directive, ca
     [
         ('@where(field: "colour", eq: null)', [0, 1]),
         ('@where(field: "pinned", eq: true)', []),
+        ('@where(field: "opens", gte: "09:30:00")', [1]),
+        ('@where(field: "closes", lt: "17:30")', [0]),
+        ('@sort(by: "closes", desc: true) @slice(limit: 1)', [1]),
+        ('@sort(by: "lead")', [1, 0]),
         (f'@where(field: "team", ne: "{TEAMS[0].hex.upper()}")', [1]),
         (f'@where(field: "team", in: ["{TEAMS[0].urn}"])', [0]),
     ],
 )
-async def test_a_null_that_the_route_sent_and_any_spelling_of_a_uuid_choose_rows(app, directive, deleted):
+async def test_a_choice_that_is_not_in_doubt_is_carried_out(app, directive, deleted):
     assert (await mutate(app, deleting(directive))).errors is None
     assert app.state.writes == [f"/tags/{number}" for number in deleted]

@@ -26,7 +26,7 @@ from gqlmcp.engine.document.graphql_core import is_token_limit, locate, parse, u
 from gqlmcp.engine.document.inputs import literal_fits, weight_of
 from gqlmcp.engine.document.limits import Inspection, OperationFacts
 from gqlmcp.engine.document.syntax import with_advice
-from gqlmcp.engine.document.validation import Rules, check_document
+from gqlmcp.engine.document.validation import Rules, check_document, check_paths
 from gqlmcp.engine.document.variables import Variables
 from gqlmcp.engine.plan.arguments import Values
 from gqlmcp.engine.plan.planner import Planner
@@ -56,6 +56,7 @@ class PreparedOperation(Struct):
     """None where it has none."""
     fragments: Mapping[str, FragmentDefinitionNode]
     planner: Callable[[Values], Planner]
+    check_paths: Callable[[Plan], None]
     declared: frozenset[str]
     """The variables of all operations in the document."""
     is_slow_to_plan: bool
@@ -74,6 +75,8 @@ class PreparedOperation(Struct):
             message = "Directives act on a route's data, and not on a group or on introspection. Move it."
             raise refused_at(node, invalid(message))
         plan = self.planner(values).plan(self.facts.node, self.facts.inputs)
+        if plan.unselected:
+            self.check_paths(plan)
         if len(key) < _LONG_PATHS:
             self._planned = key, plan
             self.is_slow_to_plan &= bool(nodes)
@@ -135,6 +138,7 @@ class Documents:
         self._schema = schema
         self._settings = settings
         self._rules = rules
+        self._check_paths = partial(check_paths, schema, rules)
         # An extra rule may judge the values of arguments.
         self._by_shape = by_shape and not rules
         self._cache: OrderedDict[Hashable, Prepared] = OrderedDict()
@@ -196,6 +200,7 @@ class Documents:
                 Variables(schema, facts.node, facts.inputs) if facts.has_variables else None,
                 inspection.fragments,
                 planner,
+                self._check_paths,
                 declared,
                 size > _LARGE_DOCUMENT,
             )

@@ -8,8 +8,13 @@ from graphql import (
     ASTValidationRule,
     DocumentNode,
     FieldNode,
+    FragmentDefinitionNode,
     GraphQLError,
     GraphQLSchema,
+    GraphQLUnionType,
+    NamedTypeNode,
+    NameNode,
+    SelectionSetNode,
     StringValueNode,
     get_named_type,
     specified_rules,
@@ -22,7 +27,9 @@ from gqlmcp.engine.document.inputs import directive_of, fits_as_json_text
 from gqlmcp.engine.document.limits import Inspection
 from gqlmcp.engine.document.raw import with_raw_spelled_out
 from gqlmcp.engine.document.variables import StandInsAllowedRule
+from gqlmcp.engine.plan.steps import Plan
 from gqlmcp.engine.refusal import MAX_ERRORS, RefusedError
+from gqlmcp.schema.members import fields_of
 from gqlmcp.schema.scalars import JSON
 
 Rules = Sequence[type[ASTValidationRule]]
@@ -86,6 +93,22 @@ def _errors(
     excused = stepped | inspection.unchecked | (inspection.untyped if inspection.has_raw else set())
     errors = validate(schema, document, rules, MAX_ERRORS + len(excused))
     return [error for error in errors if excused.isdisjoint(map(id, error.nodes or ()))]
+
+
+def check_paths(schema: GraphQLSchema, rules: Rules, plan: Plan) -> None:
+    """To an operator's rules, a directive's path selects each field on it, as a fragment would."""
+    fragments = tuple(
+        FragmentDefinitionNode(
+            name=NameNode(value=f"path{number}"),
+            type_condition=NamedTypeNode(name=NameNode(value=member.name)),
+            selection_set=SelectionSetNode(selections=(node,)),
+        )
+        for number, (holder, node) in enumerate(plan.unselected if rules else ())
+        for member in (holder.types if isinstance(holder, GraphQLUnionType) else [holder])
+        if node.name.value in fields_of(member)
+    )
+    if fragments:
+        check_rules(schema, DocumentNode(definitions=fragments), rules)
 
 
 def check_rules(schema: GraphQLSchema, document: DocumentNode, rules: Rules) -> None:

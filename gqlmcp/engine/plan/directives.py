@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 from graphql import DirectiveNode, FieldNode
@@ -231,7 +232,11 @@ class Directives:
             chosen = paths.by_response_key(rows, names[0]) if names and self._calcs else None
             if chosen and chosen[0] is not owner and (grouped or chosen[0].node.name.value != names[0]):
                 self._calculate(rows, chosen[0])
-            return paths.plan_path(rows, owner, names, text, grouped and not (chosen and chosen[0] is owner))
+            found = paths.plan_path(rows, owner, names, text, grouped and not (chosen and chosen[0] is owner))
+            for holder, step in pairwise((rows, *found.steps)):
+                if holder.type is not JSON and step in (holder.unselected or {}).values():
+                    self._plan.unselected.append((holder.type, step.node))
+            return found
 
         text = self._values.of(node, argument)
         if argument == "expr":

@@ -39,7 +39,7 @@ def plan_steps(plan: Plan, inputs: InputPlaces) -> None:
             if plan.writes:
                 plan.filter_variables += filter_variables(chain[-1], inputs, exports)
         fetch.each = _each(fetch, known)
-        plan.write_filters += write_filters(fetch, inputs)
+        plan.filter_variables += write_filters(fetch, inputs)
         writes = fetch.route.operation.writes
         after_write = not plan.stages or plan.stages[-1][0].route.operation.writes
         if writes or after_write or not in_stage.isdisjoint(use.name for use in fetch.uses):

@@ -1,24 +1,20 @@
 """In a mutation, the variables that choose rows. One that is left unset must not choose them all."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from graphql import (
     ArgumentNode,
-    BooleanValueNode,
     DirectiveNode,
     FieldNode,
-    GraphQLBoolean,
     ListValueNode,
     ObjectFieldNode,
     ObjectValueNode,
     ValueNode,
     VariableNode,
-    get_named_type,
 )
 
-from gqlmcp.catalog.model import BODY
 from gqlmcp.catalog.names import snake
 from gqlmcp.engine.document.inputs import InputPlaces, argument_of
 from gqlmcp.engine.plan.arguments import Values
@@ -27,10 +23,14 @@ from gqlmcp.engine.refusal import refuse
 
 Member = ArgumentNode | ObjectFieldNode
 
-_is_filter = re.compile(r"where|\w*(filters?|selector)|query|criteria", re.IGNORECASE).fullmatch
-_is_no_filter = re.compile(
-    r"_*(sort(_?by)?|order(ing|_?by)?|limit|offset|page(_?size)?|fields|select|format)", re.IGNORECASE
+_is_filter = re.compile(r"ids|where|\w*(filters?|selector)|query|criteria").fullmatch
+_is_option = re.compile(
+    r"(sort|order)(_by)?|ordering|limit|offset|page(_size)?|fields|select|format|pretty|lang|locale"
+    r"|reason|comment|message|notes?|(force|hard|soft|permanent|cascade|notify|confirm|wait)(ly|_\w+)?"
+    r"|dry_run|\w*(timeout|grace_period|policy)\w*"
 ).fullmatch
+"""An argument that says how a write is done, and not to which rows."""
+_is_plural = re.compile(r"[^su]s$").search
 _DELETING = frozenset(("delete", "remove", "purge", "prune"))
 _IN_BULK = frozenset(("bulk", "batch", "all", "many", "query"))
 
@@ -38,17 +38,11 @@ _IN_BULK = frozenset(("bulk", "batch", "all", "many", "query"))
 def require_filters(plan: Plan, values: Values) -> None:
     """Refuse an unset filter variable. A query drops its condition, but a mutation would take every row."""
     for node, takes_null in plan.filter_variables:
-        name = node.name.value
-        if name not in values.variables or (values.variables[name] in (None, "") and not takes_null):
-            state = (
-                {None: "null", "": "empty"}[values.variables[name]] if name in values.variables else "unset"
-            )
-            message = f"${name} is {state}, so its filter would select every row."
+        name, value = node.name.value, values.variables.get(node.name.value)
+        if name not in values.variables or (_is_empty(value) and not takes_null):
+            state = "unset" if name not in values.variables else "null" if value is None else "empty"
+            message = f"${name} is {state}, which could mean no filter, and so every row."
             raise refuse("variables", f"{message} Give it a value, or remove it.", node)
-    for nodes in plan.write_filters:
-        if all(_is_empty(values.variables.get(node.name.value)) for node in nodes):
-            message = f"${nodes[0].name.value} is unset or empty, so the write would have no filter."
-            raise refuse("variables", f"{message} Give it a value, or remove it.", nodes[0])
 
 
 def filter_variables(
@@ -61,65 +55,53 @@ def filter_variables(
     if exports and not step.fetch.route.operation.writes:
         holders.append(step.node)
     for holder in holders:
-        nullable = [argument_of(holder, name) for name in ("eq", "ne") if holder is not step.node]
+        nullable = [argument_of(holder, name) for name in ("eq", "ne", "in") if holder is not step.node]
         for node, _ in inputs.by_holder.get(id(holder), ()):
             if id(node) not in inputs.stepped:
                 yield node, any(node is one for one in nullable)
 
 
-def write_filters(fetch: Fetch, inputs: InputPlaces) -> Iterator[list[VariableNode]]:
-    """Each filter of a write on a collection that is made of variables alone."""
-    places = inputs.by_holder.get(id(fetch.answer.node))
-    if not places or not fetch.route.operation.writes:
-        return
-    switches = {id(node) for node, type_ in places if get_named_type(type_) is GraphQLBoolean}
-    for members, has_switches in _filters(fetch):
-        leaves = [
-            leaf
-            for leaf in _leaves(members)
-            if not (has_switches and (isinstance(leaf, BooleanValueNode) or id(leaf) in switches))
-        ]
-        sent = [one for one in leaves if isinstance(one, VariableNode) and id(one) not in inputs.stepped]
-        if sent and len(sent) == len(leaves):
-            yield sent
+def write_filters(fetch: Fetch, inputs: InputPlaces) -> Iterator[tuple[VariableNode, bool]]:
+    """Those of a bulk delete or update. It also marks the exported ones, which are judged once known."""
+    if fetch.route.operation.writes and inputs.by_holder.get(id(fetch.answer.node)):
+        nodes = {id(node): node for member in _filters(fetch) for node in _variables_in(member.value)}
+        for use in fetch.uses:
+            use.is_filter = id(use.node) in nodes
+        yield from ((node, False) for key, node in nodes.items() if key not in inputs.stepped)
 
 
-def _filters(fetch: Fetch) -> Iterator[tuple[Sequence[Member], bool]]:
-    """The members of each filter, and whether a boolean among them is likely a switch, such as `force`."""
+def _filters(fetch: Fetch) -> Iterator[Member]:
     route, arguments = fetch.route, fetch.answer.node.arguments or ()
     above, _, last = route.operation.path.rstrip("/").rpartition("/")
     if last.endswith("}"):
         return
-    words = set(snake(last).split("_"))
+    words, method = set(snake(last).split("_")), route.operation.method
     in_query = [one for one in arguments if route.slots[one.name.value][0] == "query"]
     in_body = [one for one in arguments if route.slots[one.name.value][0] == "body"]
-    deletes = route.operation.method == "DELETE" or (words & _DELETING and not above.endswith("}"))
-    if deletes:
-        yield in_query + in_body, True
-    elif route.operation.method == "PATCH":
-        body = next(
-            (fetch.definition.args[name].type for name, slot in route.slots.items() if slot == BODY), None
-        )
-        columns = {"id", "ids", *getattr(get_named_type(body), "fields", ())}
-        yield [one for one in in_query if one.name.value in columns], False
+    deletes = method == "DELETE" or (bool(words & _DELETING) and not above.endswith("}"))
+    updates = method == "PATCH" and bool(route.operation.body) and bool(_is_plural(last))
     # In any other body, a filter is likely what the write stores.
-    pending: list[Member] = [*in_query, *(in_body if deletes or words & _IN_BULK else ())]
-    for member in pending:
-        if _is_filter(member.name.value):
-            yield [member], False
+    pending: list[tuple[Member, bool]] = [(one, deletes or updates) for one in in_query]
+    pending += ((one, deletes) for one in in_body if deletes or words & _IN_BULK)
+    for member, chooses in pending:
+        name = snake(member.name.value)
+        if _is_filter(name):
+            yield member
         elif isinstance(member.value, ObjectValueNode):
-            pending += member.value.fields
+            pending += ((one, chooses) for one in member.value.fields if not _is_option(name))
+        elif chooses and not _is_option(name):
+            yield member
 
 
-def _leaves(members: Iterable[Member]) -> Iterator[ValueNode]:
-    pending = [member.value for member in members if not _is_no_filter(member.name.value)]
-    for value in pending:
-        if isinstance(value, ObjectValueNode):
-            yield from _leaves(value.fields)
-        elif isinstance(value, ListValueNode):
-            pending += value.values
-        else:
-            yield value
+def _variables_in(value: ValueNode) -> Iterator[VariableNode]:
+    pending = [value]
+    for node in pending:
+        if isinstance(node, ObjectValueNode):
+            pending += (field.value for field in node.fields)
+        elif isinstance(node, ListValueNode):
+            pending += node.values
+        elif isinstance(node, VariableNode):
+            yield node
 
 
 def _is_empty(value: Any) -> bool:

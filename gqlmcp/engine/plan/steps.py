@@ -27,7 +27,14 @@ from gqlmcp.schema.scalars import JSON
 Path = tuple[str | int, ...]
 
 _ANY = (str, int, float, Decimal, bool, list, dict)
-_BUILT_IN = {"String": (str,), "ID": (str, int), "Int": (int,), "Float": (int, float), "Boolean": (bool,)}
+_CHECKED = {
+    "String": (str,),
+    "ID": (str, int),
+    "Float": (int, float),
+    "Boolean": (bool,),
+    "Int": (int,),
+    "BigInt": (int,),
+}
 
 
 class Needs(Struct, eq=False):
@@ -196,6 +203,8 @@ class Use(Struct, eq=False):
     expected: GraphQLInputType
     holder: FieldNode | DirectiveNode
     step: FieldStep
+    is_filter: bool = False
+    """It chooses the rows of a bulk write."""
 
 
 class Each(Struct, eq=False):
@@ -263,14 +272,14 @@ class Plan(Struct, eq=False):
     """In the order written."""
     introspection: list[FieldNode] = []
     shaped: list[FieldStep] = []
+    unselected: list[tuple[GraphQLNamedType, FieldNode]] = []
+    """The fields that only a directive's path reads, each with its type."""
     stages: list[list[Fetch]] = []
     """The routes that may run together, in order. Empty where all may."""
     calls_again: bool = False
     """It has links or pages, so an answer may lead to more calls."""
     filter_variables: list[tuple[VariableNode, bool]] = []
     """In a mutation: each variable that narrows rows, and whether null or an empty text does so too."""
-    write_filters: list[list[VariableNode]] = []
-    """The variables of each filter of a write on a collection, where it has nothing else."""
     warnings: list[tuple[Path, str]] = []
 
     def __del__(self) -> None:
@@ -319,6 +328,6 @@ def inner_steps(step: FieldStep) -> list[FieldStep]:
 
 @lru_cache(maxsize=1024)
 def leaf_form(leaf: GraphQLNamedType, null: frozenset[type] = frozenset((type(None),))) -> LeafForm:
-    """A custom scalar takes any value. An enum takes any string, since documents lag behind services."""
-    kinds = (str,) if isinstance(leaf, GraphQLEnumType) else _BUILT_IN.get(leaf.name, _ANY)
+    """Any other scalar takes any value. An enum takes any string, since documents lag behind services."""
+    kinds = (str,) if isinstance(leaf, GraphQLEnumType) else _CHECKED.get(leaf.name, _ANY)
     return LeafForm(leaf.name, frozenset(kinds) | null)

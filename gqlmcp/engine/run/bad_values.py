@@ -1,6 +1,7 @@
 """The errors for an answer that breaks its document. Values are checked, never converted."""
 
 import math
+import re
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -12,6 +13,7 @@ from gqlmcp.errors import USE_OVERLAY, USE_RAW, CallError, Code
 _SHOWN_BYTES = 2000
 _SHOWN_VALUES = 20
 _LONGEST_KEY = 80
+_is_whole = re.compile(r"-?[0-9]+(\.0+|(\.[0-9]+)?[eE]\+[0-9]+)?").fullmatch
 _WAYS_OUT = f"{USE_RAW} {USE_OVERLAY}"
 
 
@@ -19,6 +21,8 @@ def respelled(leaf: str, value: Any) -> Any:
     """A number that is of the leaf's type but for its spelling, or else None."""
     if leaf == "Int" and type(value) is float and value.is_integer():
         return int(value)
+    if leaf == "BigInt" and type(value) in (str, float, Decimal) and _is_whole(str(value)):
+        return value  # Many services send a 64-bit integer as text, for clients in JavaScript.
     if leaf == "Float" and isinstance(value, Decimal) and math.isfinite(float(value)):
         return float(value)
     return None

@@ -174,8 +174,8 @@ class Exports:
             return value if exported.is_counted or not as_list else Placeholder(f"<${name}>")
         if None in values and (fetch.route.operation.writes or not as_list):
             raise invalid(f'${name} is null. Leave out such rows with @where(field: "...", ne: null).')
-        if place and value == []:
-            raise invalid(f"${name} is empty, and a URL cannot say so. The route would apply no filter.")
+        if value == [] and (place or use.is_filter):
+            raise invalid(f"${name} is empty, since no row matched. The route could take that for no filter.")
         if as_list and expected is JSON and len(values) == 1:
             advice = f"To send the one value itself, add @each(in: ${name}, max: 1)."
             self._warn(fetch.answer.path, f"${name} goes into JSON as a list of one. {advice}")

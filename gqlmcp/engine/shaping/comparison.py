@@ -34,6 +34,8 @@ _SECONDS = (365 * 86_400, 7 * 86_400, 86_400, 3600, 60, 1)
 """In each unit of a duration. A year is as pydantic writes it, and a month has no one length."""
 _past_microseconds = re.compile(r"[.,]\d{6}(\d{1,3})").search
 _MICROSECOND = timedelta(microseconds=1)
+_ZEROS = str.maketrans("123456789", "0" * 9)
+_has_year_last = re.compile(r"00?[/.-]00?[/.-]00").match
 PLAIN_NUMBERS = frozenset((int, float, NoneType))
 
 
@@ -83,6 +85,12 @@ def spellings_of_uuid(text: str) -> tuple[str, ...]:
 def spells_time(text: str) -> bool:
     """A time of day, where the text is a moment."""
     return text[2:3] == ":"
+
+
+def are_aligned(texts: list[str]) -> bool:
+    """Postcodes or times of day, whose digits are in the same places, have one order as text and by value."""
+    layouts = {text.translate(_ZEROS) for text in texts}
+    return len(layouts) == 1 and not _has_year_last(layouts.pop())
 
 
 def orders_two_ways(one: Any, other: Any) -> bool:

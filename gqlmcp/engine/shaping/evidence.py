@@ -10,6 +10,7 @@ from gqlmcp.engine.plan.steps import FieldPath, FieldStep, Term
 from gqlmcp.engine.refusal import listed, shown
 from gqlmcp.engine.shaping.comparison import (
     Family,
+    are_aligned,
     may_spell_numbers,
     orders_two_ways,
     rank,
@@ -31,7 +32,7 @@ _AS_NUMBERS = (
 )
 _is_quantity = re.compile(
     r"[$€£v]?[+-]?\d[\d.,:]* ?[A-Za-zµ%/]{0,7}|(\d[\d.]*[dhms] ?)+|P(?=T?\d)[\dYMWDTHS.]+"
-    r"|-?\d{1,7}( days?,?)? \d+:\d\d:[\d.]+"
+    r"|-?\d{1,7}( days?,?)? \d+:\d\d:[\d.]+|\d\d?[/.-]\d\d?[/.-]\d{4}( .*)?"
 ).fullmatch
 
 
@@ -97,13 +98,15 @@ class Evidence:
             self._incomparable.setdefault(term, (bound, values[results.index(None)]))
         if refused < len(values) - values.count(None):
             self._comparable.add(term)
-        if not isinstance(bound, str) or term in self._misread:
+        if not isinstance(bound, str) or term in self._misread or not may_spell_numbers(term.leaf):
             return
-        if bound.isdigit() and may_spell_numbers(term.leaf):
+        if bound.isdigit():
             if other := next((value for value in values if orders_two_ways(value, bound)), None):
                 self._misread[term] = _AS_NUMBERS.format(shown(other), shown(bound))
-        elif not bound.replace(".", "").isdigit() and _is_quantity(bound) and not spells_number(bound):
-            self._misread[term] = _AS_TEXT.format(shown(bound))
+        elif _is_quantity(bound) and not spells_number(bound):
+            texts = [value for value in values if type(value) is str]
+            if not are_aligned([bound, *texts]):
+                self._misread[term] = _AS_TEXT.format(shown(bound))
 
     def sought(self, term: Term, operands: list[Any], values: list[Any]) -> None:
         """For `eq`, `ne` and `in`, where the type leaves the kind of value open."""
@@ -160,7 +163,9 @@ class Evidence:
 
 def _doubt(term: Term, message: str) -> Remark:
     """A warning comes too late for rows that a later step acts on."""
-    if not term.owner.is_exported:
+    shaping = term.owner.shaping
+    only_orders = shaping and not shaping.slice and any(term is one for one, _ in shaping.sorts)
+    if only_orders or not term.owner.is_exported:
         return Remark(term.owner, message)
     advice = "So nothing is exported. If need be, read the rows first, and send those you want in a variable."
     return Remark(term.owner, f"{message} {advice}", True, True)

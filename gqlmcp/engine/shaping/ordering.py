@@ -9,6 +9,7 @@ from gqlmcp.engine.plan.steps import Term
 from gqlmcp.engine.shaping.comparison import (
     PLAIN_NUMBERS,
     Family,
+    are_aligned,
     family_of,
     may_spell_numbers,
     rank,
@@ -38,13 +39,8 @@ class Ordering:
             self.sample += texts[: _SAMPLE - len(self.sample)]
             if not all(map(spells_amount, texts)):
                 self.readings = (None,)
-                if not _are_aligned(self.sample + texts):
+                if not are_aligned(self.sample + texts):
                     source.evidence.ordered_as_text(self._term, self.sample)
-
-
-def _are_aligned(texts: list[str]) -> bool:
-    """Digits of one width, such as postcodes, have one order as text and as numbers."""
-    return all(map(str.isdigit, texts)) and len(set(map(len, texts))) == 1
 
 
 async def sort_keys(meter: Meter, values: list[Any], reading: Family | None) -> list[Any]:
