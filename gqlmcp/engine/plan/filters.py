@@ -25,9 +25,9 @@ Member = ArgumentNode | ObjectFieldNode
 
 _is_filter = re.compile(r"ids|where|\w*(filters?|selector)|query|criteria").fullmatch
 _is_option = re.compile(
-    r"(sort|order)(_by)?|ordering|limit|offset|page(_size)?|fields|select|format|pretty|lang|locale"
+    r"sort(_by)?|order_by|ordering|limit|offset|page(_size)?|fields|select|pretty"
     r"|reason|comment|message|notes?|(force|hard|soft|permanent|cascade|notify|confirm|wait)(ly|_\w+)?"
-    r"|dry_run|\w*(timeout|grace_period|policy)\w*"
+    r"|dry_run|(timeout|grace_period)(_seconds)?|propagation_policy"
 ).fullmatch
 """An argument that says how a write is done, and not to which rows."""
 _is_plural = re.compile(r"[^su]s$").search
