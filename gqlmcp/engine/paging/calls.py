@@ -23,11 +23,13 @@ class PageCalls:
         call: Call,
         call_again: Call,
         calls_left: Callable[[], int],
+        may_check: Callable[[], bool],
         places: Collection[Keys],
     ) -> None:
         self.rows_at: Keys | None = None
         """Set once the first page has shown it."""
         self.request = request
+        self.may_check = may_check
         self._call = call
         self._call_again = call_again
         self._calls_left = calls_left

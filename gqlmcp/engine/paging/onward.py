@@ -268,9 +268,12 @@ class Onward:
         is_last = reading.more is False or names_no_next(self._request, reading)
         if is_counted or is_last or 0 < (self._stated_pages or 0) <= tally.pages or self._calls.left <= 0:
             return 0
-        if self._holds_back or (self._is_long and reading.names_next):
+        if self._holds_back:
             return _LONGEST_GAP
-        return int(self._is_long or reading.names_next)
+        gap = (
+            _LONGEST_GAP if self._is_long and reading.names_next else int(self._is_long or reading.names_next)
+        )
+        return gap if self._idle_pages <= gap and self._calls.may_check() else 0
 
     def _after_numbered(self, reading: Reading) -> None:
         """A short page is the last only if something else says so too."""

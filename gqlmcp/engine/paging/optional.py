@@ -12,20 +12,20 @@ from gqlmcp.upstream import Reply
 
 async def is_unpaged(first: FirstPage, calls: PageCalls) -> bool:
     """Some routes give every row, whatever the size, until they are sent a page number."""
-    count, styles = first.reading.count, first.request.styles
-    if not first.asked or count <= first.asked or not styles or styles[0].kind != "page":
+    count, styles, size = first.reading.count, first.request.styles, first.asked or first.expected
+    if not size or count <= size or not styles or styles[0].kind != "page":
         return False
     if first.request.has_position or (first.reading.total or 0) > count or first.reading.more:
         return False
     identity, pages = RowIdentity(first.reading, first.request.operation.path, ids_in), []
     # One of these holds the row after the last one given, whether pages start at 0 or at 1.
-    for number in (count // first.asked, count // first.asked + 1):
+    for number in (count // size, count // size + 1):
         try:
             reading = await calls.read(first.sizing | {styles[0].position: number})
         except CallError:
             return False
         pages += identity.marks(found := Reading(first.request.paging, reading.reply))
-        if found.count > first.asked:
+        if found.count > size:
             return False
     return bool(pages) and not identity.has_twins and set(pages) <= set(identity.first)
 

@@ -29,7 +29,8 @@ class Pages:
 
     `wanted` is the number of rows that settles the answer, and `exhaustive` says that it takes every row.
     With neither, the reader may stop at any page. `onward` reads on from a page that the caller named.
-    `call_again` is needed where `call` may reuse an earlier answer.
+    So does `counts`, if that is the first. `call_again` is needed where `call` may reuse an earlier answer.
+    `may_check` is asked before each call that only looks for rows which were missed.
     With `ids_of`, a reader that decodes each page saves a pass.
     """
 
@@ -44,7 +45,9 @@ class Pages:
         wanted: int | None,
         exhaustive: bool,
         onward: bool,
+        counts: bool = False,
         call_again: Call | None = None,
+        may_check: Callable[[], bool] = lambda: True,
         ids_of: IdReader = ids_in,
     ) -> None:
         self.progress = Progress()
@@ -66,7 +69,8 @@ class Pages:
         self._paged = operation.paging is not None and not operation.writes
         if operation.paging is not None:
             self._request = PagedRequest(operation, operation.paging, arguments)
-            self._calls = PageCalls(self._request, call, call_again or call, calls_left, places)
+            self._calls = PageCalls(self._request, call, call_again or call, calls_left, may_check, places)
+            self._reads_on |= counts and not self._request.skips_pages
 
     async def next(self) -> Page | None:
         """None at the end. Raises CallError only if the first page fails."""

@@ -47,6 +47,8 @@ class Shifts:
         """
         with suppress(CallError):
             for page in self._kept[: 1 if has_total else None]:
+                if not self._calls.may_check():
+                    break
                 again = await self._calls.read_again(page.overlay)
                 if not again.is_broken and self._differs(page, again):
                     return True

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gqlmcp.engine.audit import AuditLog
 
 T = TypeVar("T")
+_LEAST_CHECKS = 12
 _KEPT_BYTES = 32 * 1024 * 1024
 """Replies that a request keeps in case a link asks for them again. Further ones are let go once used."""
 
@@ -39,10 +40,16 @@ class Calls:
         self._settings = settings
         self._shared: dict[Hashable, asyncio.Future[Reply]] = {}
         self._kept_bytes = 0
+        self._checks = 0
 
     @property
     def left(self) -> int:
         return self._settings.max_calls - len(self.made) - self.previewed - self.reserved
+
+    def may_check(self) -> bool:
+        """Takes one of the calls that only check a list, so that they leave the budget to those with rows."""
+        self._checks += 1
+        return self.left > 0 and self._checks <= max(_LEAST_CHECKS, self._settings.max_calls // 20)
 
     def too_many(self, advice: str) -> CallError:
         limit = self._settings.max_calls

@@ -75,7 +75,9 @@ class PagedRead:
             places=_Anywhere() if fetch.reads_all else sinks,
             wanted=None if None in wanted else max(filter(None, wanted), default=0),
             exhaustive=not likely or any(sink.exhaustive for sink in likely),
-            onward=fetch.reads_all or all(sink.only_counts for sink in likely) or any(map(_has_all, likely)),
+            onward=fetch.reads_all or any(map(_has_all, likely)),
+            counts=all(sink.only_counts for sink in likely),
+            may_check=calls.may_check,
             call_again=partial(calls.start, fetch.route.operation),
             ids_of=self._ids,
         )

@@ -58,3 +58,15 @@ async def test_a_bare_list_that_is_whole_is_in_no_doubt(route, length, has_total
 @pytest.mark.parametrize("cut", [7, 20, 100])
 async def test_a_bare_list_that_was_cut_is_incomplete(route, cut, has_total):
     assert await count(route, 137, has_total, cut) == (None, ["INCOMPLETE"])
+
+
+async def test_a_list_longer_than_the_default_size_may_be_all_of_it():
+    app, rows = FastAPI(), [{"id": number} for number in range(137)]
+
+    @app.get("/rows", tags=["t"], name="rows")
+    async def listed(page: int | None = None, size: int = 20):
+        return rows if page is None else rows[(page - 1) * size : page * size]
+
+    assert await Bridge(app).execute("{ t { rows { id @count } } }") == {
+        "data": {"t": {"rows": [{"id": 137}]}}
+    }
