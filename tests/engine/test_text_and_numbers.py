@@ -156,3 +156,14 @@ async def test_a_big_integer_is_checked_and_may_come_in_quotes(sent, is_whole, c
     response = await Bridge(app).execute("{ t { homes { id } } }")
     assert response.data["t"]["homes"] == [{"id": sent if is_whole else None}] * count
     assert (response.errors is None) == is_whole
+
+
+@pytest.mark.parametrize("texts", [["512Mi"] * (CHUNK + 1) + ["2Gi"], ["-10%", "-20%"]])
+async def test_amounts_of_one_width_may_still_sort_wrongly_as_text(texts):
+    homes = [Home(id=n, postcode="1", house=text) for n, text in enumerate(texts)]
+    assert "as text" in (await ask("typed", "{ id: house @max }", homes))[1]
+
+
+async def test_two_durations_add_up_to_seconds():
+    homes = [Home(id=1, postcode="PT1M", house="PT1H")]
+    assert (await ask("typed", calc("postcode + house"), homes))[0] == ["3660"]

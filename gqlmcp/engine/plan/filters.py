@@ -30,7 +30,7 @@ _is_option = re.compile(
     r"|dry_run|(timeout|grace_period)(_seconds)?|propagation_policy"
 ).fullmatch
 """An argument that says how a write is done, and not to which rows."""
-_is_plural = re.compile(r"[^su]s$").search
+_is_plural = re.compile(r"(?<!setting)(?<!preference)(?<![su])s$").search
 _DELETING = frozenset(("delete", "remove", "purge", "prune"))
 _IN_BULK = frozenset(("bulk", "batch", "all", "many", "query"))
 
@@ -83,14 +83,17 @@ def _filters(fetch: Fetch) -> Iterator[Member]:
     # In any other body, a filter is likely what the write stores.
     pending: list[tuple[Member, bool]] = [(one, deletes or updates) for one in in_query]
     pending += ((one, deletes) for one in in_body if deletes or words & _IN_BULK)
+    chosen: list[Member] = []
     for member, chooses in pending:
         name = snake(member.name.value)
         if _is_filter(name):
-            yield member
+            chosen.append(member)
         elif isinstance(member.value, ObjectValueNode):
             pending += ((one, chooses) for one in member.value.fields if not _is_option(name))
         elif chooses and not _is_option(name):
-            yield member
+            chosen.append(member)
+    # Beside a list of ids, nothing else can widen the write beyond them.
+    yield from [one for one in chosen if one.name.value == "ids"] or chosen
 
 
 def _variables_in(value: ValueNode) -> Iterator[VariableNode]:

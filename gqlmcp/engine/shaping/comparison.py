@@ -35,7 +35,8 @@ _SECONDS = (365 * 86_400, 7 * 86_400, 86_400, 3600, 60, 1)
 _past_microseconds = re.compile(r"[.,]\d{6}(\d{1,3})").search
 _MICROSECOND = timedelta(microseconds=1)
 _ZEROS = str.maketrans("123456789", "0" * 9)
-_has_year_last = re.compile(r"00?[/.-]00?[/.-]00").match
+_runs_otherwise = re.compile(r"00?[/.-]00?[/.-]00|\W?-\W?0").match
+"""The layout of a date that ends with its year, or of a negative amount."""
 PLAIN_NUMBERS = frozenset((int, float, NoneType))
 
 
@@ -90,7 +91,7 @@ def spells_time(text: str) -> bool:
 def are_aligned(texts: list[str]) -> bool:
     """Postcodes or times of day, whose digits are in the same places, have one order as text and by value."""
     layouts = {text.translate(_ZEROS) for text in texts}
-    return len(layouts) == 1 and not _has_year_last(layouts.pop())
+    return len(layouts) < 2 and not any(map(_runs_otherwise, layouts))
 
 
 def orders_two_ways(one: Any, other: Any) -> bool:

@@ -77,9 +77,9 @@ def arithmetic(sign: str, left: Any, right: Any) -> Any:
 
 
 def added_unless_text(left: Any, right: Any) -> Any:
-    """`+` where no type says that the values are numbers. Text is one only if it has a decimal point."""
+    """`+` where no type says that the values are numbers. Text must be a decimal or a duration."""
     texts = [value for value in (left, right) if type(value) is str]
-    if texts and not (all(map(spells_number, texts)) and any("." in text for text in texts)):
+    if texts and not (all(map(spells_number, texts)) and any("." in text or "P" in text for text in texts)):
         raise UnfitError(texts[0], f"a number but text. {_JOIN_OR_ADD}")
     return arithmetic("+", left, right)
 

@@ -32,15 +32,18 @@ class Ordering:
         self.sample: list[str] = []
         """The first strings that it saw."""
         self._term = term
+        self._is_aligned = may_spell_numbers(term.leaf)
+        """The strings so far have one order as text and by value."""
 
     def see(self, source: RowSource, values: list[Any]) -> None:
-        if len(self.readings) > 1:
+        if len(self.readings) > 1 or self._is_aligned:
             texts = [value for value in values if type(value) is str]
             self.sample += texts[: _SAMPLE - len(self.sample)]
+            self._is_aligned = self._is_aligned and are_aligned(self.sample[:1] + texts)
             if not all(map(spells_amount, texts)):
                 self.readings = (None,)
-                if not are_aligned(self.sample + texts):
-                    source.evidence.ordered_as_text(self._term, self.sample)
+            if len(self.readings) == 1 and not self._is_aligned:
+                source.evidence.ordered_as_text(self._term, self.sample)
 
 
 async def sort_keys(meter: Meter, values: list[Any], reading: Family | None) -> list[Any]:
