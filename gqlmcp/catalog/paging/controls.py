@@ -57,7 +57,8 @@ class Controls:
             if not said and (_TIME.search(field.about) or _NOT_ROWS.search(field.about)):
                 continue
             # With no size parameter, `page` may be a field of the data, such as a page of a book.
-            if not self._sized and (field.slot[0] == "path" or (field.name in self._row_keys and not said)):
+            is_filter = field.name in self._row_keys and not said and field.control().default not in (0, 1)
+            if not self._sized and (field.slot[0] == "path" or is_filter):
                 continue
             may_count_rows = self._sized and field.is_number and self._names.isdisjoint(_RANGE_ENDS)
             # A second clear name, such as `skip` beside `offset`, is the position if the caller writes it.

@@ -70,3 +70,19 @@ async def test_a_list_longer_than_the_default_size_may_be_all_of_it():
     assert await Bridge(app).execute("{ t { rows { id @count } } }") == {
         "data": {"t": {"rows": [{"id": 137}]}}
     }
+
+
+async def test_a_page_that_defaults_to_one_is_paging_though_rows_have_such_a_field():
+    class Note(BaseModel):
+        id: int
+        page: int
+
+    app = FastAPI()
+
+    @app.get("/notes", tags=["t"])
+    async def notes(page: int = 1) -> list[Note]:
+        return [Note(id=number, page=7) for number in range(120)][(page - 1) * 50 : page * 50]
+
+    assert (await Bridge(app).execute("{ t { notes { id @count } } }")).data == {
+        "t": {"notes": [{"id": 120}]}
+    }
