@@ -108,7 +108,7 @@ def advice_for(response: ResponseReader) -> str:
     if status < 400 and writes:
         return "A write's redirect is never followed. Check whether it took effect, and your credentials."
     if status < 400:
-        return "Only a redirect to an exposed read of the same app is followed: fetch it yourself."
+        return "A redirect is followed only to a read of the same app that you may call with those arguments."
     if status < 500:
         return "Correct the arguments, as `detail` says, and call again."
     if writes:
