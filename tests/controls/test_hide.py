@@ -423,3 +423,54 @@ def test_a_cursor_is_no_filter_on_a_hidden_token():
     assert list(Bridge(app, hide=["*.token"]).schema.type_map["TQuery"].fields["accounts"].args) == [
         "start_token"
     ]
+
+
+@pytest.fixture
+def staff():
+    class Worker(BaseModel):
+        id: int
+        email: str
+        salary: int
+        size: int
+
+    app = FastAPI()
+
+    @app.get("/staff", tags=["t"])
+    def workers(
+        q: str = "", salary_at_least: int = 0, emails: str = "", size: int = 50, start_key: str = ""
+    ) -> list[Worker]:
+        return []
+
+    @app.get("/staff/report", tags=["t"])
+    def report(columns: str = "", metric: str = ""):
+        return []
+
+    @app.get("/staff/{id}", tags=["t"])
+    def worker(id: int) -> Worker: ...
+
+    @app.get("/staff/{id}/receipts", tags=["t"])
+    def receipts(id: int, from_email: str) -> list[str]:
+        return [from_email]
+
+    return Bridge(app, hide=["Worker.email", "Worker.salary", "Worker.size", "*.key"])
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        'report(columns: "id,salary")',
+        'report(metric: "salary")',
+        r'workers(q: "{\"salary\": {\"$gt\": 5}}") { id }',
+        'workers(q: "salary!=5") { id }',
+    ],
+)
+async def test_an_argument_cannot_name_a_hidden_field_as_a_column_or_inside_json_text(staff, field):
+    assert "hides" in (await staff.execute(f"{{ t {{ {field} }} }}")).errors[0]["message"]
+
+
+async def test_paging_prose_and_the_routes_beneath_one_thing_keep_their_arguments(staff):
+    assert list(staff.schema.type_map["TQuery"].fields["workers"].args) == ["q", "size", "start_key"]
+    fields = 'workers(q: "Check your email!") { id } receipts(id: 1, from_email: "a")'
+    assert await staff.execute(f"{{ t {{ {fields} }} }}") == {
+        "data": {"t": {"workers": [], "receipts": ["a"]}}
+    }

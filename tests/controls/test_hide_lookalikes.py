@@ -159,3 +159,13 @@ def test_the_operator_is_told_and_can_show_a_mere_lookalike(caplog):
 def test_a_pattern_for_an_input_type_leaves_the_answers_alone():
     types = Bridge(make_staff(), hide=["UserInput.level"], allow_mutation=True).schema.type_map
     assert "level" in types["Boss"].fields and "level" not in types["UserInput"].fields
+
+
+def test_a_type_of_the_same_name_in_another_document_loses_the_field_too(tmp_path):
+    for name, keys in (("first", ("id", "name", "desk")), ("second", ("code", "team", "city"))):
+        app, model = FastAPI(), create_model("Clerk", salary=int, **dict.fromkeys(keys, str))
+        app.get(f"/{name}", name=name, response_model=model)(lambda: None)
+        (tmp_path / f"{name}.json").write_text(json.dumps(app.openapi()))
+    first, second = (str(tmp_path / f"{name}.json") for name in ("first", "second"))
+    assert Bridge(first, extra_document=[second]).sdl.count("salary") == 2
+    assert "salary" not in Bridge(first, extra_document=[second], hide=["Clerk.salary"]).sdl

@@ -12,6 +12,8 @@ Node = dict[str, Any]
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "query")
 REMOVED = "x-gqlmcp-removed"
 """In a path item: the upper-case methods that an overlay took out, and that the service still serves."""
+FORMER_NAME = "x-gqlmcp-former-name"
+"""On a schema that was renamed because another document of the service has one of that name."""
 LEFT_OUT = "x-gqlmcp-left-out"
 """In place of a parameter of Swagger's: why it cannot be sent."""
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gqlmcp.catalog.openapi.document import Document, Node, as_dict, as_list, reference_of
+from gqlmcp.catalog.names import pascal
+from gqlmcp.catalog.openapi.document import FORMER_NAME, Document, Node, as_dict, as_list, reference_of
 from gqlmcp.catalog.openapi.keywords import types_of
 from gqlmcp.catalog.openapi.typenames import TypeNames
 
@@ -108,11 +109,12 @@ class Merger:
         return bool(merged.properties)
 
     def _absorb(self, merged: Merged, part: Node, owner: str, inherited: bool) -> None:
+        former = (pascal(str(part[FORMER_NAME])),) if FORMER_NAME in part else ()
         for key, child in as_dict(part.get("properties")).items():
-            later = Declaration(child, owner)
+            later = Declaration(child, owner, former)
             earlier = merged.properties.get(key)
             if earlier is not None:
-                owners = (*earlier.earlier_owners, earlier.owner, owner)
+                owners = (*earlier.earlier_owners, earlier.owner, *former, owner)
                 later = replace(self._refined(earlier, later), earlier_owners=owners)
             merged.properties[key] = later
         merged.required.update(key for key in as_list(part.get("required")) if isinstance(key, str))

@@ -24,7 +24,7 @@ WITHHELD = "[hidden]"
 _WORDS = (re.compile(r"\w+"), re.compile(r"\w+(?:-\w+)+"), re.compile(r"[\w-]+(?:\.[\w-]+)+"))
 _compares = re.compile(
     "eq|ne|neq|[gl]te?|[gl]e|n?in|is|not|null|has|min|max|minimum|maximum|from|to|start|end|before|after|"
-    "since|until|above|below|over|under|between|range|greater|less|more|than|or|equals?|exact|i?like|"
+    "at|least|most|higher|lower|exceeds|since|until|above|below|over|under|between|range|greater|less|more|than|or|equals?|exact|i?like|"
     "i?contains|i?(starts|ends)(with)?|with|prefix|suffix|regexp?|match|matches|search|filter|by|asc|desc"
 ).fullmatch
 _is_cursor = re.compile("(start|from|after|since|before)_token").fullmatch
@@ -314,8 +314,8 @@ def words_in(text: str) -> set[str]:
 
 
 def _fields_in(name: str) -> Iterator[str]:
-    """The name, and what is left as words of comparison come off its ends. A field may hold one itself."""
-    yield name
+    """The name, its singular, and what is left as words of comparison come off its ends, one by one."""
+    yield from (name, name.removesuffix("s"))
     words = snake(name).split("_")
     if _is_cursor("_".join(words)):
         return

@@ -8,11 +8,12 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from gqlmcp.catalog.model import Operation
+from gqlmcp.catalog.model import Operation, Parameter
 from gqlmcp.catalog.names import key_names, pascal, snake
 from gqlmcp.catalog.openapi.document import BrokenReference, Document, as_dict
 from gqlmcp.catalog.openapi.merging import Merger
 from gqlmcp.catalog.openapi.typenames import TypeNames
+from gqlmcp.catalog.paging.fields import role_of
 from gqlmcp.catalog.paging.rows import plain
 from gqlmcp.catalog.policy.cleaning import Cleaner, HiddenKeys
 from gqlmcp.catalog.policy.exposure import Diagnosis, marked
@@ -180,8 +181,16 @@ def _advice(pattern: _Pattern) -> str:
 
 def _cleaner(operation: Operation, hidden: HiddenKeys, answers: Mapping[str, list[Shape]]) -> Cleaner:
     path, result = operation.path.rstrip("/"), operation.result
-    collection = [shape for one in (path, path.rpartition("/")[0]) for shape in answers.get(one, ())]
+    above = path.rpartition("/")[0]
+    # Beneath one thing, as at `/users/{id}/orders`, a route is about other things.
+    collection = [*answers.get(path, ()), *(() if above.endswith("}") else answers.get(above, ()))]
     return Cleaner(hidden, None if result.kind == "none" else result.shape or Anything(), collection)
+
+
+def _pages(parameter: Parameter) -> bool:
+    """A page's `size` is no filter on a hidden `size`, and without it a cut list would look whole."""
+    role, is_clear = role_of(parameter.name)
+    return is_clear or (bool(role) and type(parameter.default) is int)
 
 
 def _guarded(
@@ -198,11 +207,12 @@ def _guarded(
         if item.required
         or item.location != "query"
         or not cleaner.is_about(item.name)
+        or _pages(item)
         or (sets and hidden.goes(item.name, cleaner.filter_keys))
     )
     operation = replace(operation, cleaner=cleaner, parameters=parameters)
     # The field itself stays as a required argument: it finds a thing by a value that the caller has.
-    for name in (item.name for item in parameters if item.location == "query" and not sets):
+    for name in (item.name for item in parameters if item.location == "query" and not (sets or _pages(item))):
         if cleaner.is_about(name) and not hidden.goes(name, cleaner.filter_keys):
             reason = f"It requires the filter {name!r}, by which a hidden field could be guessed."
             fix = "Give the filter a value in an override's `arguments`."

@@ -6,13 +6,18 @@ from typing import Any
 
 from gqlmcp.catalog.openapi.document import split_pointer
 from gqlmcp.catalog.policy.cleaning import Cleaner, words_in
+from gqlmcp.jsonio import container_in
 
-_IN_A_READ = re.compile("sort|order|filter|where|select|group|field", re.IGNORECASE).search
+_IN_A_READ = re.compile(
+    "sort|order|filter|where|select|group|field|column|include|expand|attribute|propert|metric|measure|"
+    "dimension|facet|aggregat|distinct|pivot|projection|^(by|cols?|keys)$",
+    re.IGNORECASE,
+).search
 _IN_A_WRITE = re.compile(
     r"(?:\w*filters?|where|query|sort|(?:sort|order|group)_?by)", re.IGNORECASE
 ).fullmatch
 """Narrower, since a write's `order` or `fields` is likely what it stores."""
-_qualifiers = re.compile(r"(?<![\w.])([\w.]+) ?[:=<>~!]").findall
+_qualifiers = re.compile(r"(?<![\w.])([\w.]+) ?(?:[:=<>~]|!=)").findall
 """As in the search `email:ada*`."""
 
 
@@ -24,6 +29,8 @@ def asked_about(cleaner: Cleaner, arguments: Mapping[str, Any], writes: bool) ->
     pending = [(name, value, False) for name, value in arguments.items()]
     for name, value, names_fields in pending:
         names_fields = names_fields or bool(is_about_fields(name))
+        if isinstance(value, str) and (names_fields or not writes):
+            value = container_in(value) or value
         if isinstance(value, dict):
             if (names_fields or not writes) and (found := list(filter(cleaner.is_about, value))):
                 return str(found[0])

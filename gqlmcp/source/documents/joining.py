@@ -6,6 +6,7 @@ from typing import Any
 
 from gqlmcp.catalog.names import free_name, pascal
 from gqlmcp.catalog.openapi.document import (
+    FORMER_NAME,
     Node,
     as_dict,
     as_list,
@@ -99,7 +100,9 @@ def _rename(part: Node, names: dict[Name, str]) -> None:
                 for one in holder["security"]
             ]
     for (kind, key), new in names.items():
-        part["components"][kind][new] = part["components"][kind].pop(key)
+        component = part["components"][kind][new] = part["components"][kind].pop(key)
+        if kind == "schemas" and isinstance(component, dict):
+            component[FORMER_NAME] = key
 
 
 def _mapping(union: Node) -> dict[str, Any]:
