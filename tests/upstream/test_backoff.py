@@ -242,6 +242,17 @@ async def test_a_write_is_never_repeated_and_waits_before_it_is_sent(via):
     assert (names(), waited() >= 0.5) == (["a", "b"], True)
 
 
+async def test_a_write_that_a_pause_holds_back_counts_as_not_run(via):
+    service.script.append((429, "600"))
+    each = {"kind": "mutation", "declare": "$name: [String!]!", "variables": {"name": ["a", "b"]}}
+    accounts = [await via.run("write(name: $name) @each(in: $name, max: 2)", **each) for _ in range(2)]
+    assert [one["extensions"]["each"]["t.write"] for one in accounts] == [
+        {"done": 0, "failed": 1, "not_run": 1, "failed_item": "a", "not_run_items": ["b"]},
+        {"done": 0, "failed": 0, "not_run": 2, "not_run_items": ["a", "b"]},
+    ]
+    assert names() == ["a"]
+
+
 async def test_other_credentials_go_on_and_get_the_slot(via):
     via = via.having(max_concurrency=1)
     first = await paused(via, "25", headers=ANN)

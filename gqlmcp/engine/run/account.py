@@ -22,6 +22,8 @@ class Account:
     done: int = 0
     failure: str | None = None
     """The code of the call after the last one that was done."""
+    failed: int = 0
+    """1 if that call had started. One that was held back is the first that was not run."""
     running: asyncio.Future[Any] | None = None
 
     @property
@@ -34,9 +36,10 @@ class Account:
         if call is not None and not call.cancelled():
             self.failure = failure_of(call)
             self.done += self.failure is None
+            self.failed = int(self.failure is not None and isinstance(call, Call) and call.started)
 
     def as_extension(self) -> dict[str, Any]:
-        items, failed = self.items or [], int(self.failure is not None)
+        items, failed = self.items or [], self.failed
         rest = items[self.done + failed :]
         account: dict[str, Any] = {"done": self.done, "failed": failed, "not_run": len(rest)}
         if self.done and (failed or rest):
@@ -45,7 +48,7 @@ class Account:
             account["failed_item"] = _that_fit(items[self.done : self.done + 1], "...")[0]
         if self.is_unknown:
             account["outcome_unknown"] = True
-        if rest and (self.done or failed):
+        if rest and (self.done or self.failure):
             account["not_run_items"] = _that_fit(rest, "... and the rest, in order")
         return account
 
@@ -53,11 +56,11 @@ class Account:
         """An item is named only if it is a number or a UUID, since any other value may be private."""
         failed = f"failed with {self.failure}"
         if self.items is None:
-            return "done" if self.done else failed if self.failure else "not run"
+            return "done" if self.done else failed if self.failed else "not run"
         parts = [f"first {self.done} of {len(self.items)} done{self._named(self.done - 1, 'up to ')}"]
-        if self.failure:
+        if self.failed:
             parts.append(f"the next{self._named(self.done, '')} {failed}")
-        if rest := len(self.items) - self.done - bool(self.failure):
+        if rest := len(self.items) - self.done - self.failed:
             parts.append(f"last {rest} not run{self._named(len(self.items) - rest, 'from ')}")
         return ", ".join(parts)
 
