@@ -44,3 +44,5 @@ class Facts:
     routes: Mapping[OperationKey, RouteFacts] = field(default_factory=dict)
     router: tuple[RoutePattern, ...] = ()
     """Every route in matching order, hidden ones too. Empty for a document, whose paths stand in."""
+    pooled: bool = False
+    """The app uses SQLAlchemy, whose default pool has 15 connections."""

@@ -44,10 +44,11 @@ def source_in(child: Child, launch: Callable[[], Child], settings: Settings, int
 
 
 def _source_of(app: "ChildApp", settings: Settings, interpreter: str) -> Source:
-    label, document, routes, router = described = app.described
+    label, document, routes, router, pooled = described = app.described
     facts = Facts(
         {key: RouteFacts(**route) for key, route in routes.items()},
         tuple(RoutePattern(**pattern) for pattern in router),
+        pooled,
     )
     return Source(
         document,

@@ -119,6 +119,7 @@ class Graph:
                 base_url=member.source.base_url,
                 base_paths=member.source.base_paths,
                 document_url=member.source.document_url,
+                pooled=member.source.facts.pooled,
                 name=name,
                 earlier=self._earlier.get(name),
             )

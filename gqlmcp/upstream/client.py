@@ -46,6 +46,7 @@ class Upstream:
 
     `base_paths` replace the path of `base_url` for some operations.
     `document_url` is given for the credentials that it may hold.
+    `pooled` says that the app has a small pool of connections.
     `name` is that of one of several services. `earlier` made its calls before a reload.
     """
 
@@ -57,6 +58,7 @@ class Upstream:
         base_url: str | None = None,
         base_paths: Mapping[OperationKey, str] | None = None,
         document_url: str | None = None,
+        pooled: bool = False,
         name: str = "",
         earlier: "Upstream | None" = None,
     ) -> None:
@@ -71,6 +73,7 @@ class Upstream:
         self._in_process = AsgiTransport(self._app) if self._app is not None and not self.hosted else None
         self._base_url = base_url
         self._base_paths = base_paths or {}
+        self._pooled = pooled
         self._name = name
         self._loop_states: dict[asyncio.AbstractEventLoop, _LoopState] = (
             {} if earlier is None else earlier._loop_states
@@ -130,7 +133,8 @@ class Upstream:
                 self.services.pop(old, None)
                 self._loop_states.pop(old, None)
             if (shared := self._loop_states.get(loop)) is None:
-                shared = self._loop_states[loop] = _LoopState(Scheduler(loop, self.settings, self._name))
+                scheduler = Scheduler(loop, self.settings, self._name, self._pooled)
+                shared = self._loop_states[loop] = _LoopState(scheduler)
             if self._base_url not in shared.transports:
                 shared.transports[self._base_url] = self._in_process or self.hosted or self._remote()
             self.services[loop] = Service(

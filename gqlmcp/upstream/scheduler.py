@@ -40,12 +40,17 @@ def slots_per_request(size: int) -> int:
 
 
 class Slots:
-    """A request holds at most a quarter of the slots. A freed slot goes to the one that holds fewest."""
+    """A request holds at most a quarter of the slots. A freed slot goes to the one that holds fewest.
 
-    def __init__(self, size: int, max_queue: int, backoff: Backoff) -> None:
+    A `pooled` app that waits for a connection on its event loop stalls until the pool times out. So there
+    all requests share a fifth, by default 12, and only one that holds no slot may take a further one.
+    """
+
+    def __init__(self, size: int, max_queue: int, pooled: bool, backoff: Backoff) -> None:
         self._backoff = backoff
         self._free = size
         self._per_request = slots_per_request(size)
+        self._reserved = size - size // 5 if pooled else 0
         self._queue_room = self._max_queue = max_queue
         self._entitled: dict[int, OrderedDict[Share, None]] = {}
         """Requests that wait only for a free slot, by how many they hold, the longest waiting first."""
@@ -55,7 +60,7 @@ class Slots:
         share = call.share
         if self._backoff.pauses and (pause := self._backoff.pause_for(call)):
             pause.hold(call, self._max_queue)
-        elif self._free and len(share.running) < self._per_request:
+        elif self._has_room(len(share.running)):
             self._free -= 1
             share.running.add(call)
             call.start()
@@ -82,8 +87,11 @@ class Slots:
             self._queue_room += 1
         if share.waiting:
             self._enlist(share)
-        while self._free and self._entitled:
+        while self._entitled and self._has_room(min(self._entitled)):
             self._start_next()
+
+    def _has_room(self, held: int) -> bool:
+        return held < self._per_request and self._free > (self._reserved if held else 0)
 
     def _start_next(self) -> None:
         share = next(iter(self._entitled[min(self._entitled)]))
@@ -117,8 +125,10 @@ _backoffs: WeakKeyDictionary[asyncio.AbstractEventLoop, Backoff] = WeakKeyDictio
 class Scheduler:
     """For the calls to one upstream on one event loop."""
 
-    def __init__(self, loop: asyncio.AbstractEventLoop, settings: Settings, service: str = "") -> None:
-        limits = (settings.max_concurrency, settings.max_queue)
+    def __init__(
+        self, loop: asyncio.AbstractEventLoop, settings: Settings, service: str, pooled: bool
+    ) -> None:
+        limits = (settings.max_concurrency, settings.max_queue, pooled)
         self.loop = loop
         self.backoff = _backoffs.setdefault(loop, Backoff())
         self.slots = _slots.setdefault(loop, {}).setdefault((service, limits), Slots(*limits, self.backoff))

@@ -2,7 +2,9 @@
 
 import asyncio
 import gc
+import sys
 import weakref
+from types import ModuleType
 
 import pytest
 from fastapi import FastAPI
@@ -69,6 +71,22 @@ async def test_a_freed_slot_goes_to_the_request_that_holds_fewest():
     for name in ("a0", "b0", "c0"):
         await stage.release(name)
     assert stage.started[8:] == ["e0", "late", "a2"]
+
+
+async def test_on_an_app_with_a_pool_all_requests_share_a_fifth(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sqlalchemy", ModuleType("sqlalchemy"))
+    stage = Stage(max_concurrency=16)
+    for request in "ab":
+        await stage.request(*(f"{request}{number}" for number in range(5)))
+    assert stage.started == ["a0", "a1", "a2", "b0"]
+    await stage.release("a0")
+    assert list(stage.running) == ["a1", "a2", "b0"]
+    await stage.release("a1")
+    assert len(stage.running) == 3
+    while stage.running:
+        await stage.release(next(iter(stage.running)))
+        assert len(stage.running) <= 3
+    assert len(stage.started) == 10
 
 
 async def test_a_full_queue_refuses_and_recovers():

@@ -43,11 +43,12 @@ class Guest:
         self._label = label
 
     def describe(self) -> Any:
-        """The label, the document, the facts of each route, and the router."""
+        """The label, the document, the facts of each route, the router, and whether the app has a pool."""
         document, facts = describe_app(self.routed, self._label)
         self.changed_routes = watch_routes(self.routed)
         routes = {key: vars(route) for key, route in facts.routes.items()}
-        return plain((self._label, document, routes, [vars(each) for each in facts.router]), _as_json)
+        router = [vars(each) for each in facts.router]
+        return plain((self._label, document, routes, router, facts.pooled), _as_json)
 
 
 class GuestStream:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import re
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
@@ -69,7 +70,8 @@ class _Description:
             "paths": paths,
             "components": self._components.merged,
         }
-        return document, Facts(facts, self._router.patterns(root_path_of(self._apps[0])))
+        router = self._router.patterns(root_path_of(self._apps[0]))
+        return document, Facts(facts, router, pooled="sqlalchemy" in sys.modules)
 
     def _front(self) -> Node:
         # An app that only mounts others often keeps FastAPI's default title.

@@ -25,7 +25,7 @@ def overlaid_app(document: Node, facts: Facts, settings: Settings) -> tuple[Node
             # FastAPI checks a response against the route's own model, not against this.
             routes[key] = replace(routes[key], guaranteed=False, degraded=None)
     patterns = [each for route in facts.router for each in (*added.pop(route, ()), route)]
-    return corrected, Facts(routes, (*patterns, *added.get(None, ())))
+    return corrected, replace(facts, routes=routes, router=(*patterns, *added.get(None, ())))
 
 
 def _contents(operation: Node) -> list[object]:
