@@ -169,6 +169,11 @@ async def test_a_key_with_a_dot_is_reached_as_the_error_spells_it(bridge, app):
     assert value == {"gpt-3.5": {"price": 1}, "a[0]": 3}
 
 
+async def test_a_total_on_an_untyped_envelope_names_its_list(bridge, app):
+    value, response = await untyped(bridge, app, {"books": BOOKS, "n": 4}, "{ n: id @count }")
+    assert value is None and "`{ books @... { id } }`" in message(response)
+
+
 @pytest.mark.parametrize(("payload", "said"), [(BOOKS, "title"), ({"items": []}, "Its keys are items")])
 async def test_a_filter_that_does_not_fit_untyped_data_is_an_error(bridge, app, payload, said):
     value, response = await untyped(bridge, app, payload, '@where(field: "titel", eq: "Moss")')

@@ -30,7 +30,7 @@ from gqlmcp.engine.run.huge_lists import are_undecoded
 from gqlmcp.engine.run.links import link_keys
 from gqlmcp.engine.run.notes import Notes
 from gqlmcp.engine.run.places import Askers, Items, Place
-from gqlmcp.engine.run.reader import RowReader, held_values
+from gqlmcp.engine.run.reader import RowReader, advice_to_select_list, held_values
 from gqlmcp.engine.shaping.field_path import split
 from gqlmcp.errors import CallError
 
@@ -89,9 +89,8 @@ class Projection:
             form = item_form(step.form) if step.flatten else step.form
             return await self._level(step, form or step.form, values, place)
         if step.aggregate or step.flatten:
-            raise invalid(
-                f"'{step.name}' is in no list that its directive could act on. Remove the directive."
-            )
+            advice = advice_to_select_list(next(iter(rows), None))
+            raise invalid(f"'{step.name}' is in no list that its directive could act on.{advice}")
         if not (step.link and step.asks):
             return await self._shaped(step, step.form, await self._reader.unshaped(step, rows), place)
         keys = await link_keys(self._meter, step.link, rows)

@@ -238,10 +238,15 @@ def _not_a_list(step: FieldStep, value: Any) -> Any:
     is_untyped = step.type is JSON and not isinstance(step.form, ListForm)
     if not (is_untyped and step.is_list) or value is None or type(value) in (CallError, list):
         return value
-    advice = ""
-    if isinstance(value, dict):
-        key = next((key for key, inner in value.items() if type(inner) is list), "items")
-        advice = (
-            f" Its keys are {listed(map(str, value))}. Select the list, as in `{{ {key} @... {{ id }} }}`."
-        )
-    return invalid(f"These directives act on lists, and this value is not one.{advice}")
+    return invalid(f"These directives act on lists, and this value is not one.{advice_to_select_list(value)}")
+
+
+def advice_to_select_list(value: Any) -> str:
+    """Sentences with a leading space, for a value that was taken for a list."""
+    if not isinstance(value, dict):
+        return " Remove the directive."
+    keys = f" Its keys are {listed(map(str, value))}."
+    key = next((key for key, inner in value.items() if type(inner) is list), None)
+    if key is None:
+        return f"{keys} Select a list inside one of them, or remove the directive."
+    return f"{keys} Select the list, as in `{{ {key} @... {{ id }} }}`."
