@@ -9,7 +9,8 @@ from graphql import GraphQLField, GraphQLNamedType, get_named_type
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.model import HEADER, Paging
 from gqlmcp.catalog.paging.rows import Keys, rows_of
-from gqlmcp.catalog.shapes import Object
+from gqlmcp.catalog.shapes import Anything, MapOf, Object
+from gqlmcp.discovery.search.question import is_plural
 from gqlmcp.discovery.search.vocabulary import ORDERING
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.schema.bindings import Key, binding_of
@@ -40,6 +41,14 @@ def rows_keys(operation: Operation, objects: Mapping[str, Object]) -> Keys | Non
         return operation.paging.rows
     rows = rows_of(operation.result.shape, objects)
     return rows.at if rows else None
+
+
+def is_untyped_list(operation: Operation) -> bool:
+    """A read that pages or is named like a list. Only its answer shows where the rows are."""
+    result = operation.result
+    if operation.writes or not (result.kind == "any" or isinstance(result.shape, Anything | MapOf)):
+        return False
+    return paging_of(operation) is not None or is_plural(operation.path.rstrip("/").rpartition("/")[2])
 
 
 def place_of(route: GraphQLField, keys: Keys | None) -> ListPlace | None:

@@ -76,3 +76,18 @@ def test_a_write_on_a_whole_collection_is_no_example_for_some_of_its_rows():
     some, every = map(discovery.search, ("delete the failed jobs", "delete all jobs"))
     assert "delete_jobs" in some and "mutation {" not in some and "No read" not in some
     assert every.endswith("mutation { jobs { delete_jobs } }")
+
+
+@pytest.mark.parametrize(
+    ("query", "call"), [({"offset": NUMBER, "limit": NUMBER}, "list_jobs(limit: 2)"), ({}, "list_jobs")]
+)
+@pytest.mark.parametrize("task", ["how many jobs are open", "count jobs by state"])
+def test_a_list_with_no_type_is_looked_at_and_not_passed_over_for_a_typed_one(task, query, call):
+    _, discovery = discover(
+        document(
+            route("GET /jobs", "list_jobs", "jobs", {"description": "Anything"}, query=query),
+            route("GET /jobs/tags", "list_job_tags", "jobs", many(NAMED)),
+        )
+    )
+    *_, lead, example = discovery.search(task).splitlines()
+    assert "look at it first" in lead and example == f"query {{ jobs {{ {call} }} }}"

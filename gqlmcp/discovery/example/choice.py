@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gqlmcp.discovery.example.writer import Example, Examples
+from gqlmcp.discovery.lists import is_untyped_list
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
@@ -92,7 +93,7 @@ class Chooser:
 
     def _best_example(self, reads: list[Hit]) -> Example:
         question = self._ranking.task.question
-        lists = [hit for hit in reads if self._examples.rows_of(hit[0])][:_LISTS_TRIED]
+        lists = [hit for hit in reads if self._is_list(hit[0])][:_LISTS_TRIED]
         if not (question.summarises or question.time):
             # The best hit stands, unless it counts as a write or gives one thing in place of several.
             plural = [hit for hit in lists if question.plural in subject_of(hit[0].operation)[-1:]]
@@ -112,6 +113,9 @@ class Chooser:
             others = map(self._example, islice(self._other_lists(dict(lists)), _OTHER_LISTS_TRIED))
             offers += [(example, _OTHER_WEIGHT) for example in others if example.fit >= 2]
         return max(offers, key=lambda offer: self._appeal(offer[0].entry, offer[1], offer[0].fit))[0]
+
+    def _is_list(self, entry: TreeEntry) -> bool:
+        return self._examples.rows_of(entry) is not None or is_untyped_list(entry.operation)
 
     def _other_lists(self, tried: Container[TreeEntry]) -> Iterator[TreeEntry]:
         for entry in self._entries:

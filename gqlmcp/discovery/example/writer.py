@@ -13,7 +13,16 @@ from gqlmcp.discovery.example.selection import FieldPicker, braced, written
 from gqlmcp.discovery.example.summary import ExampleSummary, Selected, Summariser
 from gqlmcp.discovery.example.targets import Picked, pick_rows
 from gqlmcp.discovery.example.values import ExampleValues
-from gqlmcp.discovery.lists import ListPlace, Path, is_grid, paging_of, place_of, rows_keys, total_of
+from gqlmcp.discovery.lists import (
+    ListPlace,
+    Path,
+    is_grid,
+    is_untyped_list,
+    paging_of,
+    place_of,
+    rows_keys,
+    total_of,
+)
 from gqlmcp.discovery.render.member_scores import Interest
 from gqlmcp.discovery.render.outline import is_required
 from gqlmcp.discovery.search.profile import subject_of
@@ -28,6 +37,7 @@ _DEEPEST_SELECTION = 3
 _FIELDS_BESIDE = 2
 """How many fields say what a row is, beside those that a question needs."""
 _MOST_WRITES = 20
+_ROWS_TO_LOOK_AT = 2
 _IMPLIED_FIELDS = {"mark": ("status", "state"), "rename": ("name", "titl")}
 """What a verb changes. One that is not known, such as "close", is taken for "mark"."""
 _LONGEST_VALUE = 2
@@ -45,6 +55,8 @@ class Example:
     """The paths to the list, and to the fields that its directives or the task name."""
     lister: TreeEntry | None = None
     """For steps, the read that finds the rows."""
+    only_looks: bool = False
+    """The answer has no type, so a question can be put to it only once its keys have been seen."""
 
 
 class Examples:
@@ -66,6 +78,8 @@ class Examples:
             example = self._of_list(entry, rows, interest, question)
             if self._fits(example.text):
                 return example
+        elif question.summarises and is_untyped_list(entry.operation):
+            return Example(entry, _document(entry, values.call(_few_rows(entry))), only_looks=True)
         parts = FieldPicker(interest).parts(get_named_type(entry.field.type), self._depth(entry))
         return Example(entry, _document(entry, values.call({}) + braced(parts)), _fit_alone(entry, question))
 
@@ -152,6 +166,14 @@ class Examples:
         if row not in self._columns:
             self._columns[row] = columns_of(row)
         return self._columns[row]
+
+
+def _few_rows(entry: TreeEntry) -> dict[str, str]:
+    paging = paging_of(entry.operation)
+    size = paging.size if paging else None
+    if size is None or size.argument not in entry.field.args or size.text or size.only_listed:
+        return {}
+    return {size.argument: str(max(_ROWS_TO_LOOK_AT, size.minimum or 0))}
 
 
 def _fit_alone(entry: TreeEntry, question: Question) -> float:

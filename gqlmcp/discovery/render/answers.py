@@ -34,6 +34,10 @@ _SHAPING = "# Lists: @where(field:, eq:) @sort(by:) @slice(limit:). Leaves: @cou
 _ON_EXPRESSIONS = "# expr also has: not in lower startswith sum(a.b) if else a['b.c']"
 _ON_EACH = "# @each takes a sent list; a row's exports pair"
 """These two add what the tools' descriptions have no room for."""
+_LOOK_FIRST = (
+    "# This answer has no type, so look at it first. Then leave out the paging arguments, select its keys as "
+    "fields, and put the directives on its list:"
+)
 _NO_READ = "# No read matches the question. These operations write."
 _OPEN = '# get_query_schema("name") opens any type or operation in full.'
 _INTROSPECT = (
@@ -189,6 +193,8 @@ def _example_lines(example: Example, limit: int) -> list[str]:
         lead = (
             "# Example for graphql_mutation. This POST is not marked --read, so directives see one page only:"
         )
+    elif example.only_looks:
+        lead = _LOOK_FIRST
     elif example.uses[1:] and not operation.writes:
         lead = "# Example for graphql_query, guessed from the task's words. Check its fields and values:"
     else:
