@@ -4,17 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from graphql import GraphQLField, GraphQLNamedType, get_named_type
+from graphql import GraphQLField, GraphQLNamedType, get_named_type, get_nullable_type
 
 from gqlmcp.catalog.model import Operation
 from gqlmcp.catalog.paging.model import HEADER, Paging
 from gqlmcp.catalog.paging.rows import Keys, rows_of
-from gqlmcp.catalog.shapes import Anything, MapOf, Object
+from gqlmcp.catalog.shapes import Anything, MapOf, Object, OneOf
 from gqlmcp.discovery.search.question import is_plural
 from gqlmcp.discovery.search.vocabulary import ORDERING
 from gqlmcp.discovery.search.words import name_terms
 from gqlmcp.schema.bindings import Key, binding_of
 from gqlmcp.schema.members import fields_of
+from gqlmcp.schema.scalars import JSON
 
 Path = tuple[str, ...]
 """Names of GraphQL fields, from a route's result or a row downwards."""
@@ -43,12 +44,16 @@ def rows_keys(operation: Operation, objects: Mapping[str, Object]) -> Keys | Non
     return rows.at if rows else None
 
 
-def is_untyped_list(operation: Operation) -> bool:
-    """A read that pages or is named like a list. Only its answer shows where the rows are."""
+def seems_a_list(operation: Operation) -> bool:
+    """A read with no one shape, which pages or is named like a list. Its answer shows where the rows are."""
     result = operation.result
-    if operation.writes or not (result.kind == "any" or isinstance(result.shape, Anything | MapOf)):
+    if operation.writes or not (result.kind == "any" or isinstance(result.shape, Anything | MapOf | OneOf)):
         return False
     return paging_of(operation) is not None or is_plural(operation.path.rstrip("/").rpartition("/")[2])
+
+
+def is_untyped_list(operation: Operation, route: GraphQLField) -> bool:
+    return get_nullable_type(route.type) is JSON and seems_a_list(operation)
 
 
 def place_of(route: GraphQLField, keys: Keys | None) -> ListPlace | None:

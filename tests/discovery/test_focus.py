@@ -82,12 +82,27 @@ def test_a_write_on_a_whole_collection_is_no_example_for_some_of_its_rows():
     ("query", "call"), [({"offset": NUMBER, "limit": NUMBER}, "list_jobs(limit: 2)"), ({}, "list_jobs")]
 )
 @pytest.mark.parametrize("task", ["how many jobs are open", "count jobs by state"])
-def test_a_list_with_no_type_is_looked_at_and_not_passed_over_for_a_typed_one(task, query, call):
+@pytest.mark.parametrize(
+    "result", [{"description": "Anything"}, {"anyOf": [many(NAMED), record(jobs=many(NAMED))]}]
+)
+def test_a_list_with_no_type_is_looked_at_and_not_passed_over_for_a_typed_one(result, task, query, call):
     _, discovery = discover(
         document(
-            route("GET /jobs", "list_jobs", "jobs", {"description": "Anything"}, query=query),
+            route("GET /jobs", "list_jobs", "jobs", result, query=query),
             route("GET /jobs/tags", "list_job_tags", "jobs", many(NAMED)),
         )
     )
     *_, lead, example = discovery.search(task).splitlines()
     assert "look at it first" in lead and example == f"query {{ jobs {{ {call} }} }}"
+
+
+def test_a_route_with_and_without_its_last_slash_is_shown_once():
+    _, discovery = discover(
+        document(
+            route("GET /jobs/", "list_jobs_slash", "jobs", many(NAMED)),
+            route("GET /jobs", "list_jobs", "jobs", many(NAMED)),
+        )
+    )
+    answer = discovery.search("list the jobs")
+    assert "list_jobs" in answer and "list_jobs_slash" not in answer
+    assert "list_jobs_slash" in discovery.search("list_jobs_slash")

@@ -115,7 +115,7 @@ class Chooser:
         return max(offers, key=lambda offer: self._appeal(offer[0].entry, offer[1], offer[0].fit))[0]
 
     def _is_list(self, entry: TreeEntry) -> bool:
-        return self._examples.rows_of(entry) is not None or is_untyped_list(entry.operation)
+        return self._examples.rows_of(entry) is not None or is_untyped_list(entry.operation, entry.field)
 
     def _other_lists(self, tried: Container[TreeEntry]) -> Iterator[TreeEntry]:
         for entry in self._entries:

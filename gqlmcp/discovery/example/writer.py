@@ -78,7 +78,7 @@ class Examples:
             example = self._of_list(entry, rows, interest, question)
             if self._fits(example.text):
                 return example
-        elif question.summarises and is_untyped_list(entry.operation):
+        elif question.summarises and is_untyped_list(entry.operation, entry.field):
             return Example(entry, _document(entry, values.call(_few_rows(entry))), only_looks=True)
         parts = FieldPicker(interest).parts(get_named_type(entry.field.type), self._depth(entry))
         return Example(entry, _document(entry, values.call({}) + braced(parts)), _fit_alone(entry, question))

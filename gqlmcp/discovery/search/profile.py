@@ -11,7 +11,7 @@ from gqlmcp.catalog.paging.rows import is_envelope
 from gqlmcp.catalog.paths import VERSION
 from gqlmcp.catalog.policy.suggestions import really_writes
 from gqlmcp.catalog.shapes import Choice, ListOf, MapOf, Object, OneOf, Property, Ref, Scalar, Shape
-from gqlmcp.discovery.lists import is_untyped_list, rows_keys
+from gqlmcp.discovery.lists import rows_keys, seems_a_list
 from gqlmcp.discovery.search.vocabulary import (
     FREE_TEXT,
     IDENTIFIERS,
@@ -122,7 +122,7 @@ class Profiler:
             searches=not SEARCHES.isdisjoint((*name, *path)),
             needs=(*_path_needs(operation, segments), *_other_needs(inputs, subject, texts["title"])),
             returned=returned,
-            has_rows=rows_keys(operation, self._objects) is not None or is_untyped_list(operation),
+            has_rows=rows_keys(operation, self._objects) is not None or seems_a_list(operation),
         )
 
     def _inputs(self, operation: Operation) -> Iterator[Property]:

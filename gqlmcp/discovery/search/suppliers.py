@@ -91,10 +91,12 @@ def _repeated_searches(
 
 
 def _other_formats(profiles: Sequence[Profile]) -> Iterator[tuple[int, int]]:
-    """A route that answers in several media types is several operations; the shortest name is plain."""
-    plain: dict[str, int] = {}
+    """A route may be several operations: in each media type, and with a last slash. The shortest is plain."""
+    plain: dict[tuple[str, ...], int] = {}
     for number in sorted(range(len(profiles)), key=lambda number: len(profiles[number].operation.name)):
-        if (first := plain.setdefault(profiles[number].operation.label, number)) != number:
+        operation = profiles[number].operation
+        route = (operation.label.rstrip("/"), *(parameter.name for parameter in operation.parameters))
+        if (first := plain.setdefault(route, number)) != number:
             yield number, first
 
 
