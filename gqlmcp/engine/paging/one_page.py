@@ -1,6 +1,9 @@
 """What a single answer shows of the rows after it."""
 
 from gqlmcp.catalog.model import Arguments, Operation
+from gqlmcp.catalog.paging.model import HEADER, place_name
+from gqlmcp.catalog.paging.rows import Keys
+from gqlmcp.catalog.shapes import OneOf
 from gqlmcp.engine.paging.progress import Doubt, Progress, no_way_on
 from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import Overlay, PagedRequest
@@ -72,10 +75,18 @@ def says_last(first: FirstPage) -> bool:
         return False
     if not any(style.kind in ("page", "offset") for style in first.request.styles):
         vague = reading.tokens or paging.place_of("token")
-        return bool(
-            reading.clear or paging.place_of("next") or (vague and first.expected and not first.is_full)
-        )
+        is_told = reading.clear or paging.place_of("next") or (vague and first.expected and not first.is_full)
+        return bool(is_told) and not (first.may_be_cut and _next_is_in_another_shape(first))
     return names_no_next(first.request, reading) or bool(paging.place_of("next") and not first.may_be_cut)
+
+
+def _next_is_in_another_shape(first: FirstPage) -> Keys | None:
+    """The documented place of the next page, if this answer may be of a shape that has no such place."""
+    reading, place = first.reading, first.request.paging.place_of("next", "token")
+    if place is None or place[0] == HEADER or reading.tokens:
+        return None
+    has_shapes = isinstance(first.request.operation.result.shape, OneOf)
+    return place if has_shapes or reading.rows_at == () else None
 
 
 def names_no_next(request: PagedRequest, reading: Reading) -> bool:
@@ -94,6 +105,9 @@ def unread_after(first: FirstPage, total: int | None) -> Doubt | None:
         return no_way_on(request, "it has more, and no way to ask for them is known")
     if says_last(first) or (size and not size.sure and request.has_size and not request.styles):
         return None
+    if first.may_be_cut and (place := _next_is_in_another_shape(first)):
+        cause = f"it may have more, and names its next page only in an answer that has {place_name(place)}"
+        return no_way_on(request, cause, gave_up=False)
     if size and first.is_full:
         cause = f"that is all that {size.argument} allows, so it may have more"
         return no_way_on(request, cause, gave_up=size.sure)

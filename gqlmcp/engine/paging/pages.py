@@ -14,7 +14,8 @@ from gqlmcp.engine.paging.identity import IdReader, ids_in
 from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
 from gqlmcp.engine.paging.onward import Onward
 from gqlmcp.engine.paging.optional import is_unpaged
-from gqlmcp.engine.paging.progress import Doubt, Page, Progress, over_budget
+from gqlmcp.engine.paging.progress import Doubt, Page, Progress, no_way_on, over_budget
+from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
 from gqlmcp.engine.paging.walks import choose_walk
@@ -188,6 +189,8 @@ class Pages:
         """A full page that tells of no more is the last, if the route does tell of more on a smaller one."""
         doubt, reading, size = unread_after(first, total), first.reading, self._request.free_size
         count = reading.count
+        if doubt is None and size and size.sure and first.may_be_cut and _is_silent(reading):
+            doubt = no_way_on(self._request, "it may have cut the list, and never names a next page", False)
         if doubt is None or total or reading.more or any(reading.tokens.values()) or self._is_satisfied:
             return doubt
         if size is None or not size.sure:
@@ -238,3 +241,8 @@ class Pages:
             doubt = stopped if stopped.gave_up or doubt is None else doubt
         progress.doubt = doubt.error(self._request, progress, following) if doubt else None
         progress.gave_up = doubt is not None and doubt.gave_up
+
+
+def _is_silent(reading: Reading) -> bool:
+    """It says nothing of other pages, so only the document makes it the last."""
+    return reading.count > 1 and not reading.tokens and reading.more is reading.total is reading.pages is None

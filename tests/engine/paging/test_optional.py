@@ -60,6 +60,60 @@ async def test_a_bare_list_that_was_cut_is_incomplete(route, cut, has_total):
     assert await count(route, 137, has_total, cut) == (None, ["INCOMPLETE"])
 
 
+class Plain(BaseModel):
+    data: list[Agent]
+
+
+class WithCursor(Plain):
+    next_cursor: str | None = None
+
+
+async def count_by_cursor(route, length, arguments=""):
+    """Every route cuts its pages at 50, and names the next only if it is asked to."""
+    app, agents = FastAPI(), [{"id": f"a{number}"} for number in range(length)]
+
+    @app.get("/union", tags=["a"], name="union", responses={200: {"model": WithCursor | Plain}})
+    @app.get("/silent", tags=["a"], name="silent", responses={200: {"model": WithCursor}})
+    async def envelope(cursor: str = "", limit: int = 20, paged: bool = False):
+        start = int(cursor[1:]) if cursor.startswith("c") else 0
+        end = start + min(limit, 50)
+        return {"data": agents[start:end]} | ({"next_cursor": f"c{end}"} if paged and end < length else {})
+
+    @app.get("/bare", tags=["a"])
+    async def bare(cursor: str = "", limit: int = 20, paged: bool = False) -> list[Agent] | WithCursor:
+        page = await envelope(cursor, limit, paged)
+        return page if paged else page["data"]
+
+    @app.get("/unsized", tags=["a"])
+    async def unsized(cursor: str = "", paged: bool = False) -> list[Agent] | WithCursor:
+        return await bare(cursor, 50, paged)
+
+    in_envelope = "paged" in arguments or route in ("union", "silent")
+    selection = "{ data { id @count } }" if in_envelope else "{ id @count }"
+    response = await Bridge(app).execute(f"{{ a {{ it: {route}{arguments} {selection} }} }}")
+    rows = response.data["a"]["it"]
+    return rows["data"] if in_envelope else rows, codes(response) if response.errors else None
+
+
+cursor_routes = pytest.mark.parametrize("route", ["bare", "unsized", "union", "silent"])
+
+
+@cursor_routes
+async def test_a_documented_cursor_that_is_never_sent_does_not_make_a_cut_page_the_last(route):
+    assert (await count_by_cursor(route, 137))[1] == ["INCOMPLETE"]
+    assert await count_by_cursor(route, 37) == ([{"id": 37}], None)
+
+
+@cursor_routes
+@pytest.mark.parametrize("length", [0, 20, 50, 137])
+async def test_a_cursor_that_is_sent_on_request_is_followed(route, length):
+    assert await count_by_cursor(route, length, "(paged: true)") == ([{"id": length}], None)
+
+
+async def test_a_bare_page_that_the_caller_sized_may_have_been_cut_too():
+    assert (await count_by_cursor("bare", 137, "(limit: 1000)"))[1] == ["INCOMPLETE"]
+
+
 async def test_a_list_longer_than_the_default_size_may_be_all_of_it():
     app, rows = FastAPI(), [{"id": number} for number in range(137)]
 
