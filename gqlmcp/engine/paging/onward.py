@@ -39,10 +39,15 @@ class Tally:
         return None if self.total is None or self.start is None else self.total - self.start - self.read
 
     def note_total(self, stated: int | None, count: int) -> None:
-        """Some routes count the rows that remain, or the page's own, or give 0 with an empty page."""
+        """Some routes count the rows that remain, or the page's own, or give 0 with an empty page.
+
+        Others count only to one row past each page.
+        """
         if self.total is None or stated is None or stated == self.total:
             return
-        if stated != self.total - self.read and (count or stated):
+        if self.owed == 1 and stated > self.total:
+            self.total = stated
+        elif stated != self.total - self.read and (count or stated):
             self.changed = self.changed or f"its total changed from {self.total:,} to {stated:,} meanwhile"
 
 

@@ -115,6 +115,13 @@ def endless(page: int = 1):
     return {"items": twenty_from(page * 20 - 20), "next": f"/endless?page={page + 1}"}
 
 
+@route
+def one_ahead(response: Response, offset: int = 0, limit: Annotated[int, Query(le=50)] = 10):
+    """As LangGraph's server does, it counts one row past the page and no further."""
+    response.headers["x-pagination-total"] = str(len(ROWS[: offset + limit + 1]))
+    return ROWS[offset:][:limit]
+
+
 @pytest.fixture
 async def bridge():
     CALLS.clear()
@@ -132,7 +139,14 @@ async def test_an_empty_page_is_not_always_the_end(bridge, name, rows_at):
 
 @pytest.mark.parametrize(
     ("name", "rows_at"),
-    [("sentry", ""), ("odata", "value"), ("clamped", "items"), ("earliest", ""), ("coded", "data")],
+    [
+        ("sentry", ""),
+        ("odata", "value"),
+        ("clamped", "items"),
+        ("earliest", ""),
+        ("coded", "data"),
+        ("one_ahead", ""),
+    ],
 )
 async def test_a_list_is_whole_where_its_route_says_that_it_ends(bridge, name, rows_at):
     answer = await ask_at(bridge, name, rows_at, SUM)
