@@ -414,6 +414,13 @@ def test_readiness_knows_the_keys_of_a_wallet(name):
     assert Bridge(app).readiness().hide_suggestions == (f"Wallet.{name}",)
 
 
+@pytest.mark.parametrize("name", ["authPasswordUnmasked", "token_encrypted", "authHeaderValue", "clientKey"])
+def test_readiness_knows_a_secret_in_another_form(name):
+    app, gateway = FastAPI(), create_model("Gateway", **{name: str}, authHeaderKey=str, authType=str)
+    app.get("/gateway", response_model=gateway)(lambda: None)
+    assert Bridge(app).readiness().hide_suggestions == (f"Gateway.{name}",)
+
+
 def test_a_cursor_is_no_filter_on_a_hidden_token():
     app = FastAPI()
 

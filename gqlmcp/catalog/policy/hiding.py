@@ -27,8 +27,9 @@ logger = logging.getLogger("gqlmcp")
 _SECRET = re.compile(
     r"(\w+_)?(secret|password|passwd|passphrase|credentials?|salt|otp|token|mnemonic|macaroon|seed(_phrase)?"
     r"|(password|passwd|secret|token)_(hash|digest|value|key)"
-    r"|(api|access|admin|master|priv|private|secret|signing|encryption|license)_?key"
-    r"|authorization(_header)?)"
+    r"|(api|access|admin|client|master|priv|private|secret|signing|encryption|license)_?key"
+    r"|authorization(_header)?|auth_(value|headers?|header_value))"
+    r"(_(unmasked|plain|plaintext|raw|encrypted|decrypted))?"
 )
 """The whole name of a field of data. `CREDENTIAL_WORDS` does not fit: a `session` is often a record."""
 _CONTENTS = ("data", "string_data", "value", "key", "hash", "sha1", "sha256", "plaintext")
