@@ -80,6 +80,13 @@ def says_last(first: FirstPage) -> bool:
     return names_no_next(first.request, reading) or bool(paging.place_of("next") and not first.may_be_cut)
 
 
+def is_last_by_silence(first: FirstPage) -> bool:
+    """It may have been cut, and is the last only since it names no next page. Some routes never name one."""
+    reading = first.reading
+    has_other_signs = not reading.more is reading.total is reading.pages is None
+    return first.may_be_cut and not has_other_signs and says_last(first)
+
+
 def _next_is_in_another_shape(first: FirstPage) -> Keys | None:
     """The documented place of the next page, if this answer may be of a shape that has no such place."""
     reading, place = first.reading, first.request.paging.place_of("next", "token")

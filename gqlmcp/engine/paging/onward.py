@@ -5,7 +5,13 @@ from dataclasses import dataclass
 
 from gqlmcp.engine.paging.calls import PageCalls
 from gqlmcp.engine.paging.identity import IdReader
-from gqlmcp.engine.paging.one_page import names_no_next, says_last, stated_total, unread_after
+from gqlmcp.engine.paging.one_page import (
+    is_last_by_silence,
+    names_no_next,
+    says_last,
+    stated_total,
+    unread_after,
+)
 from gqlmcp.engine.paging.optional import doubt_of_bare_list, envelope_in
 from gqlmcp.engine.paging.progress import Doubt, Page, failed, no_way_on, over_budget, shifted
 from gqlmcp.engine.paging.reading import Reading
@@ -81,6 +87,9 @@ class Onward:
         self._stated_pages = reading.pages if walk.start == 0 else None
         self._tokens = {repr(walk.upcoming)}
         self._if_stuck = _if_stuck(first, walk, self.tally)
+        can_check = walk.numbered and walk.upcoming is not None
+        self._checks_silence = can_check and is_last_by_silence(first) and calls.may_check()
+        """The first page named no next one. That stands, unless the next position gives new rows."""
         self._after_first(first)
         if not self.ended:
             self._repeats = Repeats(first, walk, calls, ids_of)
@@ -90,6 +99,8 @@ class Onward:
     def doubt(self) -> Doubt | None:
         """About the rows that were read."""
         owed, total = self.tally.owed, self.tally.total
+        if self._silence_stands:
+            return None
         if self.tally.changed:
             return shifted(self._request, self.tally.changed)
         if self._unsettled or (self._shift and owed != 0):
@@ -111,7 +122,7 @@ class Onward:
         return -(-rows // self.walk.step) if self.walk.step else None
 
     def stop(self, doubt: Doubt | None = None) -> None:
-        self.ended, self.stopped = True, doubt
+        self.ended, self.stopped = True, None if self._silence_stands else doubt
         self._calls.drop()
 
     async def turn(self, window: int) -> Page | None:
@@ -165,12 +176,16 @@ class Onward:
                 self.stop(no_way_on(self._request, "they are its last rows, and more may lie before them"))
 
     @property
+    def _silence_stands(self) -> bool:
+        return self._checks_silence and self.tally.read == self._first_count
+
+    @property
     def _total_is_reached(self) -> bool:
         return self.tally.owed == 0
 
     def _after_first(self, first: FirstPage) -> None:
         count, owed = self.tally.read, self.tally.owed
-        if self.walk.numbered and owed is not None and owed > 0 and count:
+        if self._checks_silence or (self.walk.numbered and owed is not None and owed > 0 and count):
             return
         if says_last(first) or (owed == 0 and not first.is_full and not self._promised):
             self.stop()
@@ -285,7 +300,8 @@ class Onward:
         if (self.tally.owed or 0) > 0 or self._promised:
             return
         counted = self._total_is_reached or self.tally.pages == self._stated_pages
-        if reading.more is False or names_no_next(self._request, reading) or (counted and not self._was_full):
+        is_named_last = names_no_next(self._request, reading) and not self._checks_silence
+        if reading.more is False or is_named_last or (counted and not self._was_full):
             self.stop()
 
     def _after_named(self, reading: Reading) -> None:

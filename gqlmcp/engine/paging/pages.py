@@ -11,11 +11,17 @@ from gqlmcp.catalog.paging.rows import Keys
 from gqlmcp.engine.paging.calls import Call, PageCalls
 from gqlmcp.engine.paging.guesses import Guesses
 from gqlmcp.engine.paging.identity import IdReader, ids_in
-from gqlmcp.engine.paging.one_page import progress_of, says_last, start_of, stated_total, unread_after
+from gqlmcp.engine.paging.one_page import (
+    is_last_by_silence,
+    progress_of,
+    says_last,
+    start_of,
+    stated_total,
+    unread_after,
+)
 from gqlmcp.engine.paging.onward import Onward
 from gqlmcp.engine.paging.optional import is_unpaged
 from gqlmcp.engine.paging.progress import Doubt, Page, Progress, no_way_on, over_budget
-from gqlmcp.engine.paging.reading import Reading
 from gqlmcp.engine.paging.request import PagedRequest
 from gqlmcp.engine.paging.sizes import FirstPage, enlarged, read_first
 from gqlmcp.engine.paging.walks import choose_walk
@@ -188,17 +194,18 @@ class Pages:
     async def _unread_after(self, first: FirstPage, total: int | None) -> Doubt | None:
         """A full page that tells of no more is the last, if the route does tell of more on a smaller one."""
         doubt, reading, size = unread_after(first, total), first.reading, self._request.free_size
-        count = reading.count
-        if doubt is None and size and size.sure and first.may_be_cut and _is_silent(reading):
-            doubt = no_way_on(self._request, "it may have cut the list, and never names a next page", False)
-        if doubt is None or total or reading.more or any(reading.tokens.values()) or self._is_satisfied:
+        if total or reading.more or any(reading.tokens.values()) or self._is_satisfied:
             return doubt
         if size is None or not size.sure:
-            return None if reading.total == count and reading.total_is_clear and size is None else doubt
+            return None if reading.total == reading.count and reading.total_is_clear and not size else doubt
+        if doubt is None and not (is_last_by_silence(first) and self._calls.may_check()):
+            return None
         with suppress(CallError):
             smaller = await self._calls.read({size: size.minimum or 1})
-            tells = smaller.total == count or smaller.more or any(smaller.tokens.values())
-            return None if tells and smaller.count < count else doubt
+            if smaller.count < reading.count:
+                tells = smaller.total == reading.count or smaller.more or any(smaller.tokens.values())
+                cause = "it may have cut the list, and never names a next page"
+                return None if tells else doubt or no_way_on(self._request, cause, gave_up=False)
         return doubt
 
     @property
@@ -241,8 +248,3 @@ class Pages:
             doubt = stopped if stopped.gave_up or doubt is None else doubt
         progress.doubt = doubt.error(self._request, progress, following) if doubt else None
         progress.gave_up = doubt is not None and doubt.gave_up
-
-
-def _is_silent(reading: Reading) -> bool:
-    """It says nothing of other pages, so only the document makes it the last."""
-    return reading.count > 1 and not reading.tokens and reading.more is reading.total is reading.pages is None

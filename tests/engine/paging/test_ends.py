@@ -122,6 +122,27 @@ def one_ahead(response: Response, offset: int = 0, limit: Annotated[int, Query(l
     return ROWS[offset:][:limit]
 
 
+@route
+def shared_envelope(offset: int = 0, limit: Annotated[int, Query(le=50)] = 10):
+    return {"data": ROWS[offset:][:limit], "next_cursor": None}
+
+
+@route
+def never_linked(page: int = 1):
+    return {"data": twenty_from(page * 20 - 20), "next": None}
+
+
+@route
+def just_twenty(page: int = 1, fails: bool = False):
+    """It has one page, whatever is asked for."""
+    return Response(status_code=500) if fails and page > 1 else {"data": twenty_from(0), "next": None}
+
+
+@route
+def never_continued(cursor: str = "", limit: int = 10):
+    return {"data": ROWS[: min(limit, 50)], "next_cursor": None}
+
+
 @pytest.fixture
 async def bridge():
     CALLS.clear()
@@ -146,6 +167,8 @@ async def test_an_empty_page_is_not_always_the_end(bridge, name, rows_at):
         ("earliest", ""),
         ("coded", "data"),
         ("one_ahead", ""),
+        ("shared_envelope", "data"),
+        ("never_linked", "data"),
     ],
 )
 async def test_a_list_is_whole_where_its_route_says_that_it_ends(bridge, name, rows_at):
@@ -186,3 +209,16 @@ async def test_a_directive_on_a_named_last_page_did_not_see_the_pages_before(bri
     response = await bridge.execute(f"{{ lists {{ {field} }} }}")
     assert [error["extensions"]["code"] for error in response.errors or ()] == codes
     assert "[{'id': 20}]" in str(response.data)
+
+
+@pytest.mark.parametrize("arguments", ["", "(fails: true)"])
+async def test_a_round_page_that_names_no_next_is_the_last_if_no_new_rows_follow(bridge, arguments):
+    response = await bridge.execute(
+        f"{{ lists {{ it: just_twenty{arguments} {{ data {{ id @count }} }} }} }}"
+    )
+    assert response == {"data": {"lists": {"it": {"data": [{"id": 20}]}}}}
+
+
+async def test_a_cursor_that_is_null_even_after_one_row_proves_nothing(bridge):
+    answer = await ask_at(bridge, "never_continued", "data", SUM)
+    assert answer.doubt.startswith("Read 50 rows") and "never names a next page" in answer.doubt
