@@ -93,8 +93,7 @@ def _trouble(paging: Paging) -> tuple[str, dict[str, Any]] | None:
         where = "a header" if next_place[0] == HEADER else "its answer"
         problem = f"No parameter is known to take the token in {where}."
         return problem, {"cursor": guess, "next": place_name(next_place), **sized}
-    if paging.unknown:
-        control = paging.unknown[0]
+    if control := next((one for one in paging.unknown if _likely_role(one) not in sized), None):
         return f"The role of {control.name} is not known.", sized | {_likely_role(control): control.name}
     if convention == "limit":
         return "It takes only a limit. If it has a page, an offset or a cursor, add that.", sized

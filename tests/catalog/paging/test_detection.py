@@ -166,3 +166,9 @@ def test_a_next_url_that_another_route_answers_is_reported():
     events, *others = list_reports(operation(api, name) for name in "xyz")
     assert "come from GET /events/next" in events.problem
     assert [one.problem for one in others] == [None, None]
+
+
+def test_a_suggested_rule_keeps_the_size_that_is_known():
+    source = listing(parameters("limit", "job_submissions_limit"))
+    (report,) = list_reports(api_of(source).catalog.operations)
+    assert report.rule == {"select": "GET /things", "size": "limit"}
