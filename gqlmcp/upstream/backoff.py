@@ -6,7 +6,6 @@ import os
 import random
 import re
 from collections import OrderedDict
-from collections.abc import Hashable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import Protocol
@@ -25,7 +24,6 @@ STEP_SECONDS = 0.25
 MEMORY_SECONDS = 60
 """How long a pause lasts with no call waiting. The limit may be one route's, or may have been lifted."""
 MAX_PAUSES = 10_000
-_MAX_REQUESTS = 1_024
 
 _SALT = os.urandom(16)
 _SECONDS = re.compile(r"\d{1,12}(\.\d+)?", re.ASCII).fullmatch
@@ -181,14 +179,6 @@ class Backoff:
 
     def __init__(self) -> None:
         self.pauses: OrderedDict[bytes, Pause] = OrderedDict()
-        self.answered_at: OrderedDict[Hashable, float] = OrderedDict()
-        """When each of the latest requests last had an answer, by the loop's clock."""
-
-    def note_answer(self, request: Hashable, now: float) -> None:
-        self.answered_at[request] = now
-        self.answered_at.move_to_end(request)
-        if len(self.answered_at) > _MAX_REQUESTS:
-            self.answered_at.popitem(last=False)
 
     def extend(self, call: Pausable, status: int, seconds: float | None) -> Pause:
         key = call.fingerprint()

@@ -131,9 +131,7 @@ class Call(asyncio.Future[Reply]):
         return self._service.scheduler.deadlines[self] - min(1, self._service.settings.request_timeout / 10)
 
     def is_patient(self) -> bool:
-        scheduler = self._service.scheduler
-        then = scheduler.backoff.answered_at.get(self.share)
-        return then is not None and scheduler.loop.time() < then + self._service.settings.request_timeout
+        return self.get_loop().time() < self.share.answered_at + self._service.settings.request_timeout
 
     def resume(self) -> None:
         if not self._service.scheduler.slots.enter(self):
@@ -347,7 +345,7 @@ class Call(asyncio.Future[Reply]):
             if self._request.warnings:
                 outcome.warnings = (*self._request.warnings, *outcome.warnings)
             self.set_result(outcome)
-            self._service.scheduler.backoff.note_answer(self.share, self.get_loop().time())
+            self.share.answered_at = self.get_loop().time()
         elif outcome is not None:
             code = str(outcome.code)
             if response is not None and response.headers:

@@ -33,6 +33,8 @@ class Share(Struct, eq=False):
 
     running: set[Scheduled] = set()
     waiting: OrderedDict[Scheduled, None] = field(default_factory=OrderedDict)
+    answered_at: float = -math.inf
+    """When one of them last had an answer, by the loop's clock."""
 
 
 def slots_per_request(size: int) -> int:
