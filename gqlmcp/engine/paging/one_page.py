@@ -83,7 +83,7 @@ def says_last(first: FirstPage) -> bool:
 def is_last_by_silence(first: FirstPage) -> bool:
     """It may have been cut, and is the last only since it names no next page. Some routes never name one."""
     reading = first.reading
-    has_other_signs = not reading.more is reading.total is reading.pages is None
+    has_other_signs = any(sign is not None for sign in (reading.more, reading.total, reading.pages))
     return first.may_be_cut and not has_other_signs and says_last(first)
 
 
