@@ -141,7 +141,10 @@ class Pages:
         alone = alone or first.reading.rows_at not in self._places
         # An ambiguous size that the page bears out is a size.
         if alone or (request.has_size and first.is_full and not self._reads_on):
-            return self._alone(first)
+            page = self._alone(first)
+            if first.reading.rows_at in self._places and is_last_by_silence(first):
+                await self.has_other_pages()  # It corrects `progress` if more rows follow.
+            return page
         self._calls.rows_at = first.reading.rows_at
         first = await enlarged(first, self._calls.read, self._wanted)
         self.adds_arguments = first.asked is not None
@@ -193,7 +196,8 @@ class Pages:
 
     async def _unread_after(self, first: FirstPage, total: int | None) -> Doubt | None:
         """A full page that tells of no more is the last, if the route does tell of more on a smaller one."""
-        doubt, reading, size = unread_after(first, total), first.reading, self._request.free_size
+        doubt, reading = unread_after(first, total), first.reading
+        size = self._request.free_size if doubt else self._request.size
         if total or reading.more or any(reading.tokens.values()) or self._is_satisfied:
             return doubt
         if size is None or not size.sure:

@@ -128,6 +128,11 @@ def shared_envelope(offset: int = 0, limit: Annotated[int, Query(le=50)] = 10):
 
 
 @route
+def capped(offset: int = 0, limit: int = 10, length: int = 120):
+    return {"data": ROWS[offset:length][: min(limit, 50)], "next_cursor": None}
+
+
+@route
 def never_linked(page: int = 1):
     return {"data": twenty_from(page * 20 - 20), "next": None}
 
@@ -222,3 +227,15 @@ async def test_a_round_page_that_names_no_next_is_the_last_if_no_new_rows_follow
 async def test_a_cursor_that_is_null_even_after_one_row_proves_nothing(bridge):
     answer = await ask_at(bridge, "never_continued", "data", SUM)
     assert answer.doubt.startswith("Read 50 rows") and "never names a next page" in answer.doubt
+
+
+@pytest.mark.parametrize("name", ["capped", "never_continued"])
+@pytest.mark.parametrize("limit", [50, 1000])
+async def test_a_page_that_the_caller_sized_is_incomplete_if_rows_follow_unnamed(bridge, name, limit):
+    response = await bridge.execute(f"{{ lists {{ {name}(limit: {limit}) {{ data {{ id @count }} }} }} }}")
+    assert [error["extensions"]["code"] for error in response.errors] == ["INCOMPLETE"]
+
+
+async def test_a_round_list_within_the_size_that_the_caller_wrote_is_whole(bridge):
+    response = await bridge.execute("{ lists { capped(limit: 1000, length: 50) { data { id @count } } } }")
+    assert response == {"data": {"lists": {"capped": {"data": [{"id": 50}]}}}}
